@@ -1,0 +1,1 @@
+"""Runs PyTorch back-end test suites across a pinned matrix."""

@@ -1,0 +1,267 @@
+"""An environment as the matrix defines it, and the cell that it becomes at a point of the axes.
+
+In a cell every path is absolute, or starts with `{workspace}` or `{site_packages}`.
+"""
+
+import posixpath
+import re
+from pathlib import PureWindowsPath
+from typing import Annotated, Any, Literal
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from pydantic import AfterValidator, model_validator
+
+from orchestrator.model.backend import Backend, Os
+from orchestrator.model.base import (
+    Model,
+    Name,
+    NullUnsets,
+    OneOrMany,
+    Scalar,
+    Scalars,
+    Switch,
+    VariableName,
+    Variables,
+    matching,
+)
+from orchestrator.model.expectations import Range
+from orchestrator.model.suite import Suite
+
+WORKSPACE = "{workspace}"
+SITE_PACKAGES = "{site_packages}"
+NIGHTLY = "nightly"
+
+
+def is_url(text: str) -> bool:
+    return bool(re.match(r"[A-Za-z][\w+.-]+://", text))
+
+
+def is_wheel(text: str) -> bool:
+    """A wheel's path or URL, as opposed to a version or a requirement."""
+    return " @ " not in text and re.split("[#?]", text)[0].endswith(".whl")
+
+
+def version_specifier(version: str) -> str:
+    if version == NIGHTLY:
+        return ">=0.dev0"
+    return f"=={version}" if version[:1].isalnum() else version
+
+
+def _torch_version(version: str) -> str:
+    try:
+        SpecifierSet(version_specifier(version))
+    except InvalidSpecifier:
+        raise ValueError(
+            f"expected a version, a range, `nightly` or a wheel's path or URL, but found '{version}'"
+        ) from None
+    return version
+
+
+def _requirement(text: str) -> str:
+    try:
+        if not is_wheel(text):
+            Requirement(text)
+    except InvalidRequirement:
+        raise ValueError(
+            f"expected a requirement such as 'numpy==2.1' or a wheel, but found '{text}'"
+        ) from None
+    return text
+
+
+def _triton(text: str) -> str:
+    if re.match(r"[\d<>=~]", text) and not is_wheel(text):
+        raise ValueError(f"name the package too, as in 'triton=={text}' or 'triton-xpu=={text}'")
+    return _requirement(text)
+
+
+def _inside(path: str) -> str:
+    normal = posixpath.normpath(path.replace("\\", "/"))
+    parts = normal.lower().split("/")
+    if PureWindowsPath(normal).anchor or ".." in parts or ".git" in parts or normal == ".":
+        raise ValueError(f"expected a relative path that stays inside, but found '{path}'")
+    return normal
+
+
+InnerPath = Annotated[Scalar, AfterValidator(_inside)]
+NoOption = matching(r"[^-\s][^\r\n]*", "a value that does not start with '-'")
+Word = Annotated[Scalar, NoOption]
+Words = Annotated[list[Word], OneOrMany]
+Size = Annotated[Scalar, matching(r"(?i)\d+(\.\d+)?[kmg]?b?", "a size such as 8g or 512m")]
+
+
+class Torch(Model):
+    version: Annotated[Scalar, AfterValidator(_torch_version)] | None = None
+    """A version, a range or `nightly`."""
+    index: Word | None = None
+    """The index that serves torch, triton, torchvision and torchaudio."""
+    wheel: Word | None = None
+    """A wheel's path or URL, instead of `version`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_scalar(cls, value: Any) -> Any:
+        if isinstance(value, str):
+            return {"wheel" if is_wheel(value) else "version": value}
+        return value
+
+    @model_validator(mode="after")
+    def _is_one_pin(self) -> "Torch":
+        if self.wheel and self.version:
+            raise ValueError("give either `version` or `wheel`; null unsets an inherited one")
+        if self.wheel and not is_wheel(self.wheel):
+            raise ValueError(f"a wheel's name ends in .whl, unlike '{self.wheel}'")
+        if self.version == NIGHTLY and not self.index:
+            raise ValueError(
+                "`nightly` needs `index`, such as https://download.pytorch.org/whl/nightly/cpu"
+            )
+        return self
+
+
+class Source(Model):
+    url: Word
+    """A git URL or a local path."""
+    commit: Annotated[Scalar, matching(r"\w[^\s:^~?*\[\\]*", "a hash, tag or branch")] | None = None
+    """A full or short hash, a tag or a branch. Default: the default branch."""
+    commit_from: Scalar | None = None
+    """`wheel` for the commit that torch was built from, or a file in another source."""
+    path: InnerPath | None = None
+    """Where it is checked out, which may be inside another source. Default: its name."""
+    sparse: Annotated[list[InnerPath], OneOrMany] = []
+    """Checks out only these folders and files, and the files in the folders above them."""
+    patches: Scalars = []
+    """Patch files, applied in order."""
+    install: bool = False
+    """Builds the package against the environment's own torch, and installs it."""
+    build: bool | Scalar | list[Scalar] = False
+    """As `install`, with a command that leaves a wheel in `dist/`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _build_switch(cls, value: Any) -> Any:
+        if isinstance(value, dict) and str(value.get("build")).lower() in ("true", "false"):
+            return {**value, "build": str(value["build"]).lower() == "true"}
+        return value
+
+    @model_validator(mode="after")
+    def _is_one_pin(self) -> "Source":
+        if self.commit and self.commit_from:
+            raise ValueError("give either `commit` or `commit_from`; null unsets an inherited one")
+        return self
+
+    @property
+    def is_package(self) -> bool:
+        return self.install or bool(self.build)
+
+
+class Container(Model):
+    network: Word | None = None
+    """The network of the tests, such as `host` or `none`. Default: the engine's."""
+    mounts: Scalars = []
+    """`HOST`, `HOST:INSIDE` or `HOST:INSIDE:ro`."""
+    devices: Scalars = []
+    """Device nodes, besides those of the back end."""
+    groups: Scalars = []
+    """Groups, besides those that own the device nodes."""
+    shm_size: Size = "8g"
+    """The size of /dev/shm."""
+    memory: Size | None = None
+    """A limit for the whole container."""
+    cap_add: Scalars = []
+    """Capabilities, such as `SYS_PTRACE`."""
+    security_opt: Scalars = []
+    """Such as `seccomp=unconfined`."""
+    ipc: Word | None = None
+    """Such as `host`."""
+    privileged: bool = False
+    """Gives the container full access to the host."""
+    build_args: Variables = {}
+    """Arguments for `dockerfile`."""
+
+
+class EnvironmentSpec(Model):
+    kind: Literal["venv", "conda", "container", "existing"] = "venv"
+    """How the environment is made."""
+    backend: Name = "cpu"
+    """cpu, xpu, cuda, rocm, mps, or one from `backends`."""
+    os: Os | None = None
+    """The system that the cell needs. Default: any."""
+    python: Annotated[Scalar, matching(r"3\.(9|\d\d)(\.\d+)?", "Python 3.9 or later")] | None = None
+    """Default: the orchestrator's own, or the image's or the interpreter's."""
+    torch: Torch | None = None
+    """A version, a wheel's path or URL, or a map."""
+    triton: Annotated[Scalar, AfterValidator(_triton)] | None = None
+    """A requirement, or a wheel's path or URL. It overrides the one that torch asks for."""
+    driver: Range | None = None
+    """A version or a range. It is checked, never installed."""
+    packages: Annotated[list[Annotated[Scalar, AfterValidator(_requirement)]], OneOrMany] = []
+    """Requirements, or paths or URLs of wheels."""
+    requirements: Scalars = []
+    """Requirement files."""
+    exclude_packages: Scalars = []
+    """Names, or patterns with `*`, to drop from `requirements`."""
+    sources: Annotated[dict[Name, Source], NullUnsets] = {}
+    """Repositories to check out."""
+    interpreter: Word | None = None
+    """The Python of an `existing` environment, or the one inside an image."""
+    conda_packages: Words = []
+    """For `conda`: further conda packages."""
+    channels: Words = ["conda-forge"]
+    """For `conda`, and for a Python that the host lacks."""
+    image: Word | None = None
+    """For `container`: an image, which is locked by digest."""
+    dockerfile: Scalar | None = None
+    """For `container`: built with its folder as the context."""
+    container: Container = Container()
+    """For `container`: how it is run."""
+    activate: Scalars = []
+    """`.sh`, `.bat` or `.ps1` scripts whose variables the tests get."""
+    env: Variables = {}
+    """Variables for the tests."""
+    pass_env: Annotated[list[VariableName], OneOrMany] = []
+    """Names, or patterns with `*`, of the caller's variables to pass on. They are kept secret."""
+    fallback: Switch | None = None
+    """Sets the back end's CPU-fallback variables."""
+    suites: Scalars | None = None
+    """The suites to run. Default: all."""
+    runs_on: Scalars = []
+    """Runner labels, for `plan`."""
+    slurm: Annotated[dict[Name, Scalar], NullUnsets] = {}
+    """Options of sbatch, for `submit`, such as `partition`, `gres`, `constraint` and `time`."""
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> "EnvironmentSpec":
+        if self.kind == "existing" and not self.interpreter:
+            raise ValueError("`kind: existing` needs `interpreter`")
+        if self.kind == "container" and bool(self.image) == bool(self.dockerfile):
+            raise ValueError("`kind: container` needs either `image` or `dockerfile`")
+        if self.kind == "existing" and any(each.is_package for each in self.sources.values()):
+            raise ValueError("nothing is installed into an `existing` environment")
+        return self
+
+
+class Cell(Model):
+    name: str
+    environment: str
+    axes: dict[str, str] = {}
+    spec: EnvironmentSpec
+    backend: Backend
+    suites: dict[str, Suite]
+
+    def source_path(self, name: str) -> str:
+        return self.spec.sources[name].path or name
+
+    def source_holding(self, path: str) -> tuple[str, str]:
+        """The innermost source of a `{workspace}` path, and the rest of the path."""
+        inner = path.removeprefix(WORKSPACE + "/") + "/"
+        holders = [
+            name for name in self.spec.sources if inner.startswith(f"{self.source_path(name)}/")
+        ]
+        name = max(holders, key=lambda name: len(self.source_path(name)))
+        return name, inner[len(self.source_path(name)) + 1 : -1]
+
+
+class Matrix(Model):
+    path: str
+    cells: list[Cell]
+    backends: dict[str, Backend]

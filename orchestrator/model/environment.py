@@ -1,0 +1,83 @@
+"""An environment is something that can start a process."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+AGENT = Path(__file__).resolve().parent.parent / "agent" / "main.py"
+
+
+@dataclass(frozen=True)
+class Completed:
+    code: int
+    stdout: bytes
+    stderr: bytes
+
+    @property
+    def text(self) -> str:
+        return self.stdout.decode(errors="replace")
+
+    @property
+    def complaint(self) -> str:
+        """The end of what it said."""
+        said = (self.stderr.strip() or self.stdout.strip()).decode(errors="replace")
+        return "\n".join(said.splitlines()[-30:])[-4000:] or f"exit status {self.code}"
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    """What the agent's `describe` prints."""
+
+    executable: str
+    version: str
+    machine: str
+    glibc: str
+    site_packages: str
+    scripts: str
+    packages: dict[str, str]
+    torch_version_file: str | None
+
+
+def torch_commit(version_file: str | None) -> str | None:
+    match = re.search(r"""git_version[^=\n]*=\s*['"]([0-9a-f]{7,40})['"]""", version_file or "")
+    return match[1] if match else None
+
+
+class Connection(Protocol):
+    """The standard streams of a long-lived process."""
+
+    def lines(self) -> Iterator[bytes]: ...
+
+    def write(self, data: bytes) -> None: ...
+
+    def close(self) -> str:
+        """Closes its input, waits for its end, and returns what it wrote to stderr."""
+
+
+class Launcher(Protocol):
+    """This machine, or one container on it."""
+
+    def base_variables(self) -> dict[str, str]: ...
+
+    def run(
+        self,
+        argv: Sequence[str],
+        variables: Mapping[str, str],
+        directory: str | None = None,
+        timeout: float | None = None,
+    ) -> Completed: ...
+
+    def connect(self, argv: Sequence[str], variables: Mapping[str, str]) -> Connection: ...
+
+    def ran_out_of_memory(self) -> bool:
+        """Whether a process was killed for memory since the last call."""
+
+
+@dataclass(frozen=True)
+class Environment:
+    launcher: Launcher
+    interpreter: Interpreter
+    variables: Mapping[str, str]
+    """All that a test sees, before the suite's and the worker's own."""

@@ -1,0 +1,35 @@
+"""The machine, as observed."""
+
+from orchestrator.model.backend import Os
+from orchestrator.model.base import Model
+
+
+class Device(Model):
+    id: str
+    name: str = ""
+
+
+class Host(Model):
+    name: str
+    os: Os
+    os_version: str
+    arch: str
+    cpu: str
+    instruction_sets: list[str]
+    cores: int
+    memory_gb: float
+    devices: list[Device] = []
+    """Those of one back end, inside the mask that the caller set."""
+    driver: list[str] = []
+    """Each spelling of the version that was found."""
+
+    def facts(self) -> dict[str, str]:
+        """What may explain why a test behaves differently on two hosts."""
+        facts = {
+            "system": self.os_version,
+            "cpu": self.cpu,
+            "instruction set": " ".join(self.instruction_sets),
+            "device": ", ".join(sorted({device.name for device in self.devices})),
+            "driver": " = ".join(self.driver),
+        }
+        return {name: value for name, value in facts.items() if value}

@@ -1,0 +1,46 @@
+"""Test ids: `file::Class::name[params]`, or a file alone."""
+
+import posixpath
+
+
+def join_id(file: str, name: str) -> str:
+    return f"{file}::{name}" if name else file
+
+
+def split_id(test_id: str) -> tuple[str, str]:
+    file, _, name = test_id.partition("::")
+    return file, name
+
+
+def normal_id(text: str) -> str:
+    """An id as people type it, with the file spelt as in the results."""
+    file, name = split_id(text.strip())
+    return join_id(posixpath.normpath(file.replace("\\", "/")), name)
+
+
+def name_parts(name: str) -> list[str]:
+    """The classes, then the test's own name. Parameters may hold `::` themselves."""
+    plain, bracket, parameters = name.partition("[")
+    parts = plain.split("::")
+    parts[-1] += bracket + parameters
+    return parts
+
+
+def selectors_of(name: str) -> list[str]:
+    """Everything that selects this test on pytest's command line, after the file."""
+    parts = name.partition("[")[0].split("::")
+    return [name, *("::".join(parts[:count]) for count in range(1, len(parts) + 1))]
+
+
+def keyword_names(file: str, name: str) -> list[str]:
+    """What `-k` looks at."""
+    return [part.lower() for part in (*file.split("/"), *name_parts(name))]
+
+
+def junit_names(path: str, name: str) -> tuple[str, str]:
+    """`classname` and `name` as pytest writes them. `path` is relative to pytest's rootdir."""
+    module = path.replace("/", ".").removesuffix(".py")
+    if not name:
+        return "", module
+    *classes, own = name_parts(name)
+    return ".".join(filter(None, [module, *classes])), own

@@ -1,0 +1,106 @@
+"""A job: one suite of one cell, narrowed by a selection."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from typing import Protocol
+
+from orchestrator.model.attempt import Attempt
+from orchestrator.model.base import Model
+from orchestrator.model.cell import Cell
+from orchestrator.model.keywords import Keywords
+from orchestrator.model.suite import FileSettings, Suite, TestIds
+
+
+class FileTimes(Model):
+    """How long a file took in an earlier run."""
+
+    load: float = 0
+    total: float = 0
+    count: int = 0
+    slow: dict[str, float] = {}
+    """Only the tests that stand out. The others share the rest of `total`."""
+
+    @property
+    def usual(self) -> float:
+        return max(self.total - sum(self.slow.values()), 0) / max(self.count - len(self.slow), 1)
+
+
+class Selection(Model):
+    keyword: Keywords | None = None
+    tests: TestIds = []
+    in_order: bool = False
+    """Runs `tests` in one process, in the order given."""
+    shard: tuple[int, int] | None = None
+
+    @property
+    def narrows(self) -> bool:
+        return bool(self.keyword or self.tests or self.shard)
+
+
+def covers(pattern: str, file: str) -> bool:
+    """Whether a file, a folder or a pattern in the matrix stands for this file."""
+    return pattern in (file, ".") or file.startswith(f"{pattern}/") or fnmatchcase(file, pattern)
+
+
+class Share(Protocol):
+    """One shard's part of a suite."""
+
+    def files(self, everything: Sequence[str]) -> list[str]: ...
+
+    def tests(self, file: str, everything: Sequence[str]) -> list[str]: ...
+
+
+@dataclass(frozen=True)
+class Job:
+    cell: Cell
+    suite_name: str
+    suite: Suite
+    """With `tests_from` read, and every placeholder filled in."""
+    selection: Selection
+    times: Mapping[str, FileTimes] = field(default_factory=dict)
+    share: Share | None = None
+
+    def __str__(self) -> str:
+        return f"{self.cell.name} {self.suite_name}"
+
+    def settings_of(self, file: str) -> FileSettings:
+        env: dict[str, str] = {}
+        timeout = self.suite.timeout
+        for pattern, settings in self.suite.files.items():
+            if covers(pattern, file):
+                env, timeout = env | settings.env, settings.timeout or timeout
+        return FileSettings.model_construct(env=env, timeout=timeout)
+
+
+@dataclass
+class FileRecord:
+    tests: list[str] | None = None
+    """The selected tests, or None until the file has been collected."""
+    path: str = ""
+    load: float = 0
+    fingerprint: str = ""
+    """Of all its selected tests, before sharding."""
+    attempts: dict[str, list[Attempt]] = field(default_factory=dict)
+
+    def is_settled(self, name: str) -> bool:
+        attempts = self.attempts.get(name)
+        return bool(attempts and attempts[-1].outcome != "not-run")
+
+
+@dataclass
+class JobRecord:
+    """What a journal says."""
+
+    files: dict[str, FileRecord] = field(default_factory=dict)
+    is_opened: bool = False
+    is_listed: bool = False
+    fingerprint: str = ""
+    """Of all its files, before sharding."""
+    suspects: dict[tuple[str, str], bool] = field(default_factory=dict)
+    """What was under way when the run died, and whether it was the only thing."""
+    problems: list[str] = field(default_factory=list)
+    """Why the job is incomplete, whatever its results."""
+    notes: list[str] = field(default_factory=list)
+    stop_reason: str | None = "the run was killed"
+    last_process: int = 0

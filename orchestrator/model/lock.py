@@ -1,0 +1,61 @@
+"""A cell with every pin resolved, for one platform."""
+
+from typing import Annotated, Any
+
+from orchestrator.model.backend import Os
+from orchestrator.model.base import Model, Name, matching
+from orchestrator.model.cell import Word
+
+Commit = Annotated[str, matching(r"[0-9a-f]{40}", "a full commit")]
+Sha256 = Annotated[str, matching(r"[0-9a-f]{64}", "a SHA-256 digest")]
+Location = Annotated[str, matching(r"[^-\s][^\r\n]*", "a URL or a path")]
+
+
+class Platform(Model):
+    os: Os
+    arch: Name
+    python: Name
+
+    def __str__(self) -> str:
+        return f"{self.os}-{self.arch}-{self.python}"
+
+
+class Package(Model):
+    version: Annotated[str, matching(r"[\w.+!-]*", "a version")]
+    hashes: list[Sha256] = []
+    index: Location | None = None
+    """Only an index that the matrix names. Local ones are relative to the matrix, as `url` is."""
+    url: Location | None = None
+
+
+class CondaPackage(Model):
+    channel: Location
+    record: dict[str, Any]
+    """Its entry in the channel's repodata, with version, build and hash."""
+
+
+class Lock(Model):
+    platform: Platform
+    packages: dict[Name, Package] = {}
+    commits: dict[Name, Commit] = {}
+    conda: dict[Name, CondaPackage] = {}
+    image: Word | None = None
+
+    def pins(self) -> dict[str, str]:
+        """Every pin by a name that people recognise, for showing what differs between locks."""
+        pins = {"python": self.platform.python, "os": self.platform.os, "arch": self.platform.arch}
+        pins |= {name: package.version for name, package in self.packages.items()}
+        pins |= {f"source {name}": commit for name, commit in self.commits.items()}
+        pins |= {f"conda {name}": each.record["version"] for name, each in self.conda.items()}
+        return pins | ({"image": self.image} if self.image else {})
+
+
+def differences(old: dict[str, str], new: dict[str, str]) -> list[str]:
+    def short(value: str | None) -> str:
+        return "none" if value is None else value[:12] if len(value) == 40 else value
+
+    return [
+        f"{name} {short(old.get(name))} -> {short(new.get(name))}"
+        for name in sorted(old.keys() | new.keys())
+        if old.get(name) != new.get(name)
+    ]

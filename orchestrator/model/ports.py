@@ -1,0 +1,58 @@
+"""What execution needs from the other stages."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from orchestrator.model.attempt import Attempt
+from orchestrator.model.job import Job
+from orchestrator.model.seat import Seat
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """What expectations decide about a test before it runs."""
+
+    rule: str
+    skip_reason: str | None = None
+    tolerance: dict[str, float] | None = None
+
+
+class Policy(Protocol):
+    @property
+    def fallback_messages(self) -> list[str]: ...
+
+    def rulings(self, file: str, path: str, names: Sequence[str]) -> dict[str, Ruling]: ...
+
+    def is_new(self, failure: Attempt, path: str) -> bool: ...
+
+    def is_sticky(self, attempt: Attempt) -> bool:
+        """Whether its error would fail every later test of the same process."""
+
+
+class Journal(Protocol):
+    def listed(self, files: Sequence[str], fingerprint: str = "") -> None: ...
+
+    def collected(
+        self, file: str, path: str, tests: Sequence[str], load: float, fingerprint: str
+    ) -> None: ...
+
+    def claimed(self, process: int, file: str, tests: Sequence[str], alone: bool) -> None:
+        """Replaces what the process may be running. It is on the disk when this returns."""
+
+    def attempted(self, attempt: Attempt) -> None: ...
+
+    def remarked(self, text: str, is_problem: bool) -> None: ...
+
+    def flush(self) -> None: ...
+
+
+class Progress(Protocol):
+    def say(self, subject: str, text: str) -> None: ...
+
+    def expect(self, job: Job, tests: int, files_left: int) -> None: ...
+
+    def doing(self, job: Job, seat: Seat, what: str | None) -> None: ...
+
+    def done(self, job: Job, attempt: Attempt, is_new: bool) -> None:
+        """Called once for each test, with its last attempt."""

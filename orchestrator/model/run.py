@@ -1,0 +1,44 @@
+"""run.json."""
+
+from typing import Literal
+
+from orchestrator.model.backend import Backend
+from orchestrator.model.base import Model
+from orchestrator.model.cell import Cell
+from orchestrator.model.host import Host
+from orchestrator.model.job import Selection
+from orchestrator.model.lock import Lock
+
+
+class RunOptions(Model):
+    workers: int | None = None
+    max_failures: int | None = None
+    time_budget: float | None = None
+    ignore_host: bool = False
+    offline: bool = False
+    run_skipped: bool = False
+
+
+class RunRecord(Model):
+    version: int
+    id: str
+    matrix: str
+    started: float
+    ended: float | None = None
+    state: Literal["running", "interrupted", "finished"]
+    stop_reason: str | None = None
+    cells: dict[str, Cell]
+    backends: dict[str, Backend] = {}
+    """Those that the matrix defines, whose messages are recognised in every cell."""
+    selection: Selection = Selection()
+    options: RunOptions = RunOptions()
+    locks: dict[str, Lock] = {}
+    hosts: dict[str, Host] = {}
+    problems: dict[str, str] = {}
+    """Why a cell could not be set up."""
+    notes: dict[str, list[str]] = {}
+    """What a reader of a cell's results should know."""
+    left_out: dict[str, str] = {}
+    """Cells that `--runnable` left out, and why."""
+    merge_problems: list[str] = []
+    """What was wrong with the shards that this run was merged from."""

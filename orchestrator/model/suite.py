@@ -1,0 +1,78 @@
+"""A suite, as the matrix defines it."""
+
+import shlex
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from orchestrator.model.base import Model, Name, OneOrMany, Scalar, Scalars, Variables
+from orchestrator.model.expectations import ExpectationSource
+from orchestrator.model.ids import normal_id
+from orchestrator.model.keywords import Keywords
+
+Seconds = Annotated[float, Field(gt=0, le=10_000_000)]
+TestId = Annotated[Scalar, AfterValidator(normal_id)]
+TestIds = Annotated[list[TestId], OneOrMany]
+Arguments = Annotated[
+    list[Scalar], BeforeValidator(lambda v: shlex.split(v) if isinstance(v, str) else v)
+]
+
+
+class FileSettings(Model):
+    env: Variables = {}
+    """Variables for this file only."""
+    timeout: Seconds | None = None
+    """Replaces the suite's timeout."""
+
+
+class Suite(Model):
+    runner: Literal["pytest", "gtest", "command"] = "pytest"
+    """What runs the tests."""
+    source: Name | None = None
+    """The source that holds the suite. Without it, `dir` is relative to the matrix file."""
+    dir: Scalar = "."
+    """The working folder. It may start with `{site_packages}`."""
+    tests: TestIds = []
+    """Files, folders, patterns or test ids, relative to `dir`. Default: all that is found."""
+    tests_from: Scalar | None = None
+    """A `skip_dict` file whose keys are further files to run."""
+    ignore: TestIds = []
+    """Files, folders or patterns to leave out."""
+    may_be_empty: TestIds = []
+    """Files or patterns in `tests` that may be absent or hold no test."""
+    select: Keywords | None = None
+    """Runs only the tests that match, as pytest's `-k`."""
+    min_tests: Annotated[int, Field(ge=0)] = 0
+    """The run is incomplete if fewer tests ran. Skipped tests do not count."""
+    args: Arguments = []
+    """Further arguments for pytest, the gtest program or the command."""
+    env: Variables = {}
+    """Variables on top of the environment's."""
+    files: dict[TestId, FileSettings] = {}
+    """Settings for single files, or for patterns of them."""
+    timeout: Seconds = 600
+    """Seconds for one test, and for collecting one file."""
+    retries: Annotated[int, Field(ge=0, le=100)] = 0
+    """Further tries of a new failure, each alone in a fresh process."""
+    devices: Annotated[int, Field(ge=1)] = 1
+    """Devices for each worker."""
+    preload: Scalars = []
+    """Modules to import once, before any test file."""
+    restart: Literal["auto", "fork", "spawn"] = "auto"
+    """How new processes are made. `auto` forks only where that is safe."""
+    command: Scalar | list[Scalar] | None = None
+    """For `runner: command`: a shell line, or a program and its arguments."""
+    junit: Scalars = ["**/*.xml"]
+    """For `runner: command`: where it writes JUnit files, relative to `dir`."""
+    expectations: Annotated[list[ExpectationSource], OneOrMany] = []
+    """Known failures and skip lists."""
+
+    @model_validator(mode="after")
+    def _fits_its_runner(self) -> "Suite":
+        if self.runner == "command" and not self.command:
+            raise ValueError("`runner: command` needs `command`")
+        if self.runner != "command" and self.command:
+            raise ValueError("`command` needs `runner: command`")
+        if self.runner != "pytest" and self.preload:
+            raise ValueError("`preload` works only with the pytest runner")
+        return self

@@ -1,0 +1,126 @@
+"""What a run adds up to. A test that is simply fine costs five bytes in each cell."""
+
+from array import array
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from typing import get_args
+
+from orchestrator.errors import ExitCode
+from orchestrator.model.attempt import Cause, Outcome, Result, Verdict
+from orchestrator.model.run import RunRecord
+
+STATES: list[tuple[Outcome, Verdict]] = list(product(get_args(Outcome), get_args(Verdict)))
+ABSENT = 255
+_CODES = {state: code for code, state in enumerate(STATES)}
+
+
+@dataclass
+class JobSummary:
+    cell: str
+    suite: str
+    rows: dict[str, int]
+    """Test id to position, shared by all cells of the suite."""
+    codes: bytearray = field(default_factory=bytearray)
+    """Positions in `STATES`, or `ABSENT`."""
+    seconds: "array[float]" = field(default_factory=lambda: array("f"))
+    outcomes: Counter[str] = field(default_factory=Counter)
+    verdicts: Counter[str] = field(default_factory=Counter)
+    notable: list[Result] = field(default_factory=list)
+    """Results that are neither `ok` nor `missing`."""
+    fallbacks: dict[str, Sequence[str]] = field(default_factory=dict)
+    reasons: dict[str, list[int]] = field(default_factory=dict)
+    """Why tests were skipped or not run, with their positions."""
+    spans: list[list[float]] = field(default_factory=list)
+    """For each process: its number, its worker, its start and end, and its count of tests."""
+    devices: dict[int, str] = field(default_factory=dict)
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def add(self, results: Sequence[Result]) -> None:
+        rows = self.rows
+        positions = [rows.setdefault(result.attempts[-1].id, len(rows)) for result in results]
+        self.codes += bytes([ABSENT]) * (len(rows) - len(self.codes))
+        self.seconds.extend([0.0] * (len(rows) - len(self.seconds)))
+        for row, result in zip(positions, results, strict=True):
+            last = result.attempts[-1]
+            self.codes[row], self.seconds[row] = _CODES[last.outcome, result.verdict], last.duration
+            if last.fallback_ops:
+                self.fallbacks[last.id] = last.fallback_ops
+            if result.verdict not in ("ok", "missing"):
+                self.notable.append(result)
+            elif last.outcome != "passed":
+                reason = f"{last.message} ({result.rule})" if result.rule else last.message
+                self.reasons.setdefault(reason, []).append(row)
+
+    def count(self) -> None:
+        self.outcomes, self.verdicts = Counter(), Counter()
+        for code in set(self.codes) - {ABSENT}:
+            self.outcomes[STATES[code][0]] += self.codes.count(code)
+            self.verdicts[STATES[code][1]] += self.codes.count(code)
+
+    def state(self, test_id: str) -> tuple[Outcome, Verdict] | None:
+        row = self.rows.get(test_id, len(self.codes))
+        return (
+            None if row >= len(self.codes) or self.codes[row] == ABSENT else STATES[self.codes[row]]
+        )
+
+    def tests(self) -> Iterator[tuple[str, Outcome, Verdict, float]]:
+        for test_id, code, seconds in zip(self.rows, self.codes, self.seconds, strict=False):
+            if code != ABSENT:
+                yield test_id, *STATES[code], seconds
+
+    @property
+    def executed(self) -> int:
+        return self.outcomes.total() - self.outcomes["skipped"] - self.outcomes["not-run"]
+
+
+@dataclass
+class Group:
+    """Failures that are probably one problem."""
+
+    cause: Cause
+    signature: str
+    results: list[Result]
+    separated_by: list[str] = field(default_factory=list)
+    """What the cells where these tests fail have, and those where they pass have not."""
+
+    @property
+    def cells(self) -> list[str]:
+        return list(dict.fromkeys(result.cell for result in self.results))
+
+
+@dataclass
+class RunSummary:
+    run: RunRecord
+    jobs: list[JobSummary] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    """Every reason why the run is incomplete."""
+    notes: list[str] = field(default_factory=list)
+    groups: list[Group] = field(default_factory=list)
+    """Of the new failures, largest first."""
+    fallback_ops: list[tuple[str, int]] = field(default_factory=list)
+    """Each operator with the number of tests that it affects, most first."""
+    only_with_fallback: list[tuple[str, str, str]] = field(default_factory=list)
+    """Cell, suite and id."""
+    baseline_changes: dict[str, list[str]] = field(default_factory=dict)
+    """For each cell, the pins and hardware that differ from the baseline's."""
+
+    @property
+    def outcomes(self) -> Counter[str]:
+        return sum((job.outcomes for job in self.jobs), Counter())
+
+    @property
+    def verdicts(self) -> Counter[str]:
+        return sum((job.verdicts for job in self.jobs), Counter())
+
+    @property
+    def failures(self) -> list[Result]:
+        return [result for job in self.jobs for result in job.notable if result.verdict == "new"]
+
+    @property
+    def exit_code(self) -> ExitCode:
+        if self.problems:
+            return ExitCode.INCOMPLETE
+        return ExitCode.NEW_FAILURES if self.verdicts["new"] else ExitCode.OK

@@ -1,0 +1,1 @@
+"""Processes, files, git, uv and downloads."""

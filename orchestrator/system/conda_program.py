@@ -1,0 +1,71 @@
+"""The process in which rattler runs: one request on stdin, one answer on stdout."""
+
+import asyncio
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import rattler
+
+# What another machine of each system can be assumed to have.
+_FOREIGN = {
+    "linux": {"__unix": "0", "__linux": "5.4", "__glibc": "2.28"},
+    "osx": {"__unix": "0", "__osx": "14.0"},
+    "win": {"__win": "10"},
+}
+
+
+async def _solve(request: dict[str, Any]) -> list[Any]:
+    assumed = [
+        rattler.GenericVirtualPackage(
+            rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
+        )
+        for name, version in _FOREIGN[request["subdir"].partition("-")[0]].items()
+    ]
+    records = await rattler.solve(
+        request["channels"],
+        request["specs"],
+        gateway=rattler.Gateway(cache_dir=Path(request["cache"], "repodata")),
+        platforms=[request["subdir"], "noarch"],
+        virtual_packages=rattler.VirtualPackage.detect() if request["is_native"] else assumed,
+    )
+    return [
+        {**json.loads(each.to_json()), "url": each.url, "fn": each.file_name} for each in records
+    ]
+
+
+def _record(stored: dict[str, Any]) -> rattler.RepoDataRecord:
+    channel, name = stored.pop("channel"), stored.pop("fn")
+    hashes: dict[str, Any] = {
+        key: bytes.fromhex(stored[key]) for key in ("sha256", "md5") if key in stored
+    }
+    package = rattler.PackageRecord(**(stored | hashes))
+    return rattler.RepoDataRecord(package, name, f"{channel}/{stored['subdir']}/{name}", channel)
+
+
+async def _install(request: dict[str, Any]) -> list[Any]:
+    await rattler.install(
+        [_record(stored) for stored in request["records"]],
+        request["prefix"],
+        cache_dir=Path(request["cache"], "packages"),
+        execute_link_scripts=True,
+        show_progress=False,
+    )
+    return []
+
+
+def _main() -> None:
+    request = json.load(sys.stdin.buffer)
+    try:
+        answer = asyncio.run((_solve if request["action"] == "solve" else _install)(request))
+    except Exception as error:  # rattler's errors share no base class
+        print(error, file=sys.stderr, flush=True)
+        os._exit(1)
+    print(f"\n{json.dumps(answer)}", flush=True)
+    os._exit(0)  # rattler's threads can crash the interpreter's own shutdown
+
+
+if __name__ == "__main__":
+    _main()

@@ -1,0 +1,116 @@
+"""Starts programs on this machine, and ends them with their children."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from orchestrator.errors import SetupError
+from orchestrator.model.environment import Completed
+from orchestrator.system import stopping
+
+NOT_FOUND, TIMED_OUT = 127, 124
+
+# Out of the terminal's reach: on Ctrl-C we end them ourselves, in order.
+_APART: dict[str, Any] = (
+    {"creationflags": 0x200} if sys.platform == "win32" else {"start_new_session": True}
+)
+
+
+def run_program(
+    argv: Sequence[str | Path],
+    variables: Mapping[str, str] | None = None,
+    directory: str | Path | None = None,
+    timeout: float | None = None,
+    stdin: bytes = b"",
+) -> Completed:
+    stopping.check()
+    program = shutil.which(argv[0], path=(variables or os.environ).get("PATH")) or argv[0]
+    deadline = time.monotonic() + timeout if timeout else None
+    # Files, not pipes: a daemon that the program leaves behind would hold a pipe open.
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
+        try:
+            process = subprocess.Popen(
+                [program, *argv[1:]],
+                env=variables,
+                cwd=directory,
+                stdin=subprocess.PIPE,
+                stdout=output,
+                stderr=errors,
+                **_APART,
+            )
+        except OSError as error:
+            return Completed(NOT_FOUND, b"", f"cannot start {argv[0]}: {error.strerror}".encode())
+        try:
+            assert process.stdin is not None
+            with contextlib.suppress(OSError), process.stdin:
+                process.stdin.write(stdin)
+            began = time.monotonic()
+            while process.poll() is None:
+                stopping.check()
+                if deadline and time.monotonic() > deadline:
+                    return Completed(TIMED_OUT, b"", f"no answer in {timeout:g} s".encode())
+                time.sleep(min(0.05, 0.001 + (time.monotonic() - began) / 20))
+        finally:
+            end_tree(process)
+        output.seek(0)
+        errors.seek(0)
+        return Completed(process.returncode, output.read(), errors.read())
+
+
+def end_tree(process: subprocess.Popen[bytes]) -> None:
+    if process.poll() is not None:
+        return
+    import psutil
+
+    with contextlib.suppress(psutil.Error):
+        for child in psutil.Process(process.pid).children(recursive=True):
+            with contextlib.suppress(psutil.Error):
+                child.kill()
+    process.kill()
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        process.wait(10)
+
+
+class LocalConnection:
+    def __init__(self, argv: Sequence[str], variables: Mapping[str, str]) -> None:
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+        try:
+            self._process = subprocess.Popen(
+                argv,
+                env=variables,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._errors,
+                **_APART,
+            )
+        except OSError as error:
+            raise SetupError(f"cannot start {argv[0]}: {error.strerror}") from None
+
+    def lines(self) -> Iterator[bytes]:
+        assert self._process.stdout is not None
+        with self._process.stdout as output:
+            yield from output
+
+    def write(self, data: bytes) -> None:
+        assert self._process.stdin is not None
+        with contextlib.suppress(OSError):  # its end shows in `lines`
+            self._process.stdin.write(data)
+            self._process.stdin.flush()
+
+    def close(self) -> str:
+        assert self._process.stdin is not None
+        with contextlib.suppress(OSError):
+            self._process.stdin.close()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(20)
+        end_tree(self._process)
+        with self._errors as errors:
+            errors.seek(0)
+            return errors.read().decode(errors="replace")
