@@ -1,0 +1,142 @@
+# The built-in back ends, in the same form as a matrix's `backends`.
+cpu: {}
+
+xpu:
+  mask: ZE_AFFINITY_MASK
+  empty_mask_hides: false
+  torch_device: xpu
+  devices:
+    - command: [xpu-smi, discovery, --dump, "1,2"]
+      pattern: '(?m)^(?P<value>\d+), *"?(?P<name>[^"\r\n]*)'
+    - command: [sycl-ls]
+      pattern: '\[(?:ext_oneapi_)?level_zero:(?:gpu:)?(?P<value>\d+)\][^,\n]*, (?P<name>.*?)(?: [\d.]+)? \['
+    - command: [clinfo, --list]
+      pattern: '(?m)Device #\d+: (?P<name>Intel.*(?:Graphics|GPU|Arc).*?)\s*$'
+    - os: windows
+      command: &video_controllers
+        - powershell
+        - -NoProfile
+        - -Command
+        - Get-CimInstance Win32_VideoController | ForEach-Object { $_.DriverVersion + ' ' + $_.Name }
+      pattern: '(?m)^[\d.]+ (?P<name>Intel.*?)\s*$'
+  driver:
+    - os: windows
+      command: *video_controllers
+      pattern: '(?m)^(?P<value>[\d.]+) Intel'
+    - os: linux
+      command: [dpkg-query, --show, libze-intel-gpu1, intel-opencl-icd]
+      pattern: '(?m)^\S+\s+(?:\d+:)?(?P<value>\d+(?:\.\d+)+)'
+    - os: linux
+      command: [rpm, -q, intel-level-zero-gpu, intel-level-zero, intel-opencl]
+      pattern: '(?m)^intel-[a-z-]+-(?P<value>\d+(?:\.\d+)+)'
+    - command: [sycl-ls]
+      pattern: '(?m)level_zero:gpu.*\[(?P<value>\d[\d.+]*)\]\s*$'
+  fallback:
+    on: {PYTORCH_ENABLE_XPU_FALLBACK: 1}
+    off: {PYTORCH_ENABLE_XPU_FALLBACK: 0}
+  fallback_debug: {PYTORCH_DEBUG_XPU_FALLBACK: 1}
+  fallback_caveat: >-
+    xpu names every call, but only while PYTORCH_DEBUG_XPU_FALLBACK is 1, and some two dozen
+    operators fall back even with `fallback: off`
+  errors:
+    device-lost:
+      - (UR|ZE|PI)_(RESULT_)?ERROR_(DEVICE_LOST|DEVICE_REQUIRES_RESET|DEVICE_NOT_AVAILABLE)
+      - Segmentation fault from GPU
+      - Unexpected page fault from GPU
+    out-of-memory:
+      - (UR|ZE|PI)_(RESULT_)?ERROR_OUT_OF_(DEVICE_MEMORY|HOST_MEMORY|RESOURCES)
+      - CL_(OUT_OF_RESOURCES|OUT_OF_HOST_MEMORY|MEM_OBJECT_ALLOCATION_FAILURE)
+    not-implemented:
+      - (UR|ZE|PI)_(RESULT_)?ERROR_UNSUPPORTED_FEATURE
+      - could not create a primitive descriptor
+      - Required aspect \w+ is not supported on the device
+    compile:
+      - (UR|ZE|PI)_(RESULT_)?ERROR_(MODULE_BUILD_FAILURE|PROGRAM_BUILD_FAILURE|BUILD_PROGRAM_FAILURE|PROGRAM_LINK_FAILURE|MODULE_LINK_FAILURE)
+      - "IGC: Internal Compiler Error"
+    environment:
+      - (UR|ZE)_RESULT_ERROR_(UNINITIALIZED|INSUFFICIENT_PERMISSIONS|DEPENDENCY_UNAVAILABLE)
+      - No device of requested type
+      - XPU device count is zero
+  container: {devices: [/dev/dri/*]}
+
+cuda:
+  mask: CUDA_VISIBLE_DEVICES
+  env: {CUDA_DEVICE_ORDER: PCI_BUS_ID} # the order in which nvidia-smi counts
+  torch_device: cuda
+  devices:
+    - command: &nvidia_smi [nvidia-smi, "--query-gpu=index,name,driver_version", "--format=csv,noheader"]
+      pattern: '(?m)^(?P<value>\d+), (?P<name>.*), [\d.]+\s*$'
+  driver:
+    - command: *nvidia_smi
+      pattern: '(?m)^\d+, .*, (?P<value>[\d.]+)\s*$'
+  errors:
+    device-lost:
+      - an illegal (memory access|instruction) was encountered
+      - device-side assert triggered
+      - unspecified launch failure
+      - the launch timed out and was terminated
+      - (CUDA|HIP) error. (misaligned address|hardware stack error|invalid program counter|uncorrectable)
+      - (cudaError|hipError)(IllegalAddress|IllegalInstruction|Assert|LaunchFailure|MisalignedAddress|ECCUncorrectable)
+      - CUDA_ERROR_(ILLEGAL_ADDRESS|LAUNCH_FAILED|ASSERT)
+      - GPU (has fallen off the bus|is lost)
+      - TEST SUITE EARLY TERMINATION due to torch\.\w+\.synchronize
+    out-of-memory:
+      - CU(BLAS|DNN|SOLVER|SPARSE)_STATUS_ALLOC_FAILED|CUFFT_ALLOC_FAILED
+      - cudaErrorMemoryAllocation|CUDA_ERROR_OUT_OF_MEMORY
+    not-implemented:
+      - CU(BLAS|DNN|SOLVER|SPARSE)_STATUS_NOT_SUPPORTED
+    compile:
+      - "nvrtc: error|nvcc fatal|ptxas (fatal|.*; error)"
+    environment:
+      - CUDA driver version is insufficient
+      - (Found no NVIDIA driver|NVIDIA driver on your system is too old)
+      - no kernel image is available for execution
+      - Driver/library version mismatch
+      - no CUDA-capable device is detected
+  container: {gpus: true}
+
+rocm:
+  mask: HIP_VISIBLE_DEVICES
+  outer_mask: ROCR_VISIBLE_DEVICES
+  torch_device: cuda
+  devices:
+    - command: [rocm-smi, --showproductname, --csv]
+      pattern: '(?m)^card(?P<value>\d+),(?P<name>[^,\r\n]*)'
+  driver:
+    - command: [rocm-smi, --showdriverversion]
+      pattern: 'Driver version: *(?P<value>\d\S*)'
+  errors:
+    device-lost:
+      - HW Exception by GPU
+      - Memory access fault by GPU
+      - HSA_STATUS_ERROR_(MEMORY_APERTURE_VIOLATION|MEMORY_FAULT|EXCEPTION|ILLEGAL_INSTRUCTION)
+    out-of-memory:
+      - hipErrorOutOfMemory|HSA_STATUS_ERROR_OUT_OF_RESOURCES|HIPBLAS_STATUS_ALLOC_FAILED
+    not-implemented:
+      - HIPBLAS_STATUS_NOT_SUPPORTED|miopenStatusNotImplemented
+    compile:
+      - HIPRTC_ERROR_COMPILATION
+    environment:
+      - "hipErrorNoBinaryForGpu|HIP error: invalid device function"
+  container: {devices: [/dev/kfd, /dev/dri/*]}
+
+mps:
+  torch_device: mps
+  devices:
+    - os: macos
+      command: [system_profiler, SPDisplaysDataType]
+      pattern: '(?m)Chipset Model: (?P<name>.*?)\s*$'
+  driver:
+    - os: macos
+      command: [sw_vers, -productVersion]
+  fallback:
+    on: {PYTORCH_ENABLE_MPS_FALLBACK: 1}
+    off: {PYTORCH_ENABLE_MPS_FALLBACK: 0}
+  fallback_caveat: mps names only the first operator that falls back in each process
+  errors:
+    device-lost:
+      - kIOGPUCommandBufferCallbackError(Hang|PageFault|InnocentVictim|SubmissionsIgnored)
+    out-of-memory:
+      - kIOGPUCommandBufferCallbackErrorOutOfMemory
+    not-implemented:
+      - MPS framework doesn't support

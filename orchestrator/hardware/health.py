@@ -1,0 +1,37 @@
+"""Whether a device works: it is listed, its health command passes, and torch computes on it."""
+
+import os
+from collections.abc import Sequence
+
+from orchestrator.hardware.devices import PROBE_SECONDS, inside_mask, list_devices
+from orchestrator.model.cell import Cell
+from orchestrator.model.environment import AGENT, Environment
+from orchestrator.system.processes import run_program
+
+# The first import of torch from a cold disk, and the first kernel, can both be slow.
+TORCH_SECONDS = 300
+
+
+def device_fault(
+    cell: Cell, environment: Environment, device: str, is_listed: bool, preload: Sequence[str]
+) -> str | None:
+    backend = cell.backend
+    mask = {backend.mask: device} if backend.mask else {}
+    if is_listed and not inside_mask(list_devices(backend).devices, [device]):
+        return "it is no longer listed"
+    if backend.health:
+        answer = run_program(backend.health, os.environ | mask, timeout=PROBE_SECONDS)
+        if answer.code:
+            return f"its health command failed: {answer.complaint}"
+    interpreter = environment.interpreter
+    if backend.torch_device and (interpreter.torch_version_file or "torch" in interpreter.packages):
+        argv = [interpreter.executable, str(AGENT), "devices", backend.torch_device]
+        answer = environment.launcher.run(
+            [*argv, str(TORCH_SECONDS), *preload],
+            {**environment.variables, **mask},
+            timeout=TORCH_SECONDS + 5,
+        )
+        if answer.code:
+            said = answer.complaint.splitlines()[-1]
+            return f"the cell's torch cannot use `{backend.torch_device}`: {said}"
+    return None

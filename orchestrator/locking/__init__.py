@@ -1,0 +1,1 @@
+"""Cell to lock."""

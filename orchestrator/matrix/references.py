@@ -1,0 +1,45 @@
+"""Mistakes that lie between the keys of an environment, not in one of them."""
+
+from graphlib import CycleError, TopologicalSorter
+
+from orchestrator.matrix.inheritance import Tree
+from orchestrator.model.cell import WORKSPACE, Cell
+from orchestrator.system.validation import key_in, mistake
+
+_KINDS_OF_KEY = {
+    "interpreter": ("existing", "container"),
+    "conda_packages": ("conda",),
+    "image": ("container",),
+    "dockerfile": ("container",),
+}
+
+
+def check_references(cell: Cell, tree: Tree, key: str) -> None:
+    spec = cell.spec
+    # With `kind` as an axis, one environment holds the keys of every kind.
+    for name, kinds in () if "kind" in cell.axes else _KINDS_OF_KEY.items():
+        if getattr(spec, name) and spec.kind not in kinds:
+            cause = f"has no effect with `kind: {spec.kind}`"
+            advice = f"Set `kind: {kinds[0]}`, or unset it with null."
+            raise mistake(key_in(tree, name), f"{key}.{name}", cause, advice)
+    taken: dict[str, str] = {}
+    needs: dict[str, list[str]] = {}
+    for name, source in spec.sources.items():
+        at, source_key = key_in(tree["sources"], name), f"{key}.sources.{name}"
+        if (other := taken.setdefault(cell.source_path(name), name)) != name:
+            raise mistake(at, source_key, f"has the same path as the source '{other}'")
+        if source.commit_from is None:
+            continue
+        at, source_key = tree["sources"][name]["commit_from"], f"{source_key}.commit_from"
+        if source.commit_from.startswith(WORKSPACE):
+            needs[name] = [cell.source_holding(source.commit_from)[0]]
+        elif source.commit_from != "wheel":
+            cause = "expected `wheel`, or a file that starts with another source's path"
+            raise mistake(at, source_key, cause, "Such as pytorch/third_party/xpu.txt.")
+        elif spec.torch is None and spec.kind in ("venv", "conda"):
+            raise mistake(at, source_key, "`wheel` needs the environment's `torch`")
+    try:
+        TopologicalSorter(needs).prepare()
+    except CycleError as error:
+        cause = f"`commit_from` is a cycle: {' -> '.join(error.args[1])}"
+        raise mistake(key_in(tree, "sources"), f"{key}.sources", cause) from None

@@ -1,0 +1,1 @@
+"""Lock to environment and checkouts."""

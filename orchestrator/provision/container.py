@@ -1,0 +1,231 @@
+"""One container as a launcher. Paths inside it are the same as outside."""
+
+import contextlib
+import glob
+import io
+import os
+import socket
+import tarfile
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, cast
+
+from docker.errors import NotFound
+from docker.types import DeviceRequest, Mount
+from docker.utils.socket import STDOUT, frames_iter
+
+from orchestrator.errors import SetupError
+from orchestrator.model.cell import Cell
+from orchestrator.model.environment import AGENT, Completed, Connection
+from orchestrator.provision.docker_engine import ENGINE_ERRORS, OWNER_LABEL, Engine, engine_errors
+from orchestrator.system import stopping
+from orchestrator.system.cache import cache_dir
+from orchestrator.system.processes import TIMED_OUT
+
+_HOME = "/tmp/orchestrate-home"
+
+
+def _mounts(cell: Cell, shared: Mapping[Path, bool]) -> list[Mount]:
+    """`shared` maps further paths to whether they are read-only."""
+    cache_dir().mkdir(parents=True, exist_ok=True)
+    paths = {**shared, AGENT.parent: True, cache_dir(): False}
+    mounts = {str(path): (str(path), is_read_only) for path, is_read_only in paths.items()}
+    for mount in cell.spec.container.mounts:
+        outside, *rest = mount.split(":")
+        if not os.path.exists(outside):  # Docker would create it, owned by root
+            raise SetupError(f"container.mounts: there is no {outside}")
+        inside = next((part for part in rest if part.startswith("/")), outside)
+        mounts[inside] = outside, "ro" in rest
+    return [
+        Mount(inside, outside, "bind", read_only) for inside, (outside, read_only) in mounts.items()
+    ]
+
+
+def _test_settings(cell: Cell) -> dict[str, Any]:
+    settings, passthrough = cell.spec.container, cell.backend.container
+    nodes = [node for pattern in passthrough.devices for node in sorted(glob.glob(pattern))]
+    nodes = [node for node in nodes if not os.path.isdir(node)] + settings.devices
+    owners = set()
+    for node in (node.partition(":")[0] for node in nodes):
+        if not os.path.exists(node):
+            raise SetupError(f"container.devices: there is no {node}")
+        owners |= {os.stat(path).st_gid for path in (node, *glob.glob(f"{node}/*"))} - {0}
+    return {
+        "network_mode": settings.network,
+        "devices": nodes,
+        # By number, since a group's name means something else in the image.
+        "group_add": [*map(str, sorted(owners)), *settings.groups],
+        "device_requests": [DeviceRequest(count=-1, capabilities=[["gpu"]])]
+        if passthrough.gpus
+        else None,
+        "shm_size": settings.shm_size,
+        "mem_limit": settings.memory,
+        "memswap_limit": settings.memory,
+        "cap_add": settings.cap_add,
+        "security_opt": settings.security_opt,
+        "ipc_mode": settings.ipc,
+        "privileged": settings.privileged,
+    }
+
+
+@contextlib.contextmanager
+def start_container(
+    engine: Engine, image: str, cell: Cell, shared: Mapping[Path, bool], for_tests: bool
+) -> Iterator["ContainerLauncher"]:
+    """One that is not for tests installs packages, over the host's network."""
+    api, container = engine.api, None
+    settings = _test_settings(cell) if for_tests else {"network_mode": "host"}
+    try:
+        with engine_errors(f"a container of {image} cannot be started"):
+            container = api.create_container(
+                image,
+                entrypoint=["sleep", "2147483647"],
+                user=f"{os.getuid()}:{os.getgid()}",
+                labels={OWNER_LABEL: engine.owner},
+                healthcheck={"test": ["NONE"]},
+                host_config=api.create_host_config(
+                    init=True, mounts=_mounts(cell, shared), **settings
+                ),
+            )["Id"]
+            user = _add_user(engine, container)
+            api.start(container)
+            given = api.inspect_container(container)["Config"]["Env"] or []
+        variables = {
+            "LANG": "C.UTF-8",
+            "PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+        }
+        variables |= dict(pair.split("=", 1) for pair in given if "=" in pair)
+        yield ContainerLauncher(
+            engine, container, variables | {"HOME": _HOME, "USER": user, "LOGNAME": user}
+        )
+    finally:
+        if container:
+            engine.remove(container)
+
+
+def _add_user(engine: Engine, container: str) -> str:
+    """Gives the caller's id a name and a home. Without them, `getpass.getuser()` raises."""
+    uid, gid, users = os.getuid(), os.getgid(), ""
+    with contextlib.suppress(NotFound):
+        chunks, _ = engine.api.get_archive(container, "/etc/passwd")
+        with tarfile.open(fileobj=io.BytesIO(b"".join(chunks))) as archive:
+            users = (archive.extractfile("passwd") or io.BytesIO()).read().decode(errors="replace")
+    names = [
+        line.partition(":")[0] for line in users.splitlines() if line.split(":")[2:3] == [str(uid)]
+    ]
+    if not names:
+        users = f"{users.rstrip()}\ntester:x:{uid}:{gid}::{_HOME}:/bin/sh\n"
+    passwd, home = tarfile.TarInfo("etc/passwd"), tarfile.TarInfo(_HOME[1:])
+    passwd.size = len(users.encode())
+    home.type, home.mode, home.uid, home.gid = tarfile.DIRTYPE, 0o755, uid, gid
+    with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w") as archive:
+        archive.addfile(passwd, io.BytesIO(users.encode()))
+        archive.addfile(home)
+    engine.api.put_archive(container, "/", packed.getvalue())
+    return [*names, "tester"][0]
+
+
+class _Exec:
+    def __init__(
+        self,
+        engine: Engine,
+        container: str,
+        argv: Sequence[str],
+        variables: Mapping[str, str],
+        directory: str | None,
+    ) -> None:
+        self._api = engine.api
+        with engine_errors(f"{argv[0]} cannot be started in the container"):
+            self._id = self._api.exec_create(
+                container, list(argv), stdin=True, environment=dict(variables), workdir=directory
+            )["Id"]
+            self._stream: Any = self._api.exec_start(self._id, socket=True)
+        self._socket = cast(socket.socket, getattr(self._stream, "_sock", self._stream))
+        self._socket.settimeout(None)
+        self._ended = threading.Event()
+        self.errors = bytearray()
+
+    def lines(self) -> Iterator[bytes]:
+        pending = bytearray()
+        try:
+            with contextlib.suppress(*ENGINE_ERRORS, ValueError):
+                for stream, data in frames_iter(self._socket, tty=False):
+                    if stream != STDOUT:
+                        self.errors += data
+                        continue
+                    pending += data
+                    if b"\n" in data:
+                        *whole, pending = pending.split(b"\n")
+                        yield from (bytes(line) + b"\n" for line in whole)
+            if pending:
+                yield bytes(pending)
+        finally:
+            self._ended.set()
+
+    def write(self, data: bytes) -> None:
+        with contextlib.suppress(OSError):
+            self._socket.sendall(data)
+
+    def end_input(self) -> None:
+        with contextlib.suppress(OSError):
+            self._socket.shutdown(socket.SHUT_WR)
+
+    def close(self) -> str:
+        self.end_input()
+        self._ended.wait(20)
+        self._stream.close()
+        self._socket.close()
+        return self.errors.decode(errors="replace")
+
+    def exit_code(self) -> int:
+        with engine_errors("Docker lost a process"):
+            while (state := self._api.exec_inspect(self._id))["Running"]:
+                stopping.check()
+                time.sleep(0.01)
+        return int(state["ExitCode"])
+
+
+class ContainerLauncher:
+    def __init__(self, engine: Engine, container: str, variables: dict[str, str]) -> None:
+        self._engine, self._container, self._variables = engine, container, variables
+        self._since, self._kills = time.time() - 1, 0
+
+    def base_variables(self) -> dict[str, str]:
+        return dict(self._variables)
+
+    def run(
+        self,
+        argv: Sequence[str],
+        variables: Mapping[str, str],
+        directory: str | None = None,
+        timeout: float | None = None,
+    ) -> Completed:
+        """A process that is given up on ends with its container."""
+        process = _Exec(self._engine, self._container, argv, variables, directory)
+        process.end_input()
+        lines: list[bytes] = []
+        reader = threading.Thread(target=lambda: lines.extend(process.lines()), daemon=True)
+        reader.start()
+        began = time.monotonic()
+        while reader.is_alive():
+            stopping.check()
+            if timeout and time.monotonic() - began > timeout:
+                return Completed(TIMED_OUT, b"", f"no answer in {timeout:g} s".encode())
+            reader.join(0.05)
+        errors = process.close()
+        return Completed(process.exit_code(), b"".join(lines), errors.encode())
+
+    def connect(self, argv: Sequence[str], variables: Mapping[str, str]) -> Connection:
+        return _Exec(self._engine, self._container, argv, variables, None)
+
+    def ran_out_of_memory(self) -> bool:
+        # `OOMKilled` is only about the container's first process. The event is about any.
+        filters = {"container": self._container, "event": "oom"}
+        with contextlib.suppress(*ENGINE_ERRORS):
+            until: Any = f"{time.time() + 0.3:.3f}"
+            events = self._engine.api.events(int(self._since), until, filters, decode=True)
+            kills, self._kills = self._kills, len(list(events))
+            return self._kills > kills
+        return False

@@ -1,0 +1,58 @@
+"""All the variables that a cell's tests see."""
+
+import os
+import sys
+from collections.abc import Callable
+from fnmatch import fnmatch
+from pathlib import Path
+
+from orchestrator.model.cell import Cell
+from orchestrator.model.environment import Launcher
+from orchestrator.provision.activation import activated, conda_activated
+from orchestrator.system.cache import bytecode_dir
+from orchestrator.system.secrets import keep_secret
+
+_CONDA_ON_WINDOWS = ("Library/mingw-w64/bin", "Library/usr/bin", "Library/bin", "Scripts", "bin")
+
+
+def passed_variables(cell: Cell) -> dict[str, str]:
+    patterns = cell.spec.pass_env
+    passed = {n: v for n, v in os.environ.items() if any(fnmatch(n, each) for each in patterns)}
+    for value in passed.values():
+        keep_secret(value)
+    return passed
+
+
+def cell_variables(
+    cell: Cell, launcher: Launcher, python: str, fill: Callable[[str], str]
+) -> dict[str, str]:
+    spec, backend, folder = cell.spec, cell.backend, Path(python).parent
+    own = backend.env | backend.fallback_debug
+    if spec.fallback is not None:
+        own |= backend.fallback.get("on" if spec.fallback else "off", {})
+    own |= {name: fill(value) for name, value in spec.env.items()}
+    if sys.platform == "win32":
+        own = {name.upper(): value for name, value in own.items()}
+    # Outside the environment and the checkout: neither is written to, and both stay warm.
+    variables = launcher.base_variables() | {"PYTHONPYCACHEPREFIX": str(bytecode_dir())}
+    variables |= passed_variables(cell) | own
+    prefix = folder if (folder / "conda-meta").is_dir() else folder.parent
+    is_conda = (prefix / "conda-meta").is_dir()
+    front = [str(folder)]
+    if is_conda and sys.platform == "win32":
+        front += [str(prefix / each) for each in _CONDA_ON_WINDOWS]
+    variables["PATH"] = _in_front(front, variables.get("PATH", ""))
+    if is_conda:
+        variables = conda_activated(launcher, python, prefix, variables)
+    elif (prefix / "pyvenv.cfg").exists():
+        variables["VIRTUAL_ENV"] = str(prefix)
+    for script in spec.activate:
+        variables = activated(launcher, python, fill(script), variables)
+    # Scripts extend PATH and may bring another Python. For all else, the matrix has the last word.
+    variables |= {name: value for name, value in own.items() if not name.endswith("PATH")}
+    variables["PATH"] = _in_front(front[:1], variables.get("PATH", ""))
+    return variables
+
+
+def _in_front(folders: list[str], path: str) -> str:
+    return os.pathsep.join(dict.fromkeys([*folders, *filter(None, path.split(os.pathsep))]))
