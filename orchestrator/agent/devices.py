@@ -1,0 +1,28 @@
+"""Asks the environment's torch about a device: `main.py devices NAME` exits 0 if it works."""
+
+from __future__ import annotations
+
+import faulthandler
+import importlib
+import sys
+from typing import Any
+
+
+def sees_device(torch: Any, name: str) -> bool:
+    runtime = getattr(torch, name, None)
+    # An out-of-tree back end has no module until the suite itself imports it.
+    return not hasattr(runtime, "is_available") or bool(runtime.is_available())  # type: ignore[union-attr]
+
+
+def main() -> None:
+    name, timeout, *modules = sys.argv[2:]
+    del sys.argv[1:]
+    faulthandler.dump_traceback_later(float(timeout), exit=True)
+    torch = importlib.import_module("torch")
+    if not hasattr(torch, name):
+        for module in modules:
+            importlib.import_module(module)
+    if not sees_device(torch, name):
+        sys.exit(f"torch {torch.__version__} sees no {name} device")
+    if (torch.ones(4, device=name) * 2).sum().item() != 8:
+        sys.exit(f"the {name} device computes wrong results")

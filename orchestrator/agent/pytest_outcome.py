@@ -1,0 +1,69 @@
+"""Reduces the reports of one test, subtests and reruns included, to one outcome."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pytest
+
+from .frames import Message
+
+_KEPT = 32_000
+
+
+def clipped(text: str, limit: int = _KEPT) -> str:
+    if len(text) <= limit:
+        return text
+    half = limit // 2
+    return f"{text[:half]}\n[... {len(text) - limit} characters left out ...]\n{text[-half:]}"
+
+
+def failure_message(report: Any) -> str:
+    crash = getattr(report.longrepr, "reprcrash", None)
+    if crash is not None:
+        return clipped(crash.message, 8000)
+    text: str = report.longreprtext
+    marked = [line[1:].strip() for line in text.splitlines() if line.startswith("E  ")]
+    return clipped("\n".join(marked) or text.strip(), 8000)
+
+
+def skip_reason(report: Any) -> str:
+    reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longreprtext
+    return clipped(str(reason).removeprefix("Skipped: "), 2000)
+
+
+def _failure(reports: list[pytest.TestReport]) -> Message:
+    parts = []
+    for report in reports[:20]:
+        context = getattr(report, "context", None)
+        if context is not None:
+            parts.append(f"In subtest {context.msg or ''}{context.kwargs or ''}:")
+        elif report.when != "call":
+            parts.append(f"In {report.when}:")
+        parts.append(report.longreprtext)
+    parts += [f"--- {title} ---\n{text}" for title, text in reports[-1].sections]
+    return {
+        "outcome": "failed",
+        "message": failure_message(reports[0]),
+        "details": clipped("\n".join(parts)),
+    }
+
+
+def outcome(reports: list[pytest.TestReport]) -> Message:
+    """A test's own report says `passed` even when one of its subtests failed."""
+    if all(report.outcome == "passed" for report in reports):
+        if any(report.when == "call" for report in reports):
+            return {"outcome": "passed"}
+        return {"outcome": "not-run", "message": "pytest did not call this test"}
+    reruns = [number for number, report in enumerate(reports) if str(report.outcome) == "rerun"]
+    if reruns:
+        earlier = [_failure([reports[number]]) for number in reruns]
+        return {**outcome(reports[reruns[-1] + 1 :]), "earlier": earlier}
+    if failed := [report for report in reports if report.failed]:
+        return _failure(failed)
+    for report in reports:
+        if report.skipped and not hasattr(report, "context"):
+            if hasattr(report, "wasxfail"):
+                return {"outcome": "xfailed", "message": str(report.wasxfail)}
+            return {"outcome": "skipped", "message": skip_reason(report)}
+    return {"outcome": "passed"}

@@ -1,0 +1,139 @@
+"""The pytest runner: finds a suite's files, or collects one file and runs its tests."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import Any
+
+import pytest
+
+from . import selection
+from .frames import Message
+from .pytest_loop import FileSession
+from .worker import Worker, importing
+
+
+class Options:
+    """Turns off the settings that would take scheduling or reporting out of our hands."""
+
+    def __init__(self, keyword: str | None) -> None:
+        self._keyword = keyword
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Any:
+        option = config.option
+        vars(option).update(maxfail=0, xmlpath=None, usepdb=False, trace=False, stepwise=False)
+        if hasattr(option, "numprocesses"):
+            vars(option).update(numprocesses=None, dist="no", distload=False, tx=[])
+        if option.tbstyle == "auto":
+            option.tbstyle = "native"  # the default parses each source file for each failure
+        if self._keyword:
+            both = f"({option.keyword}) and ({self._keyword})"
+            option.keyword = both if option.keyword else self._keyword
+        yield
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        manager = session.config.pluginmanager
+        if reporter := manager.get_plugin("terminalreporter"):
+            manager.unregister(reporter)
+            manager.register(_Mute(reporter), "terminalreporter")
+
+
+class _Mute:
+    """The terminal reporter without its hooks: plugins can still write through it."""
+
+    def __init__(self, reporter: object) -> None:
+        self.__dict__["_reporter"] = reporter
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._reporter, name)
+
+
+class Finder:
+    """Lets pytest walk folders by the suite's own settings, and imports no test file."""
+
+    def __init__(self, directory: str) -> None:
+        self._directory = directory
+        self.files: list[str] = []
+        self.errors: dict[str, str] = {}
+        self.walked = False
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Any:
+        if not isinstance(collector, pytest.File) or isinstance(collector, pytest.Package):
+            return None
+        self.files.append(selection.relative(collector.path, self._directory))
+        return pytest.CollectReport(collector.nodeid, "passed", None, [])
+
+    @pytest.hookimpl(hookwrapper=True, specname="pytest_make_collect_report")
+    def pytest_note_broken_folder(self, collector: pytest.Collector) -> Any:
+        result = yield
+        if result.excinfo is None and (report := result.get_result()).failed:
+            self.errors[selection.relative(collector.path, self._directory)] = report.longreprtext
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self) -> bool:
+        self.walked = True
+        return True
+
+
+def _run_pytest(settings: Message, arguments: list[str], plugin: object) -> int:
+    # Output goes straight to the supervisor, which still has it after a crash.
+    arguments = [*arguments, "--capture=no", "-o", f"cache_dir={settings['scratch']}/pytest"]
+    if settings["preload"]:
+        arguments += ["-W", "ignore::pytest.PytestAssertRewriteWarning"]
+    sys.argv[:] = ["pytest", *arguments]
+    return pytest.main(arguments, plugins=[Options(settings["keyword"]), plugin])
+
+
+def _find(worker: Worker, order: Message) -> None:
+    found = {entry: selection.expand(entry) for entry in order["entries"]}
+    folders = [path for paths in found.values() for path in paths if os.path.isdir(path)]
+    finder = Finder(os.getcwd())
+    if folders or not found:
+        code = _run_pytest(worker.settings, [*order["args"], *folders], finder)
+        if not finder.walked:
+            os._exit(code or 1)
+    files = {entry: _files_under(paths, finder.files) for entry, paths in found.items()}
+    files = files or {".": finder.files}
+    worker.ask(
+        {
+            "event": "found",
+            "entries": {entry: selection.sizes(paths) for entry, paths in files.items()},
+            "errors": finder.errors,
+        }
+    )
+
+
+def _files_under(paths: list[str], walked: list[str]) -> list[str]:
+    files = []
+    for path in paths:
+        if os.path.isdir(path):
+            folder = os.path.join(os.path.abspath(path), "")
+            files += [file for file in walked if os.path.abspath(file).startswith(folder)]
+        else:
+            files.append(path)
+    return files
+
+
+def main() -> None:
+    worker = Worker()
+    os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", worker.settings["scratch"])
+    # torch's test helpers read the command line when they are imported.
+    sys.argv[:] = ["pytest"]
+    worker.preload()
+    order = worker.ask({"event": "ready", "obstacle": worker.fork_obstacle()})
+    if order["order"] == "find":
+        worker.watchdog.arm(order["within"])
+        _find(worker, order)
+    elif order["order"] == "load":
+        worker.watchdog.arm(order["within"])
+        session = FileSession(worker, order, importing())
+        code = _run_pytest(
+            worker.settings, [*order["args"], os.path.abspath(order["file"])], session
+        )
+        if not session.reported:
+            worker.ask({"event": "refused", "code": int(code)})
+    worker.leave()

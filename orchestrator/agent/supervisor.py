@@ -1,0 +1,115 @@
+"""Starts, times and ends the workers of one job, and relays their events.
+
+It talks to the orchestrator in JSON lines on its standard streams, which is all that a container
+offers, and runs no test code. When its input closes, for whatever reason, it ends every worker.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import shutil
+import sys
+import tempfile
+import threading
+import time
+from queue import SimpleQueue
+
+from .frames import Message
+from .watched import Watched
+
+_MAIN = os.path.join(os.path.dirname(__file__), "main.py")
+_TICK = 0.05
+
+
+class Supervisor:
+    def __init__(self) -> None:
+        self._scratch = tempfile.mkdtemp(prefix="orchestrate-")
+        # Apart from the tests' temporary files, which a test may sweep away.
+        self._pipes = os.path.join(self._scratch, "pipes")
+        self._temporary = os.path.join(self._scratch, "tmp")
+        os.mkdir(self._pipes)
+        os.mkdir(self._temporary)
+        self._workers: dict[int, Watched] = {}
+        # Unbounded, so that a busy orchestrator never makes a test look slow.
+        self._events: SimpleQueue[Message] = SimpleQueue()
+
+    def serve(self) -> None:
+        for target in (self._relay, self._keep_time):
+            threading.Thread(target=target, daemon=True).start()
+        try:
+            for line in sys.stdin.buffer:
+                if line.endswith(b"\n"):
+                    self._obey(json.loads(line))
+        finally:
+            self._shut_down()
+
+    def _obey(self, order: Message) -> None:
+        kind, number = order["order"], order["process"]
+        if kind in ("spawn", "fork"):
+            worker = Watched(number, self._pipes, self._events.put, order["watch"])
+            (self._spawn if kind == "spawn" else self._fork)(worker, order)
+            self._workers[number] = worker
+        elif target := self._workers.get(number):
+            if kind == "kill":
+                target.kill()
+            else:
+                target.send(order)
+
+    def _spawn(self, worker: Watched, order: Message) -> None:
+        argv = [order["python"], _MAIN, order["program"]]
+        try:
+            worker.tree.spawn(argv, order["variables"], order["directory"])
+        except (OSError, ValueError) as error:
+            worker.end(f"could not be started: {error}")
+        worker.watch(order["within"])
+        worker.send({**order["settings"], "address": worker.address, "scratch": self._temporary})
+
+    def _fork(self, worker: Watched, order: Message) -> None:
+        worker.parent = self._workers.get(order["parent"])
+        worker.watch(order["within"])
+        if worker.parent is None:
+            worker.end("lost its parent")
+        else:
+            worker.parent.send({"order": "fork", "address": worker.address})
+
+    def _keep_time(self) -> None:
+        while True:
+            time.sleep(_TICK)
+            for worker in list(self._workers.values()):
+                if worker.ended.is_set():
+                    del self._workers[worker.number]
+                elif worker.parent and worker.parent.ended.is_set() and not worker.is_kept:
+                    worker.end("lost its parent")
+                else:
+                    worker.check(time.monotonic())
+
+    def _relay(self) -> None:
+        with contextlib.suppress(OSError):
+            while True:
+                events = [self._events.get()]
+                events += [self._events.get() for _ in range(self._events.qsize())]
+                sys.stdout.buffer.write(json.dumps(events).encode() + b"\n")
+                sys.stdout.buffer.flush()
+
+    def _shut_down(self) -> None:
+        workers = list(self._workers.values())
+        for worker in workers:
+            worker.kill()
+        for worker in workers:
+            worker.ended.wait()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+        if sys.platform != "win32":
+            from .keeper import end_orphans
+
+            end_orphans()
+
+
+def main() -> None:
+    if sys.platform != "win32":
+        from .keeper import adopt_orphans
+
+        adopt_orphans()  # for the leftovers of a test that kills its keeper
+    Supervisor().serve()
+    os._exit(0)

@@ -1,0 +1,151 @@
+"""What every runner's process does: start, take orders, fork on request, and leave."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import faulthandler
+import gc
+import importlib
+import io
+import json
+import os
+import sys
+from collections.abc import Iterator
+from time import monotonic
+from typing import NoReturn
+
+from . import forking
+from .channel import Channel
+from .frames import Message
+
+
+class Watchdog:
+    """Prints every thread's stack when time is up, even if the GIL is held and signals are blocked.
+
+    It ends nothing: the supervisor does that, from outside.
+    """
+
+    # Arming starts a thread, so a run of quick tests shares one.
+    _SLACK = 0.05
+
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self._deadline: float | None = None
+        if sys.platform != "win32":
+            # A child would wait for ever for a watchdog thread that it does not have.
+            os.register_at_fork(
+                before=faulthandler.cancel_dump_traceback_later, after_in_parent=self.rearm
+            )
+
+    def arm(self, seconds: float) -> None:
+        deadline = monotonic() + seconds
+        if self._deadline is None or abs(deadline - self._deadline) > self._SLACK:
+            self._deadline = deadline
+            self.rearm()
+
+    def rearm(self) -> None:
+        if self._deadline is not None and (left := self._deadline - monotonic()) > 0:
+            faulthandler.dump_traceback_later(left, file=self._worker.channel.descriptor)
+
+    def disarm(self) -> None:
+        self._deadline = None
+        faulthandler.cancel_dump_traceback_later()
+
+
+class Worker:
+    def __init__(self) -> None:
+        self.settings: Message = json.loads(sys.stdin.buffer.readline())
+        self.channel = Channel(self.settings["address"])
+        with open(os.devnull, "rb") as nothing:
+            os.dup2(nothing.fileno(), 0)
+        if sys.platform != "win32":
+            from .keeper import continue_under_keeper
+
+            continue_under_keeper(self.channel)
+        self._open_streams()
+        self.watchdog = Watchdog(self)
+        self.forks = 0
+
+    def _open_streams(self) -> None:
+        self._streams = [
+            io.TextIOWrapper(
+                io.FileIO(number, "w", closefd=False),
+                encoding="utf-8",
+                errors="backslashreplace",
+                newline="",
+                write_through=True,
+            )
+            for number in (1, 2)
+        ]
+        sys.stdout, sys.stderr = self._streams
+        faulthandler.enable(self.channel.descriptor)
+
+    def begin_test(self, name: str, timeout: float) -> None:
+        self.channel.reclaim_output()
+        if any(stream.closed for stream in self._streams):
+            self._open_streams()
+        sys.stdout, sys.stderr = self._streams
+        self.channel.send({"event": "started", "test": name})
+        self.watchdog.arm(timeout)
+
+    def ask(self, event: Message) -> Message:
+        """Sends an event and waits for the next order. Forks meanwhile, as often as told."""
+        self.channel.send({**event, "waiting": True})
+        while (order := self.channel.receive())["order"] == "fork":
+            if self._fork(order["address"]):
+                self.channel.send({"event": "ready", "waiting": True})
+        return order
+
+    def fork_obstacle(self) -> str | None:
+        self.watchdog.disarm()
+        if self.settings["restart"] == "spawn":
+            return "restart: spawn"
+        obstacle = forking.obstacle()
+        return None if self.settings["restart"] == "fork" and sys.platform == "linux" else obstacle
+
+    def _fork(self, address: Message) -> bool:
+        assert sys.platform != "win32"
+        from .keeper import continue_under_keeper
+
+        # Python reseeds `random` in a child, which would undo a seed set at import.
+        random = sys.modules.get("random")
+        state = random.getstate() if random else None
+        if forking.fork():
+            return False
+        successor = Channel(address)
+        self.channel.hand_over(successor)
+        self.channel = successor
+        continue_under_keeper(successor)
+        if random:
+            random.setstate(state)
+        # What the parent registered is the parent's to clean up: its other children still use it.
+        atexit._clear()
+        self.forks += 1
+        return True
+
+    def preload(self) -> None:
+        self.watchdog.arm(self.settings["timeout"])
+        with importing():
+            for module in self.settings["preload"]:
+                importlib.import_module(module)
+
+    def leave(self) -> NoReturn:
+        """Skips the interpreter's own shutdown, which takes seconds and waits for stray threads."""
+        try:
+            atexit._run_exitfuncs()
+        finally:
+            os._exit(0)
+
+
+@contextlib.contextmanager
+def importing() -> Iterator[None]:
+    """Imports make millions of lasting objects, which the collector would scan again and again."""
+    usual = gc.get_threshold()
+    gc.set_threshold(0)
+    try:
+        yield
+    finally:
+        gc.freeze()
+        if gc.get_threshold()[0] == 0:
+            gc.set_threshold(*usual)

@@ -1,0 +1,1 @@
+"""Hands a job's tests to workers and records what became of each."""

@@ -1,0 +1,66 @@
+"""The command runner's side here: its command line, and the JUnit files that it wrote."""
+
+import base64
+import io
+import shlex
+import subprocess
+import sys
+from collections import Counter
+from dataclasses import replace
+
+from orchestrator.errors import InputError
+from orchestrator.model.attempt import Attempt
+from orchestrator.model.job import Job
+from orchestrator.system.junit import NotJUnit, read_cases
+
+PLACEHOLDER = "{test}"
+
+
+def command_line(job: Job, entry: str) -> str | list[str]:
+    """The entry of `tests` takes the place of `{test}`, or else comes last."""
+    command, arguments = job.suite.command or [], job.suite.args
+    words = [command] if isinstance(command, str) else command
+    if job.suite.tests and not any(PLACEHOLDER in word for word in (*words, *arguments)):
+        arguments = [*arguments, PLACEHOLDER]
+    arguments = [word.replace(PLACEHOLDER, entry) for word in arguments]
+    if not isinstance(command, str):
+        return [*(word.replace(PLACEHOLDER, entry) for word in command), *arguments]
+    quoted = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return f"{command.replace(PLACEHOLDER, quoted([entry])).rstrip()} {quoted(arguments)}".rstrip()
+
+
+def unpack(whole: Attempt, reports: dict[str, str]) -> list[Attempt]:
+    """An attempt for each JUnit case, and one for the command if they do not tell its story."""
+    attempts, seen, is_reported = [], Counter[str](), False
+    for path, content in reports.items():
+        try:
+            cases = read_cases(io.BytesIO(base64.b64decode(content)), path)
+        except NotJUnit:
+            continue
+        except InputError as error:
+            whole = replace(whole, outcome="failed", message=error.cause)
+            continue
+        is_reported = True
+        for case in cases:
+            name = "::".join(filter(None, (case.classname, case.name)))
+            seen[name] += 1
+            attempts.append(
+                replace(
+                    whole,
+                    name=name if seen[name] == 1 else f"{name} #{seen[name]}",
+                    outcome=case.outcome,
+                    duration=case.seconds,
+                    message=case.message,
+                    details=case.details,
+                    output=case.output,
+                    fallback_ops=(),
+                )
+            )
+    if is_reported and not attempts and not whole.has_failed:
+        return [replace(whole, outcome="not-run", message="its JUnit files hold no test")]
+    is_explained = whole.message.startswith("the command exited") and any(
+        each.has_failed for each in attempts
+    )
+    return (
+        [*attempts, whole] if not attempts or (whole.has_failed and not is_explained) else attempts
+    )

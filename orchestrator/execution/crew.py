@@ -1,0 +1,200 @@
+"""Supplies a job with processes, as cheaply as is safe.
+
+A process that may be forked is parked instead of used: a *zygote* has imported pytest and
+`preload`, and a *template* has also collected one file. Where neither can be had and cores are
+idle, a *spare* starts ahead of need.
+"""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from orchestrator.execution.backlog import FileWork
+from orchestrator.execution.link import Link
+from orchestrator.model.environment import Environment
+from orchestrator.model.job import Job
+from orchestrator.model.seat import Seat
+
+EXIT_SECONDS = 10
+# Starting the interpreter is not the test's time, however short the suite's timeout.
+START_SECONDS = 60
+
+Key = tuple[tuple[str, str], ...]
+"""The variables that a process starts with, as far as they differ within a job."""
+
+
+@dataclass(eq=False)
+class Process:
+    number: int
+    key: Key
+    seat: Seat | None
+    work: FileWork | None
+    parent: "Process | None"
+    stage: Literal["starting", "loading", "working", "parked", "leaving"] = "starting"
+    has_file: bool = False
+    is_coming: bool = False
+    born: float = field(default_factory=time.monotonic)
+    batch: dict[str, None] = field(default_factory=dict)
+    batch_size: int = 0
+    test: str | None = None
+    test_started: float = 0
+    has_run: bool = False
+    is_retry: bool = False
+    is_tainted: bool = False
+    """It met an error after which neither it nor its device can be trusted."""
+    after_check: Callable[[bool], None] = lambda is_device_alive: None
+    was_killed: bool = False
+
+
+class Crew:
+    def __init__(
+        self, job: Job, environment: Environment, link: Link, watch: list[str], first_number: int
+    ) -> None:
+        self._job, self._environment, self._link, self._watch = job, environment, link, watch
+        self._next_number = first_number
+        self.processes: dict[int, Process] = {}
+        self._zygotes: dict[Key, Process] = {}
+        self._templates: dict[tuple[Key, FileWork], Process] = {}
+        self._spares: dict[Key, Process] = {}
+        self._may_have_zygote = job.suite.restart != "spawn" and job.suite.runner == "pytest"
+
+    @property
+    def awaits_zygote(self) -> bool:
+        starting = (each for each in self.processes.values() if each.stage == "starting")
+        return self._may_have_zygote and any(each.parent is None for each in starting)
+
+    def _key(self, seat: Seat, work: FileWork) -> Key:
+        # The seat's thread count is only a default, but its mask is binding.
+        suite = self._job.suite.env | self._job.settings_of(work.file).env
+        threads = {"OMP_NUM_THREADS": self._environment.variables.get("OMP_NUM_THREADS")}
+        defaults = {name: value or seat.variables[name] for name, value in threads.items()}
+        masks = {name: value for name, value in seat.variables.items() if name not in defaults}
+        return tuple(sorted((defaults | suite | masks).items()))
+
+    def supply(self, seat: Seat, work: FileWork) -> Process:
+        """It may be a spare that is already `parked`, from which no event will come."""
+        key = self._key(seat, work)
+        spare = self._spares.get(key)
+        if spare and spare.work in (None, work) and (key, work) not in self._templates:
+            del self._spares[key]
+            spare.seat, spare.work = seat, work
+            return spare
+        return self._start(key, seat, work)
+
+    def _start(self, key: Key, seat: Seat | None, work: FileWork | None) -> Process:
+        template = self._templates.get((key, work)) if work else None
+        parent = template or self._zygotes.get(key)
+        process = Process(self._next_number, key, seat, work, parent, has_file=bool(template))
+        self.processes[process.number] = process
+        self._next_number += 1
+        if parent:
+            self._link.send(
+                process.number,
+                "fork",
+                parent=parent.number,
+                within=START_SECONDS,
+                watch=self._watch,
+            )
+            return process
+        suite, cell = self._job.suite, self._job.cell
+        within = max(suite.timeout, START_SECONDS)
+        self._link.send(
+            process.number,
+            "spawn",
+            python=self._environment.interpreter.executable,
+            program=f"{suite.runner}_runner",
+            variables={**self._environment.variables, **dict(key)},
+            directory=suite.dir,
+            within=within,
+            watch=self._watch,
+            settings={
+                "preload": suite.preload,
+                "restart": suite.restart,
+                "timeout": within,
+                "keyword": self._job.selection.keyword,
+                "torch_device": cell.backend.torch_device,
+            },
+        )
+        return process
+
+    def park_as_parent(self, process: Process, obstacle: str | None) -> bool:
+        """Keeps a process that can be forked. Its seat then needs another."""
+        if process.has_file:
+            assert process.work is not None
+            if obstacle or (process.key, process.work) in self._templates:
+                return False
+            self._templates[process.key, process.work] = process
+        elif process.parent or process.key in self._zygotes or not self._may_have_zygote:
+            return False
+        elif obstacle:
+            self._may_have_zygote = False
+            return False
+        else:
+            self._zygotes[process.key] = process
+            process.work = None
+        self._forget_spare(process)
+        process.seat, process.stage = None, "parked"
+        return True
+
+    def warm_spare(self, process: Process, more_files: bool) -> None:
+        """Starts the successor of a working process, if it is likely to need one and cannot fork."""
+        key, work = process.key, process.work
+        assert work is not None
+        if (
+            key in self._spares
+            or (key, work) in self._templates
+            or self._job.suite.runner != "pytest"
+        ):
+            return
+        if work.losses and work.is_wanted:
+            self._spares[key] = self._start(key, None, work)
+        elif key not in self._zygotes and (more_files or self._job.suite.preload):
+            self._spares[key] = self._start(key, None, None)
+
+    def drop_spare(self, key: Key) -> None:
+        if spare := self._spares.pop(key, None):
+            self.kill(spare)
+
+    def tidy(self, more_files: bool) -> None:
+        """Lets go of what nothing will need. Parents go last, since their children end with them."""
+        seated = [each for each in self.processes.values() if each.seat]
+        for key, spare in list(self._spares.items()):
+            # A spare must not sit on a card whose lease has been given back.
+            if not any(each.key == key for each in seated) or (
+                spare.work and not spare.work.is_wanted
+            ):
+                self.drop_spare(key)
+        for process in seated:
+            is_late = process.stage == "loading" and process.work and not process.work.is_wanted
+            if is_late:
+                self.kill(process)
+        parents = {each.parent for each in self.processes.values()}
+        for (key, work), template in list(self._templates.items()):
+            if template not in parents and not (work.is_wanted or work.workers):
+                self.dismiss(self._templates.pop((key, work)))
+        idle = [key for key, zygote in self._zygotes.items() if zygote not in parents]
+        # Files with variables of their own each leave a zygote, so only a few are kept.
+        for key in idle[: -max(len(seated), 2)] if more_files else idle:
+            self.dismiss(self._zygotes.pop(key))
+
+    def dismiss(self, process: Process) -> None:
+        """Whatever blocks its exit, it is killed in the end."""
+        process.stage = "leaving"
+        self._link.send(process.number, "exit", within=min(self._job.suite.timeout, EXIT_SECONDS))
+
+    def kill(self, process: Process) -> None:
+        process.stage, process.was_killed = "leaving", True
+        self._link.send(process.number, "kill")
+
+    def forget(self, process: Process) -> None:
+        del self.processes[process.number]
+        self._forget_spare(process)
+        self._zygotes = {key: each for key, each in self._zygotes.items() if each is not process}
+        self._templates = {
+            key: each for key, each in self._templates.items() if each is not process
+        }
+
+    def _forget_spare(self, process: Process) -> None:
+        if self._spares.get(process.key) is process:
+            del self._spares[process.key]

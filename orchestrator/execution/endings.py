@@ -1,0 +1,37 @@
+"""Words a crash or a timeout: how the process ended, where it was, and what it last said."""
+
+import re
+
+from orchestrator.execution.link import Message
+from orchestrator.model.attempt import Outcome
+
+_STACK = re.compile(r"Fatal Python error: |Windows fatal exception: |Timeout \(\d+:\d\d:[\d.]+\)!")
+_RUNNER_FRAME = re.compile(
+    r'  File ".*[/\\](_pytest|pluggy|orchestrator[/\\]agent)[/\\]|  File "<frozen '
+)
+_NOISE = ("Extension modules:", "Timeout (", "Current thread's C stack", "  Binary file ")
+# pytest-timeout's thread method prints this and ends the process.
+_PLUGIN_TIMEOUT = re.compile(r"\+{3,} Timeout \+{3,}")
+
+
+def ending(event: Message, doing: str, timeout: float, out_of_memory: bool) -> tuple[Outcome, str]:
+    output: str = event["output"]
+    outcome: Outcome = "crashed"
+    headline = f"the process {event['how']}{doing}"
+    if event["timed_out"]:
+        outcome, headline = "timeout", f"timed out after {timeout:g} s{doing}"
+    elif event["code"] == 1 and _PLUGIN_TIMEOUT.search(output):
+        outcome, headline = "timeout", f"timed out, by pytest-timeout{doing}"
+    elif out_of_memory:
+        headline = (
+            f"the process was killed because the container ran out of memory (SIGKILL){doing}"
+        )
+    start = max((match.start() for match in _STACK.finditer(output)), default=len(output))
+    stack = [
+        line
+        for line in output[start:].splitlines()
+        if line and not _RUNNER_FRAME.match(line) and not line.startswith(_NOISE)
+    ]
+    said = "\n".join(output[:start].rstrip().splitlines()[-15:])[-2000:]
+    parts = [headline, *stack[:60], *([f"Last output:\n{said}"] if said else [])]
+    return outcome, "\n".join(parts)

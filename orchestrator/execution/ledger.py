@@ -1,0 +1,227 @@
+"""Accounts for every selected test of a job: what is still to run, and what became of the rest."""
+
+import threading
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+from orchestrator.execution.backlog import Backlog, FileWork
+from orchestrator.execution.link import Message
+from orchestrator.execution.selecting import Selector
+from orchestrator.model.attempt import Attempt, Outcome
+from orchestrator.model.base import digest
+from orchestrator.model.ids import join_id
+from orchestrator.model.job import FileRecord, Job, JobRecord
+from orchestrator.model.ports import Journal, Policy, Progress
+from orchestrator.system import stopping
+
+SEARCH = "."
+"""Stands for the suite's folder while its files are being looked for."""
+_IF_EXPECTED = "if that is expected, list it in `may_be_empty`"
+_WENT_DOWN = "the machine or the run went down twice"
+
+
+@dataclass
+class FailureLimit:
+    """Shared by all jobs of a run."""
+
+    limit: int | None
+    _count: int = 0
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def add(self) -> None:
+        with self._lock:
+            self._count += 1
+            if self._count == self.limit:
+                stopping.request(f"the run stopped at --max-failures {self.limit}")
+
+
+class Ledger:
+    def __init__(
+        self,
+        job: Job,
+        past: JobRecord,
+        journal: Journal,
+        policy: Policy,
+        progress: Progress,
+        limit: FailureLimit,
+        longest_first: bool,
+        only: Collection[tuple[str, str]] | None,
+    ) -> None:
+        self._job, self._past, self._journal, self._policy = job, past, journal, policy
+        self._progress, self._limit, self._longest_first, self._only = (
+            progress,
+            limit,
+            longest_first,
+            only,
+        )
+        self.selector, self.backlog = Selector(job), Backlog()
+        if found := self.selector.plain_files():
+            self.found(found, {})
+        elif job.suite.tests and not self.selector.entries:
+            self._journal.listed([])
+        elif not past.files.get(SEARCH, FileRecord()).is_settled(""):
+            self.backlog.add({SEARCH: 0}, {}, longest_first=False)
+
+    def found(self, entries: Mapping[str, Mapping[str, int]], errors: Mapping[str, str]) -> None:
+        sizes, absent = self.selector.files(entries)
+        everything = [*sizes, *absent, *errors]
+        share = self._job.share
+        mine = dict.fromkeys(share.files(everything) if share else everything)
+        self._journal.listed(list(mine), digest(sorted(everything)) if share else "")
+        for file in filter(mine.__contains__, absent):
+            self._whole_file(
+                Attempt(
+                    file,
+                    "",
+                    "not-run",
+                    message=f"`tests` names it, but {self._job.suite.dir} has no such file",
+                )
+            )
+        for folder in filter(mine.__contains__, errors):
+            text = errors[folder]
+            self._whole_file(
+                Attempt(
+                    folder, "", "failed", message=text.strip().rpartition("\n")[2], details=text
+                )
+            )
+        due = {file: size for file, size in sizes.items() if file in mine and self._is_due(file)}
+        self.backlog.add(due, self._job.times, self._longest_first)
+        self._progress.expect(self._job, 0, self.backlog.files_left)
+
+    def _is_due(self, file: str) -> bool:
+        record = self._past.files.get(file, FileRecord())
+        if self._only is not None and not any(file == suspect for suspect, _ in self._only):
+            return False
+        if record.tests is None:
+            return True
+        if (
+            record.is_settled("")
+            and record.attempts[""][-1].outcome == "crashed"
+            and not self._job.suite.command
+        ):
+            return False
+        return any(
+            not record.is_settled(name) or self._owes_retry(record, name) for name in record.tests
+        )
+
+    def _owes_retry(self, record: FileRecord, name: str) -> bool:
+        attempts = record.attempts[name]
+        may_retry = (
+            name and len(attempts) <= self._job.suite.retries and not self._job.suite.command
+        )
+        may_retry = may_retry and not attempts[-1].message.startswith(_WENT_DOWN)
+        return bool(
+            may_retry and attempts[-1].has_failed and self._policy.is_new(attempts[-1], record.path)
+        )
+
+    def collected(self, work: FileWork, event: Message, seconds: float) -> None:
+        file, share = work.file, self._job.share
+        record = self._past.files.get(file, FileRecord())
+        names, unmatched = self.selector.tests(file, event["tests"], event["deselected"])
+        work.path = event["path"] or ("" if self._job.suite.command else file)
+        settled = [
+            Attempt(file, name, "not-run", message="no test has this id") for name in unmatched
+        ]
+        if problem := event.get("problem"):
+            settled = [Attempt(file, "", **problem, output=event["output"])]
+            if problem["outcome"] == "skipped" and self.selector.must_hold_tests(file):
+                self._journal.remarked(
+                    f"{file} holds no test, since it skips itself ({problem['message']}); {_IF_EXPECTED}",
+                    True,
+                )
+        elif not event["tests"] and not event["deselected"] and self.selector.must_hold_tests(file):
+            settled = [Attempt(file, "", "not-run", message=f"it holds no test; {_IF_EXPECTED}")]
+        tests = [*names, *(attempt.name for attempt in settled)]
+        fingerprint = digest(sorted(tests)) if share else ""
+        mine = share.tests(file, tests) if share else tests
+        # A test that was selected before an interruption stays selected.
+        tests = list(dict.fromkeys([*mine, *filter(None, record.tests or ())]))
+        self._journal.collected(file, work.path, tests, seconds, fingerprint)
+        work.rulings = self._policy.rulings(file, work.path, tests)
+        due = [name for name in tests if not record.is_settled(name)]
+        due = [name for name in due if self._only is None or (file, name) in self._only]
+        self._progress.expect(self._job, len(due), self.backlog.files_left - 1)
+        ready = {attempt.name: attempt for attempt in settled}
+        for name, ruling in work.rulings.items():
+            if ruling.skip_reason is not None:
+                ready[name] = Attempt(
+                    file, name, "skipped", message=ruling.skip_reason, rule=ruling.rule
+                )
+        for name in filter(ready.__contains__, due):
+            self.record(work, ready[name], may_retry=False)
+        work.load((name for name in due if name not in ready), self._longest_first)
+        for name in filter(record.is_settled, tests if self._only is None else ()):
+            if self._owes_retry(record, name):
+                work.retries.append(name)
+                work.failures[name] = len(record.attempts[name])
+
+    def failed_to_load(self, work: FileWork, outcome: Outcome, message: str, output: str) -> None:
+        work.is_loaded = True
+        self._whole_file(Attempt(work.file, "", outcome, message=message, output=output))
+
+    def _whole_file(self, attempt: Attempt) -> None:
+        file, share = attempt.file, self._job.share
+        record = self._past.files.get(file, FileRecord())
+        if record.is_settled(""):
+            return
+        is_mine = not share or file == SEARCH or bool(share.tests(file, [""]))
+        tests = [*filter(None, record.tests or ()), *([""] if is_mine else [])]
+        self._journal.collected(file, record.path or file, tests, 0, digest([""]) if share else "")
+        ruling = self._policy.rulings(file, file, [""]).get("")
+        if ruling and ruling.skip_reason is not None:
+            attempt = Attempt(file, "", "skipped", message=ruling.skip_reason, rule=ruling.rule)
+        if is_mine:
+            self._progress.expect(self._job, 1, self.backlog.files_left)
+            self.record(FileWork(file, path=file), attempt, may_retry=False)
+
+    def record(self, work: FileWork, attempt: Attempt, may_retry: bool = True) -> None:
+        self._journal.attempted(attempt)
+        is_new = attempt.has_failed and self._policy.is_new(attempt, work.path)
+        if is_new and may_retry and self._retry(work, attempt.name):
+            return
+        self._progress.done(self._job, attempt, is_new)
+        if is_new:
+            self._limit.add()
+
+    def _retry(self, work: FileWork, name: str) -> bool:
+        work.failures[name] = work.failures.get(name, 0) + 1
+        if work.failures[name] > self._job.suite.retries:
+            return False
+        work.retries.append(name)
+        return True
+
+    def record_command(self, work: FileWork, attempts: list[Attempt]) -> None:
+        """A command's tests are known only once it has run, and are retried together."""
+        is_retried = any(
+            each.has_failed and self._policy.is_new(each, "") for each in attempts
+        ) and self._retry(work, "")
+        for attempt in attempts:
+            if is_retried:
+                self._journal.attempted(attempt)
+            else:
+                self.record(work, attempt, may_retry=False)
+        self._journal.collected(work.file, "", [attempt.name for attempt in attempts], 0, "")
+        self._progress.expect(
+            self._job, 0 if is_retried else len(attempts) - 1, self.backlog.files_left
+        )
+
+    def give_up(self, work: FileWork, why: str) -> None:
+        for name in work.pending:
+            self.record(work, Attempt(work.file, name, "not-run", message=why))
+        work.pending.clear()
+        work.retries.clear()
+
+
+def blame_suspects(past: JobRecord, journal: Journal) -> None:
+    """What was running all alone when the run died has now done so twice."""
+    for (file, name), was_alone in list(past.suspects.items()):
+        if was_alone:
+            record = past.files.setdefault(file, FileRecord())
+            message = f"{_WENT_DOWN} during {join_id(file, name)}"
+            attempt = Attempt(file, name, "crashed", message=message)
+            journal.attempted(attempt)
+            record.attempts.setdefault(name, []).append(attempt)
+            if not name:
+                record.tests = [*filter(None, record.tests or ()), ""]
+                journal.collected(file, record.path or file, record.tests, 0, "")
+            del past.suspects[file, name]

@@ -1,0 +1,89 @@
+"""Which files and tests a job selects, and which of the names it was given match nothing."""
+
+import os
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from orchestrator.model.ids import keyword_names, normal_id, selectors_of, split_id
+from orchestrator.model.job import Job, covers
+from orchestrator.model.keywords import compile_keywords
+
+
+class Selector:
+    def __init__(self, job: Job) -> None:
+        self._job, suite = job, job.suite
+        self._entries: defaultdict[str, list[str]] = defaultdict(list)
+        for file, name in map(split_id, suite.tests or ([job.suite_name] if suite.command else [])):
+            if not self._is_ignored(file):
+                self._entries[file].append(name)
+        self._asked: defaultdict[str, list[str]] = defaultdict(list)
+        for file, name in map(split_id, job.selection.tests):
+            self._asked[file].append(name)
+        self._names: defaultdict[str, list[str]] = defaultdict(list)
+        self._named: set[str] = set()
+
+    @property
+    def entries(self) -> list[str]:
+        return list(self._entries)
+
+    def _is_ignored(self, file: str) -> bool:
+        return any(covers(pattern, file) for pattern in self._job.suite.ignore)
+
+    def plain_files(self) -> dict[str, dict[str, int]] | None:
+        """What the agent would find, where every entry is a file that is visible from here."""
+        paths = {entry: os.path.join(self._job.suite.dir, entry) for entry in self._entries}
+        if self._job.suite.tests and all(map(os.path.isfile, paths.values())):
+            return {entry: {entry: os.path.getsize(path)} for entry, path in paths.items()}
+        return None
+
+    def files(self, found: Mapping[str, Mapping[str, int]]) -> tuple[dict[str, int], list[str]]:
+        """The files to load with their sizes, and the entries that led to no file."""
+        sizes, absent = {}, []
+        for entry, files in found.items():
+            if not files and entry in self._entries and not self._may_be_empty(entry):
+                absent.append(entry)
+            for file, size in zip(map(normal_id, files), files.values(), strict=True):
+                if not self._is_ignored(file):
+                    sizes[file] = size
+                    self._names[file] += self._entries.get(entry, [""])
+                    self._named |= {file} & {entry}
+        wanted = {file: size for file, size in sizes.items() if self._is_asked(file)}
+        return wanted, list(filter(self._is_asked, absent))
+
+    def _is_asked(self, file: str) -> bool:
+        return not self._asked or any(covers(pattern, file) for pattern in self._asked)
+
+    def _may_be_empty(self, file: str) -> bool:
+        return any(covers(pattern, file) for pattern in self._job.suite.may_be_empty)
+
+    def must_hold_tests(self, file: str) -> bool:
+        return file in self._named and not self._may_be_empty(file)
+
+    def tests(
+        self, file: str, names: Sequence[str], deselected: int
+    ) -> tuple[list[str], list[str]]:
+        """The selected tests of a file, and the ids that match none of its tests."""
+        suite, selection = self._job.suite, self._job.selection
+        if suite.runner == "command":
+            return list(names), []
+        asked = [
+            name for pattern, each in self._asked.items() if covers(pattern, file) for name in each
+        ]
+        selected, unmatched = list(names), []
+        for selectors in (self._names[file], asked):
+            if wanted := set(selectors) - {""}:
+                hits = {name: wanted.intersection(selectors_of(name)) for name in selected}
+                unmatched += sorted(wanted.difference(*hits.values()))
+                selected = [name for name in selected if hits[name] or "" in selectors]
+        for expression in (suite.select, selection.keyword) if suite.runner == "gtest" else ():
+            matches = compile_keywords(expression or "")
+            selected = [
+                name
+                for name in selected
+                if matches([*keyword_names(file, name), name.replace("::", ".").lower()])
+            ]
+        if selection.in_order:
+            position = {name: number for number, name in enumerate(asked)}
+            selected.sort(key=lambda name: position.get(name, 0))
+        # `-k` may be why an id of the matrix found nothing, and that is no mistake.
+        return selected, [name for name in unmatched if not deselected or name in asked]

@@ -1,0 +1,110 @@
+"""The run folder. It names nothing outside itself that is needed to read it."""
+
+import contextlib
+import json
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from orchestrator.errors import InputError
+from orchestrator.model.run import RunRecord
+from orchestrator.runs.journal import storage_error
+from orchestrator.system.cache import try_lock
+from orchestrator.system.files import file_name, write_text
+from orchestrator.system.secrets import redact
+from orchestrator.system.validation import load_stored
+
+
+class RunFolder:
+    def __init__(self, path: Path, record: RunRecord) -> None:
+        self.path, self.record = path, record
+        self._lock = threading.Lock()
+
+    @classmethod
+    def create(cls, out: Path | None, record: RunRecord) -> "RunFolder":
+        try:
+            path = _empty_folder(out) if out else _new_folder(Path(record.matrix).stem)
+        except OSError as error:
+            raise InputError(
+                f"{out or 'runs'}: cannot be made: {error.strerror}", "Choose another --out."
+            ) from None
+        folder = cls(path, record)
+        folder.update()
+        return folder
+
+    @classmethod
+    def open(cls, path: Path) -> "RunFolder":
+        path = path.parent if path.name == "run.json" else path
+        if not (path / "run.json").is_file():
+            raise InputError(
+                f"{path} is not a run folder: it has no run.json",
+                "Runs lie in runs/, or where --out said.",
+            )
+        return cls(path, load_stored(RunRecord, path / "run.json", "the record of a run"))
+
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[None]:
+        if (lock := try_lock(self.path / ".lock")) is None:
+            raise InputError(
+                f"{self.path} is still running", "Wait for it, or stop it with Ctrl-C."
+            )
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def update(self, **changes: Any) -> None:
+        with self._lock:
+            self.record = self.record.model_copy(update=changes)
+            self._save()
+
+    def set_for_cell(self, cell: str, **values: Any) -> None:
+        """Sets one cell's entry in `locks`, `hosts`, `problems` or `notes`. None removes it."""
+        with self._lock:
+            for key, value in values.items():
+                entries = {
+                    name: each for name, each in getattr(self.record, key).items() if name != cell
+                }
+                value = redact(value) if isinstance(value, str) else value
+                entries |= {} if value is None else {cell: value}
+                self.record = self.record.model_copy(update={key: entries})
+            self._save()
+
+    def _save(self) -> None:
+        try:
+            write_text(self.path / "run.json", json.dumps(self.record.stored(), indent=1) + "\n")
+        except OSError as error:
+            raise storage_error(self.path / "run.json", error) from None
+
+    def jobs(self) -> list[tuple[str, str]]:
+        return [(name, suite) for name, cell in self.record.cells.items() for suite in cell.suites]
+
+    def job_file(self, area: str, cell: str, suite: str, suffix: str) -> Path:
+        return self.path / area / file_name(cell) / f"{file_name(suite)}{suffix}"
+
+    def journal(self, cell: str, suite: str) -> Path:
+        return self.job_file("journal", cell, suite, ".jsonl")
+
+    def expectations(self, cell: str, suite: str) -> Path:
+        return self.job_file("expectations", cell, suite, ".json")
+
+
+def _empty_folder(path: Path) -> Path:
+    path.mkdir(parents=True, exist_ok=True)
+    if (path / "run.json").exists() or (path / "journal").exists():
+        raise InputError(
+            f"{path} already holds a run",
+            f"Choose another --out, or finish it with `orchestrate resume {path}`.",
+        )
+    return path
+
+
+def _new_folder(matrix: str) -> Path:
+    stem, copy = f"{time.strftime('%Y%m%d-%H%M%S')}-{file_name(matrix)}", 1
+    while True:
+        with contextlib.suppress(FileExistsError):
+            (path := Path("runs", stem if copy == 1 else f"{stem}-{copy}")).mkdir(parents=True)
+            return path
+        copy += 1

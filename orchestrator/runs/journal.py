@@ -1,0 +1,152 @@
+"""A job's append-only journal: one JSON record a line, readable however it was cut off."""
+
+import contextlib
+import json
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import MISSING, fields
+from pathlib import Path
+from typing import Any
+
+from orchestrator.errors import StorageError
+from orchestrator.model.attempt import Attempt
+from orchestrator.model.job import FileRecord, JobRecord
+from orchestrator.system.secrets import redact
+
+_OPTIONAL = [field.name for field in fields(Attempt) if field.default is not MISSING]
+_TEXTS = ("message", "details", "output")
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_decode = json.JSONDecoder().decode
+
+
+def storage_error(path: Path, error: OSError) -> StorageError:
+    return StorageError(
+        f"{path} cannot be written: {error.strerror}",
+        "Make room, then finish the run with `orchestrate resume`.",
+    )
+
+
+class JournalWriter:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        # The newline closes a record that an earlier writer left half written.
+        self._unwritten = ["", _encode({"t": "opened"})]
+        with self._storing():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._file = open(path, "ab", buffering=0)  # noqa: SIM115
+
+    @contextlib.contextmanager
+    def _storing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self._unwritten = [""]
+            raise storage_error(self._path, error) from None
+
+    def _add(self, kind: str, **record: object) -> None:
+        self._unwritten.append(_encode({"t": kind, **record}))
+
+    def listed(self, files: Sequence[str], fingerprint: str = "") -> None:
+        self._add("listed", files=files, fingerprint=fingerprint)
+
+    def collected(
+        self, file: str, path: str, tests: Sequence[str], load: float, fingerprint: str
+    ) -> None:
+        self._add(
+            "collected", file=file, path=path, tests=tests, load=load, fingerprint=fingerprint
+        )
+
+    def claimed(self, process: int, file: str, tests: Sequence[str], alone: bool) -> None:
+        self._add("claimed", process=process, file=file, tests=tests, alone=alone)
+        if tests:
+            self.flush()
+            with self._storing():
+                os.fsync(self._file.fileno())
+
+    def attempted(self, attempt: Attempt) -> None:
+        record = {
+            "t": "attempt",
+            "file": attempt.file,
+            "name": attempt.name,
+            "outcome": attempt.outcome,
+        }
+        for name in _OPTIONAL:
+            if value := getattr(attempt, name):
+                record[name] = redact(value) if name in _TEXTS else value
+        self._unwritten.append(_encode(record))
+
+    def remarked(self, text: str, is_problem: bool) -> None:
+        self._add("problem" if is_problem else "note", text=redact(text))
+
+    def flush(self) -> None:
+        if self._unwritten:
+            data, self._unwritten = memoryview("\n".join([*self._unwritten, ""]).encode()), []
+            with self._storing():
+                while data:
+                    data = data[self._file.write(data) :]
+
+    def close(self, stop_reason: str | None) -> None:
+        """Nothing is running any more, so nothing is a suspect."""
+        self._add("closed", reason=stop_reason and redact(stop_reason))
+        with self._file:
+            self.flush()
+
+
+def _records(path: Path) -> Iterator[dict[str, Any]]:
+    with (
+        contextlib.suppress(FileNotFoundError),
+        open(path, encoding="ascii", errors="replace") as file,
+    ):
+        for line in file:
+            try:
+                record = _decode(line)
+            except ValueError:
+                continue
+            if isinstance(record, dict) and "t" in record:
+                yield record
+
+
+def read_journal(path: Path) -> JobRecord:
+    job = JobRecord(stop_reason="it has not been started")
+    claims: dict[int, tuple[str, set[str], bool]] = {}
+    for record in _records(path):
+        kind = record.pop("t")
+        if kind == "attempt":
+            attempt = Attempt(**record)
+            file = job.files.get(attempt.file) or job.files.setdefault(attempt.file, FileRecord())
+            earlier = file.attempts.get(attempt.name)
+            if earlier is None or earlier[-1].outcome == "not-run":
+                file.attempts[attempt.name] = [attempt]
+            elif attempt.outcome != "not-run":
+                earlier.append(attempt)
+            for claim in claims.values():
+                if claim[0] == attempt.file:
+                    claim[1].discard(attempt.name)
+        elif kind == "claimed":
+            job.last_process = max(job.last_process, record["process"])
+            claims.pop(record["process"], None)
+            if record["tests"]:
+                claims[record["process"]] = record["file"], set(record["tests"]), record["alone"]
+        elif kind == "collected":
+            file = job.files.setdefault(record["file"], FileRecord())
+            file.tests, file.path = record["tests"], record["path"]
+            file.load, file.fingerprint = (
+                record["load"] or file.load,
+                record["fingerprint"] or file.fingerprint,
+            )
+        elif kind == "listed":
+            job.is_listed, job.fingerprint = True, record["fingerprint"]
+            listed = {name: job.files.get(name) or FileRecord() for name in record["files"]}
+            job.files = listed | job.files
+        elif kind in ("problem", "note"):
+            texts = job.problems if kind == "problem" else job.notes
+            texts += [record["text"]] if record["text"] not in texts else []
+        elif kind == "opened":
+            job.is_opened, job.stop_reason = True, "the run was killed"
+        elif kind == "closed":
+            job.stop_reason = record["reason"]
+            claims.clear()
+    for name, tests, alone in claims.values():
+        for test in tests:
+            job.suspects[name, test] = alone or job.suspects.get((name, test), False)
+    return job
