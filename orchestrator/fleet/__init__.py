@@ -1,0 +1,1 @@
+"""Shards, the CI plan, and Slurm."""

@@ -1,0 +1,1 @@
+"""Bug reports and CI logs to facts."""

@@ -1,0 +1,186 @@
+"""Progress on stderr: a live display in a terminal, and plain periodic lines in a log."""
+
+import contextlib
+import sys
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from orchestrator.model.attempt import Attempt
+from orchestrator.model.job import Job
+from orchestrator.model.seat import Seat
+from orchestrator.reports.terminal import indented
+from orchestrator.reports.wording import command, counted, duration, one_line
+from orchestrator.system.secrets import redact
+
+if TYPE_CHECKING:
+    from rich.console import Console
+    from rich.text import Text
+
+PERIOD_SECONDS = 30
+MAX_ANNOUNCED = 200
+
+
+class Display:
+    def __init__(self, is_quiet: bool = False) -> None:
+        self.run_folder: str | None = None
+        self._is_quiet = is_quiet
+        self._console: Console | None = None
+        self._lock = threading.Lock()
+        self._counts = Counter[str]()
+        self._files_left: dict[str, int] = {}
+        self._seats: dict[Seat, tuple[Job, str, float]] = {}
+        self._began = time.monotonic()
+        self._samples: deque[tuple[float, int]] = deque(maxlen=600)
+        self.jobs_left = 0
+
+    def print(self, line: str, style: str = "") -> None:
+        with contextlib.suppress(OSError):  # a closed terminal must not cost the results
+            if self._console:
+                self._console.print(
+                    redact(line),
+                    style=style,
+                    markup=False,
+                    highlight=False,
+                    emoji=False,
+                    soft_wrap=True,
+                )
+            else:
+                sys.stderr.write(f"{redact(line)}\n")
+                sys.stderr.flush()
+
+    def say(self, subject: str, text: str) -> None:
+        self.print(f"{one_line(subject)}: {indented(text)}")
+
+    def expect(self, job: Job, tests: int, files_left: int) -> None:
+        with self._lock:
+            self._counts["total"] += tests
+            self._files_left[str(job)] = max(files_left, 0)
+
+    def job_ended(self, job: Job) -> None:
+        with self._lock:
+            self._files_left.pop(str(job), None)
+
+    def doing(self, job: Job, seat: Seat, what: str | None) -> None:
+        if what is None:
+            self._seats.pop(seat, None)
+        else:
+            self._seats[seat] = job, what, time.monotonic()
+
+    def done(self, job: Job, attempt: Attempt, is_new: bool) -> None:
+        with self._lock:
+            self._counts["done"] += 1
+            self._counts[
+                "new" if is_new else "known" if attempt.has_failed else attempt.outcome
+            ] += 1
+            new = self._counts["new"]
+        if not is_new or self._is_quiet or new > MAX_ANNOUNCED:
+            return
+        lines = [f"{attempt.outcome.upper()} {one_line(attempt.id, 500)} ({one_line(str(job))})"]
+        lines.append(f"| {one_line(redact(attempt.message))}")
+        if self.run_folder:
+            lines.append(
+                command(
+                    [
+                        "orchestrate",
+                        "repro",
+                        self.run_folder,
+                        "--cell",
+                        job.cell.name,
+                        "--suite",
+                        job.suite_name,
+                        "--test",
+                        attempt.id,
+                    ]
+                )
+            )
+        self.print(indented("\n".join(lines)), "red")
+        if new == MAX_ANNOUNCED:
+            self.print("Further failures are only counted here. The report has them all.")
+
+    def status(self) -> str:
+        with self._lock:
+            counts, files = self._counts.copy(), sum(self._files_left.values())
+        now, done = time.monotonic(), counts["done"]
+        more = [f"{counted(files, 'file')} to load"] * bool(files) + [
+            f"{counted(self.jobs_left, 'suite')} to start"
+        ] * bool(self.jobs_left)
+        parts = [f"{done:,}/{counts['total']:,}{'+' if more else ''} tests"]
+        parts += [
+            f"{counts[name]:,} {name}"
+            for name in ("passed", "new", "known", "skipped", "xfailed")
+            if counts[name]
+        ]
+        if done and (not self._samples or now - self._samples[-1][0] >= 1):
+            self._samples.append((now, done))
+        if self._samples and done > self._samples[0][1] and now - self._samples[0][0] >= 2:
+            left = (
+                (counts["total"] - done)
+                * (now - self._samples[0][0])
+                / (done - self._samples[0][1])
+            )
+            parts.append(f"{'over' if more else 'about'} {duration(left)} left")
+        return f"[{duration(now - self._began)}] {', '.join([*parts, *more])}"
+
+    def _seat_lines(self) -> list[str]:
+        lines = []
+        for seat, (job, what, since) in sorted(
+            self._seats.copy().items(),
+            key=lambda pair: (pair[1][0].cell.spec.backend, pair[0].number),
+        ):
+            waited = time.monotonic() - since
+            name = f"{job.cell.spec.backend}:{seat.device or seat.number}"
+            lines.append(
+                one_line(
+                    f"  {name:7} {duration(waited) if waited >= 1 else '':>7}  {what}  ({job})", 500
+                )
+            )
+        return lines
+
+    def _render(self) -> "Text":
+        from rich.text import Text
+
+        assert self._console is not None
+        rendered = Text(no_wrap=True, overflow="ellipsis")
+        for line in self._seat_lines()[: max(self._console.height - 4, 1)]:
+            rendered.append(f"{line}\n", "dim")
+        return rendered.append(self.status(), "bold")
+
+    @contextlib.contextmanager
+    def showing(self) -> Iterator[None]:
+        with self._live() if sys.stderr.isatty() else self._periodic():
+            yield
+
+    @contextlib.contextmanager
+    def _live(self) -> Iterator[None]:
+        from rich.console import Console
+        from rich.live import Live
+
+        self._console = Console(stderr=True)
+        try:
+            with Live(
+                console=self._console,
+                get_renderable=self._render,
+                transient=True,
+                redirect_stdout=False,
+                redirect_stderr=False,
+            ):
+                yield
+        finally:
+            self._console = None
+
+    @contextlib.contextmanager
+    def _periodic(self) -> Iterator[None]:
+        ended = threading.Event()
+
+        def tick() -> None:
+            while not ended.wait(PERIOD_SECONDS):
+                self.print("\n".join([self.status(), *self._seat_lines()[:16]]))
+
+        threading.Thread(target=tick, daemon=True).start()
+        try:
+            yield
+        finally:
+            ended.set()

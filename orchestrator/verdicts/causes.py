@@ -1,0 +1,97 @@
+"""Gives a failure its cause, from patterns that are kept as data."""
+
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache, cached_property
+from pathlib import Path
+from typing import cast
+
+from orchestrator.model.attempt import Attempt, Cause
+from orchestrator.model.backend import Backend
+from orchestrator.system.yaml_tree import load_yaml
+
+Patterns = Mapping[Cause, Sequence[str]]
+
+STICKY: tuple[Cause, ...] = ("device-lost", "out-of-memory")
+# What a runtime prints by itself, where a test's own prints cannot be taken for it.
+_LOUD: tuple[Cause, ...] = ("sanitizer", "device-lost")
+# A test that expected one error names it, whatever it got.
+_EXPECTED_ERROR = re.compile(
+    r'"[^\n]{0,400}?" does not match (?=")|\w+ not raised\b.*|DID NOT RAISE.*|(Expected regex|Regex): .*'
+)
+_ESCAPES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
+
+_OPERATOR = r"(\w+::[\w.]*\w)"
+FALLBACK_MESSAGES = [
+    # xpu's has no closing quote.
+    rf"The operator '{_OPERATOR}'? on the \w+ backend is falling back to run on the CPU",
+    rf"The operator '{_OPERATOR}' is not currently supported on the \w+ backend and will fall back",
+    rf"--\[{_OPERATOR}\]: +dipu_fallback",
+]
+
+
+@cache
+def _built_in() -> Patterns:
+    return cast(Patterns, load_yaml(Path(__file__).with_name("causes.yaml")))
+
+
+def _messages(details: str) -> str:
+    """A traceback without its source lines, which may quote any error."""
+    lines = details.splitlines()
+    return "\n".join(line for line in lines if not line.startswith((" ", ">", "\t")))
+
+
+class Classifier:
+    def __init__(self, backends: Iterable[Backend], own: Iterable[Patterns] = ()) -> None:
+        self._backends, self._own = list(backends), list(own)
+
+    @cached_property
+    def patterns(self) -> list[tuple[Cause, re.Pattern[str]]]:
+        listed = [(cause, each) for own in self._own for cause in own for each in own[cause]]
+        for cause, general in _built_in().items():
+            specific = [
+                each for backend in self._backends for each in backend.errors.get(cause, ())
+            ]
+            listed += [(cause, each) for each in (*specific, *general)]
+        listed += [
+            ("other", each)
+            for backend in self._backends
+            for each in backend.errors.get("other", ())
+        ]
+        return [(cast(Cause, str(cause)), re.compile(pattern)) for cause, pattern in listed]
+
+    @property
+    def fallback_messages(self) -> list[str]:
+        return [
+            *FALLBACK_MESSAGES,
+            *(each for backend in self._backends for each in backend.fallback_messages),
+        ]
+
+    def of_text(self, text: str, among: Collection[Cause] | None = None) -> Cause | None:
+        text = _EXPECTED_ERROR.sub("", _ESCAPES.sub("", text))
+        for cause, pattern in self.patterns if text else ():
+            if (among is None or cause in among) and pattern.search(text):
+                return cause
+        return None
+
+    def of(self, failure: Attempt) -> Cause:
+        said = f"{failure.message}\n{failure.output}"
+        if failure.outcome == "timeout":
+            return self.of_text(said, _LOUD) or "timeout"
+        if failure.outcome == "crashed":
+            return self.of_text(said, _LOUD) or self.of_text(failure.message, STICKY) or "crash"
+        # A command's message is only its exit status.
+        is_mute = failure.message.startswith("the command ")
+        return (
+            self.of_text(failure.message)
+            or self.of_text(_messages(failure.details))
+            or self.of_text(failure.output, None if is_mute else _LOUD)
+            or "other"
+        )
+
+    def is_sticky(self, attempt: Attempt) -> bool:
+        return bool(
+            self.of_text(
+                f"{attempt.message}\n{_messages(attempt.details)}\n{attempt.output}", STICKY
+            )
+        )

@@ -1,0 +1,60 @@
+# Patterns for each cause, tried in this order. Each back end adds its own under `errors`.
+sanitizer:
+  - (ERROR|WARNING|SUMMARY). (Address|Thread|Memory|Leak|UndefinedBehavior|HWAddress|Device)Sanitizer
+  - '\.\w+:\d+:\d+: runtime error: '
+  - ========= (Invalid __\w+__ (read|write)|Uninitialized __\w+__ memory)
+device-lost:
+  - (?i:\bdevice (was |is |has been )?lost\b|\bDEVICE_LOST\b|\bGPU hang\b)
+  - "(?i:aicore (exception|timeout)|AI Core Error|UCE ERROR|HBM MULTI BIT ECC ERROR)"
+  - CN_INVOKE_ERROR_(ADDRESS_SPACE|ILLEGAL_INSTRUCTION|MISALIGNED_ADDRESS)
+out-of-memory:
+  - (?i:\bout of memory\b)
+  - OutOfMemoryError|\bMemoryError\b|std::bad_alloc|bad allocation
+  - (?i:can(no|')t allocate memory|not enough memory|paging file is too small)
+  - ACL_ERROR_RT_MEMORY_ALLOCATION|CN_MEMORY_ERROR_OUT_OF_MEMORY|RESOURCE_EXHAUSTED
+compile:
+  - InductorError|BackendCompilerFailed|CppCompileError|CUDACompileError|InvalidCxxCompiler
+  - "CompilationError|LoweringException|PassManager::run failed|Failed to find C(\\+\\+)? compiler"
+  - "Error building extension|ninja: build stopped|Error compiling objects for extension"
+  - '\.(c|cc|cpp|cu|h|hpp)(:\d+:\d+:|\(\d+\) ?:) (fatal )?error\b'
+  - error LNK\d+|undefined reference to `
+environment:
+  - \b(ModuleNotFoundError|ImportError|PackageNotFoundError)\b
+  - DLL load failed|\[WinError (126|127|182|193|1114)\]
+  - cannot open shared object file|error while loading shared libraries|undefined symbol|Library not loaded
+  - version .GLIBC(XX)?_[\d.]+. not found
+  - (?i:torch (is )?not compiled with \w+ enabled|is not linked with support for \w+ devices)
+  - No (CUDA|HIP|XPU|NPU) (GPUs|devices) are available
+  - No space left on device|Too many open files|Read-only file system|Address already in use
+  - Temporary failure in name resolution|Could not resolve host|CERTIFICATE_VERIFY_FAILED
+  - "(?i:\\binstallation failed\\b|failed to install\\b)|: command not found|is not recognized as an internal or external"
+  - No matching distribution found|Unable to locate package
+not-implemented:
+  - \bNotImplementedError\b
+  - not (currently |yet )?implemented\b
+  - does not have a deterministic implementation
+  - Could not run '[^']+' with arguments from the '\w+' backend
+  - (?i:(is|are) not (currently |yet )?supported (on|for|by|in)\b(?![^\n]*fall back))
+  - (?i:\bunsupported (dtype|data ?type|scalar ?type|device type)\b|\bNYI\b)
+  - (?i:does(n't| not) (currently |yet )?support\b)
+  - CNNL_STATUS_NOT_SUPPORTED|not in libopapi\.so
+accuracy:
+  - (?i:(tensor-likes|scalars|tensors|arrays|items) are not (close|equal|almost equal))
+  - (Tensors|Scalars) failed to compare as equal
+  - Not equal to tolerance|Mismatched elements|Greatest (absolute|relative) difference
+  - Jacobian (computed with forward mode )?mismatch for|While considering the (real|imaginary) part of complex
+  - "Value of: \\S*(?i:close|almost_?equal)"
+  - The difference between .* which exceeds
+  - 'assert .*\b(allclose|isclose|torch\.equal|approx)\(|where False = .*\b(allclose|isclose|equal)\b'
+  - "!= \\S+ within \\S+ (places|delta)|not less than or equal to \\d\\S*e-\\d"
+  - "(?i:accuracy (check )?failed|fail_accuracy)|RMSE \\(res-fp64\\)"
+timeout:
+  - (?i:\btimed out\b|\bran time out\b|deadline exceeded|operation timeout|has timed? ?out)
+  - "\\bTimeout(Error|Expired)\\b|Failed: Timeout|\\+{3} Timeout \\+{3}"
+  - Too long with no output|exceeded the maximum execution time|DUE TO TIME LIMIT
+crash:
+  - Fatal Python error|Windows fatal exception|Segmentation fault|\(core dumped\)|Bus error|Illegal instruction
+  - crashed while running|node down. Not properly terminated
+  - "(killed by|terminated with|[Rr]eceived|died with) (signal:? )?<?(Signals\\.)?SIG(SEGV|ABRT|BUS|ILL|FPE|KILL|IOT)"
+  - terminate called (after throwing|without)|double free or corruption|stack smashing detected
+  - (?i:0xC0000(005|409|374|0FD)\b)|exit(ed with)? code:? (-11|-6|139|134|3221225477|-1073741819)\b

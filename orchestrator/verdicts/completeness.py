@@ -1,0 +1,68 @@
+"""Every way in which a run can have left something out."""
+
+from collections import Counter
+
+from orchestrator.model.ids import split_id
+from orchestrator.model.job import JobRecord, covers
+from orchestrator.model.run import RunRecord
+from orchestrator.model.summary import STATES, JobSummary
+
+
+def job_problems(run: RunRecord, job: JobSummary, record: JobRecord) -> list[str]:
+    if job.cell in run.problems and record.stop_reason:
+        return []  # said once, for the cell
+    problems = list(record.problems)
+    ids = list(job.rows) if job.outcomes["not-run"] else []
+    missing = Counter[str]()
+    for reason, rows in job.reasons.items():
+        rows = [row for row in rows if STATES[job.codes[row]][0] == "not-run"]
+        if 0 < len(rows) <= 3:
+            problems += [f"{ids[row]} did not run: {reason}" for row in rows]
+        elif rows:
+            missing[reason] = len(rows)
+    problems += [
+        f"{count:,} tests or files did not run: {reason}" for reason, count in missing.items()
+    ]
+    if not record.is_listed and record.stop_reason and not problems:
+        problems.append(
+            f"its tests were never listed: {record.stop_reason if record.is_opened else run.stop_reason or record.stop_reason}"
+        )
+    if problems or run.selection.narrows:
+        return problems
+    least = run.cells[job.cell].suites[job.suite].min_tests
+    if not job.executed:
+        why = (
+            f"all {job.outcomes['skipped']:,} tests were skipped"
+            if job.outcomes
+            else "no test was found or selected"
+        )
+        problems.append(f"it executed nothing: {why}")
+    elif job.executed < least:
+        problems.append(f"only {job.executed:,} tests ran, and `min_tests` is {least:,}")
+    return problems
+
+
+def run_problems(run: RunRecord, jobs: list[JobSummary]) -> list[str]:
+    problems = list(run.merge_problems)
+    for cell in run.cells:
+        ours = [job for job in jobs if job.cell == cell]
+        found = [f"{cell}: {run.problems[cell]}"] if cell in run.problems else []
+        found += [f"{cell} {job.suite}: {problem}" for job in ours for problem in job.problems]
+        # A filter may empty some suites, and a shard may be empty. Merging checks the whole.
+        if not found and not run.selection.shard:
+            found += _unmatched(run, cell, ours)
+            if not found and not any(job.executed for job in ours):
+                found.append(f"{cell}: it executed nothing: the filter matches no test that runs")
+        problems += found
+    return problems
+
+
+def _unmatched(run: RunRecord, cell: str, jobs: list[JobSummary]) -> list[str]:
+    if not run.selection.tests:
+        return []
+    files = {split_id(test[0])[0] for job in jobs for test in job.tests()}
+    return [
+        f"{cell}: no suite has the test {test_id}"
+        for test_id in run.selection.tests
+        if not any(covers(split_id(test_id)[0], file) for file in files)
+    ]

@@ -1,0 +1,129 @@
+"""Reads an entry of a suite's `expectations`, whatever its format."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from orchestrator.errors import InputError, SetupError
+from orchestrator.model.expectations import ExpectationSource, Format, RulesFile
+from orchestrator.system import github
+from orchestrator.system.cache import Memo
+from orchestrator.system.files import read_limited, read_text
+from orchestrator.system.validation import check_version, mistake, validate
+from orchestrator.system.yaml_tree import Text, load_yaml
+from orchestrator.verdicts.entries import Entry, Listing
+from orchestrator.verdicts.python_lists import read_python
+from orchestrator.verdicts.text_lists import (
+    looks_like_cases,
+    read_cases,
+    read_disabled,
+    read_node_ids,
+)
+
+MAX_MB = 20
+
+
+def read_source(source: ExpectationSource, offline: bool = False) -> Listing:
+    if source.github:
+        listing = _read_issues(source.github, source.labels, offline)
+    else:
+        listing = _read_file(Path(source.file or ""), source.format, ())
+    for entry in listing.entries:
+        entry.expect = entry.expect and (source.expect or entry.expect)
+        entry.when += (source.when,) if source.when.stored() else ()
+    return listing
+
+
+def _read_file(path: Path, given: Format | None, parents: tuple[Path, ...]) -> Listing:
+    suffix = path.suffix.lower()
+    if given == "rules" or (given is None and suffix in (".yaml", ".yml")):
+        return _read_rules(path, parents)
+    text = read_text(path, MAX_MB)
+    is_python = suffix == ".py" or re.search(
+        r"(?m)^(skip_dict|DISABLED_\w+|TEST_PRECISIONS)\b.*=", text
+    )
+    if given in ("skip-dict", "dipu") or (given is None and is_python):
+        return read_python(path, given)
+    if given == "disabled-json" or (
+        given is None and (suffix == ".json" or text.lstrip()[:1] == "{")
+    ):
+        return read_disabled(text, str(path))
+    if given == "cases" or (given is None and looks_like_cases(text)):
+        return read_cases(text, str(path))
+    return read_node_ids(text, str(path))
+
+
+def _read_rules(path: Path, parents: tuple[Path, ...]) -> Listing:
+    tree = load_yaml(path, read_limited(path, MAX_MB)) or {}
+    if isinstance(tree, dict):
+        tree = {
+            key: value
+            for key, value in tree.items()
+            if value is not None and not key.startswith("x-")
+        }
+        check_version(tree.get("version", 1), tree.get("version"))
+    file, listing = validate(RulesFile, tree, f"{path}:1"), Listing()
+    for name in _as_list(tree.get("extends", [])):
+        parent = Path(os.path.abspath(path.parent / name.replace("\\", "/")))
+        if parent in (path, *parents) or len(parents) > 50:
+            raise mistake(
+                name,
+                "extends",
+                f"this is a cycle: {' -> '.join(each.name for each in (*parents, path, parent))}",
+            )
+        if not parent.is_file():
+            raise mistake(name, "extends", f"there is no file {parent}")
+        listing.extend(_read_file(parent, None, (*parents, path)))
+    for rule, written in zip(file.rules, tree.get("rules", []), strict=True):
+        reason = " ".join(filter(None, (rule.reason, rule.issue)))
+        tolerance = rule.tolerance.stored() if rule.tolerance else None
+        when = (rule.when,) if rule.when.stored() else ()
+        listing.entries += [
+            Entry(
+                "glob",
+                str(text).strip(),
+                str(path),
+                text.line,
+                rule.expect,
+                "",
+                "",
+                reason,
+                rule.cause,
+                rule.message,
+                tolerance,
+                None,
+                when,
+            )
+            for text in _as_list(written["tests"])
+        ]
+    listing.causes[:0] = [file.causes] if file.causes else []
+    return listing
+
+
+def _as_list(value: Any) -> list[Text]:
+    return value if isinstance(value, list) else [value]
+
+
+def _read_issues(repository: str, labels: list[str], offline: bool) -> Listing:
+    memo = Memo("issues", [repository, labels])
+    if not offline:
+        # GitHub would read several labels as "all of them".
+        found = (each for label in labels for each in github.open_issues(repository, label))
+        memo.write({str(each["number"]): each.get("body") or "" for each in found})
+    if (bodies := memo.read()) is None:
+        raise SetupError(
+            f"the issues of {repository} are not in the cache", "Run once without --offline."
+        )
+    listing = Listing()
+    for number, body in bodies.items():
+        listing.extend(
+            read_cases(body.replace("\r\n", "\n"), f"{repository}#{number}", is_ours=False)
+        )
+    return listing
+
+
+def files_of_skip_dict(path: Path) -> list[str]:
+    if not (keys := read_python(path, "skip-dict").keys):
+        raise InputError(f"{path}: its `skip_dict` has no keys, so `tests_from` names no file")
+    return [key.test_file for key in keys]

@@ -1,0 +1,95 @@
+"""Skip lists that are text or JSON: `Cases:` blocks, node ids, and PyTorch's disabled tests."""
+
+import json
+import re
+from collections.abc import Iterable
+
+from orchestrator.errors import InputError
+from orchestrator.model.cases import HEADING, block_lines, parse_case
+from orchestrator.model.ids import normal_id
+from orchestrator.verdicts.entries import Entry, Flaw, Listing
+
+_DISABLED = re.compile(r"\s*(\S.*?) +\((?:[\w.]*\.)?(\w+)\)\s*")
+
+
+def _plain_lines(text: str) -> Iterable[tuple[int, str]]:
+    lines = enumerate((line.strip() for line in text.split("\n")), 1)
+    return [(number, line) for number, line in lines if line and not line.startswith(("#", "~~"))]
+
+
+def looks_like_cases(text: str) -> bool:
+    lines = _plain_lines(text)
+    has_heading = any(map(HEADING.match, text.split("\n")))
+    return has_heading or any(parse_case(*each) and "::" not in each[1] for each in list(lines)[:1])
+
+
+def read_cases(text: str, file: str, is_ours: bool = True) -> Listing:
+    """In a file of the user's own, a line that is no case is a mistake. In an issue it is prose."""
+    listing, has_heading = Listing(), any(map(HEADING.match, text.split("\n")))
+    for number, line in block_lines(text) if has_heading or not is_ours else _plain_lines(text):
+        if case := parse_case(number, line):
+            listing.entries.append(
+                Entry("case", case.name, file, number, "fail", case.classname, case.suite)
+            )
+        elif is_ours and not has_heading:
+            raise InputError(
+                f"{file}:{number}: expected SUITE,CLASS,NAME, but found '{line[:100]}'"
+            )
+        else:
+            listing.flaws.append(Flaw(file, number, line, "dead", "it is not SUITE,CLASS,NAME"))
+    return listing
+
+
+def read_node_ids(text: str, file: str) -> Listing:
+    listing = Listing()
+    for number, line in _plain_lines(text):
+        test_id = re.sub(r"\s+#(?![^\[]*\]).*", "", line)
+        path = test_id.partition("::")[0]
+        if test_id.endswith("@regexp") or (
+            "::" not in test_id and not re.fullmatch(r"[^,;\t]+\.py|[\w./\\-]+", path)
+        ):
+            raise InputError(
+                f"{file}:{number}: expected a test id such as test_a.py::TestA::test_b, but found '{line[:100]}'",
+                "If this is no list of ids, give its `format`. For patterns, use rules.",
+            )
+        listing.entries.append(Entry("node-id", normal_id(test_id), file, number, "skip"))
+    return listing
+
+
+def read_disabled(text: str, file: str) -> Listing:
+    try:
+        pairs = json.loads(text, object_pairs_hook=lambda pairs: tuple(pairs))
+    except (ValueError, RecursionError) as error:
+        raise InputError(
+            f"{file}:{getattr(error, 'lineno', 1)}: this is not valid JSON: {getattr(error, 'msg', error)}"
+        ) from None
+    if not isinstance(pairs, tuple):
+        raise InputError(f'{file}:1: expected {{"NAME (__main__.CLASS)": [URL, [PLATFORMS]]}}')
+    listing, position, line = Listing(), 0, 1
+    keys = re.compile(r'"((?:[^"\\]|\\.)*)"(\s*:)?')
+    places = (match.start() for match in keys.finditer(text) if match[2])
+    for (key, value), start in zip(pairs, places, strict=False):
+        line, position = line + text.count("\n", position, start), start
+        is_pair = isinstance(value, list) and len(value) == 2 and isinstance(value[1], list | str)
+        if not is_pair:
+            raise InputError(
+                f"{file}:{line}: the value of '{key[:100]}' must be [URL, [PLATFORMS]]"
+            )
+        if not (match := _DISABLED.fullmatch(key)):
+            # PyTorch passes over such a key too.
+            listing.flaws.append(Flaw(file, line, key, "dead", "it is not `NAME (__main__.CLASS)`"))
+            continue
+        platforms = [str(each) for each in ([value[1]] if isinstance(value[1], str) else value[1])]
+        listing.entries.append(
+            Entry(
+                "disabled",
+                match[1],
+                file,
+                line,
+                "skip",
+                match[2],
+                reason=str(value[0] or ""),
+                platforms=platforms,
+            )
+        )
+    return listing

@@ -1,0 +1,146 @@
+"""Judges a run folder's journals, and derives its reports from them."""
+
+import gc
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import IO
+
+from orchestrator.model.attempt import Result
+from orchestrator.model.ids import split_id
+from orchestrator.model.job import FileRecord, JobRecord
+from orchestrator.model.summary import JobSummary, RunSummary
+from orchestrator.reports.junit import JUnitWriter
+from orchestrator.reports.markdown import summary_markdown
+from orchestrator.reports.results_file import failure_log, write_results
+from orchestrator.runs.folder import RunFolder
+from orchestrator.runs.journal import read_journal, storage_error
+from orchestrator.runs.times import remember_times
+from orchestrator.system.files import file_name, replacing, write_text
+from orchestrator.verdicts.completeness import job_problems, run_problems
+from orchestrator.verdicts.insights import add_insights
+from orchestrator.workflows.baseline import compare_with_baseline
+from orchestrator.workflows.judging import judge_for
+
+
+@contextmanager
+def without_collector() -> Iterator[None]:
+    """Results form no cycles, and scanning them again and again doubles the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def judged(folder: RunFolder, cell: str, suite: str, record: JobRecord) -> Iterator[list[Result]]:
+    """The results of one job, a file at a time."""
+    run = folder.record
+    judge = judge_for(folder, cell, suite)
+    reason = record.stop_reason or "it was left out, which is a fault of the orchestrator"
+    if not record.last_process and cell in run.problems:
+        reason = f"its cell could not be set up: {run.problems[cell].partition(chr(10))[0]}"
+    elif not record.is_opened:
+        reason = run.stop_reason or reason
+    files = record.files
+    if not record.is_listed and not files and not run.selection.shard:
+        named = run.selection.tests or run.cells[cell].suites[suite].tests
+        files = {split_id(entry)[0]: FileRecord() for entry in named}
+    for file, each in files.items():
+        yield judge.results(file, each, reason)
+
+
+def _add_timeline(job: JobSummary, record: JobRecord) -> None:
+    spans: dict[int, list[float]] = {}
+    for attempt in (
+        each for file in record.files.values() for tries in file.attempts.values() for each in tries
+    ):
+        if attempt.process:
+            if (span := spans.get(attempt.process)) is None:
+                span = spans[attempt.process] = [
+                    attempt.process,
+                    attempt.worker,
+                    attempt.started,
+                    0,
+                    0,
+                ]
+                job.devices[attempt.process] = attempt.device or ""
+            span[2], span[3] = (
+                min(span[2], attempt.started),
+                max(span[3], attempt.started + attempt.duration),
+            )
+            span[4] += 1
+    job.spans = list(spans.values())
+
+
+def summarise(
+    folder: RunFolder,
+    on_results: Callable[[Sequence[Result]], None] = lambda results: None,
+    on_job: Callable[[JobSummary, JobRecord], None] = lambda job, record: None,
+) -> RunSummary:
+    run = folder.record
+    summary, rows = RunSummary(run), dict[str, dict[str, int]]()
+    with without_collector():
+        for cell, suite in folder.jobs():
+            record = read_journal(folder.journal(cell, suite))
+            job = JobSummary(cell, suite, rows.setdefault(suite, {}), notes=record.notes)
+            for results in judged(folder, cell, suite, record):
+                job.add(results)
+                on_results(results)
+            job.count()
+            _add_timeline(job, record)
+            job.problems = job_problems(run, job, record)
+            summary.jobs.append(job)
+            on_job(job, record)
+            del record
+    summary.problems = run_problems(run, summary.jobs)
+    summary.notes += [f"{cell} was left out: {why}" for cell, why in run.left_out.items()]
+    summary.notes += [f"{cell}: {note}" for cell, notes in run.notes.items() for note in notes]
+    summary.notes += [
+        f"{job.cell} {job.suite}: {note}" for job in summary.jobs for note in job.notes
+    ]
+    compare_with_baseline(folder, summary)
+    add_insights(summary)
+    return summary
+
+
+class _Writers:
+    def __init__(self, folder: RunFolder, results_file: IO[str], learn_times: bool) -> None:
+        self._folder, self._results_file, self._learn_times = folder, results_file, learn_times
+        self._junit: dict[str, JUnitWriter] = {}
+
+    def _junit_of(self, cell: str) -> JUnitWriter:
+        if cell not in self._junit:
+            self._junit[cell] = JUnitWriter(self._folder.path / "junit" / f"{file_name(cell)}.xml")
+        return self._junit[cell]
+
+    def on_results(self, results: Sequence[Result]) -> None:
+        if results:
+            write_results(self._results_file, results)
+            self._junit_of(results[0].cell).add(results)
+
+    def on_job(self, job: JobSummary, record: JobRecord) -> None:
+        run = self._folder.record
+        cell = run.cells[job.cell]
+        self._junit_of(job.cell).end_suite(
+            job.suite, [*filter(None, [run.problems.get(job.cell)]), *job.problems]
+        )
+        if job.suite == list(cell.suites)[-1]:
+            self._junit.pop(job.cell).close(job.cell)
+        if any(result.cause for result in job.notable):
+            with replacing(self._folder.job_file("logs", job.cell, job.suite, ".log")) as log:
+                log.writelines(failure_log(job.notable))
+        if self._learn_times and not run.selection.narrows:
+            remember_times(cell, job.suite, record)
+
+
+def write_reports(folder: RunFolder, learn_times: bool = False) -> RunSummary:
+    try:
+        with replacing(folder.path / "results.jsonl") as results_file:
+            writers = _Writers(folder, results_file, learn_times)
+            summary = summarise(folder, writers.on_results, writers.on_job)
+        write_text(folder.path / "summary.md", summary_markdown(summary, str(folder.path)))
+    except OSError as error:
+        raise storage_error(folder.path, error) from None
+    return summary

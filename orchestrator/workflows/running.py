@@ -1,0 +1,132 @@
+"""`run` and `resume`."""
+
+import contextlib
+import time
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from orchestrator.errors import ExitCode, InputError, OrchestratorError, SetupError
+from orchestrator.hardware.host import Inspector
+from orchestrator.model.base import FORMAT_VERSION
+from orchestrator.model.cell import Cell, Matrix
+from orchestrator.model.job import Selection
+from orchestrator.model.lock import Lock
+from orchestrator.model.run import RunOptions, RunRecord
+from orchestrator.model.summary import RunSummary
+from orchestrator.reports.progress import Display
+from orchestrator.runs.folder import RunFolder
+from orchestrator.system import stopping
+from orchestrator.workflows.execute import Execution
+from orchestrator.workflows.expecting import Library
+from orchestrator.workflows.matrices import choose, lock_path, open_matrix
+from orchestrator.workflows.pinning import locks_from_file
+from orchestrator.workflows.reporting import write_reports
+
+
+@dataclass(frozen=True)
+class RunRequest:
+    matrix: Path | None
+    cells: Sequence[str] = ()
+    suites: Sequence[str] = ()
+    selection: Selection = field(default_factory=Selection)
+    options: RunOptions = field(default_factory=RunOptions)
+    out: Path | None = None
+    lock: Path | None = None
+    update: bool = False
+    runnable: bool = False
+
+
+@dataclass(frozen=True)
+class Finished:
+    folder: RunFolder
+    summary: RunSummary
+
+    @property
+    def exit_code(self) -> ExitCode:
+        return (
+            ExitCode.INTERRUPTED
+            if self.folder.record.state == "interrupted"
+            else self.summary.exit_code
+        )
+
+
+def new_record(
+    matrix: Matrix,
+    cells: Sequence[Cell],
+    locks: dict[str, Lock],
+    selection: Selection,
+    options: RunOptions,
+) -> RunRecord:
+    return RunRecord(
+        version=FORMAT_VERSION,
+        id=uuid.uuid4().hex,
+        matrix=matrix.path,
+        started=round(time.time(), 3),
+        state="running",
+        cells={cell.name: cell for cell in cells},
+        backends=matrix.backends,
+        selection=selection,
+        options=options,
+        locks=locks,
+    )
+
+
+def run_matrix(request: RunRequest, display: Display) -> Finished:
+    if request.lock and request.update:
+        raise InputError("--lock and --update contradict each other", "Give one of them.")
+    matrix = open_matrix(request.matrix)
+    cells = choose(matrix, request.cells, request.suites, request.selection.tests)
+    inspector, library = Inspector(), Library(request.options.offline)
+    misfits = {cell.name: "; ".join(why) for cell in cells if (why := inspector.inspect(cell)[1])}
+    left_out = misfits if request.runnable else {}
+    for name in left_out:
+        display.say(name, f"left out: {left_out[name]}")
+    if not (cells := [cell for cell in cells if cell.name not in left_out]):
+        raise SetupError(
+            "this host can run none of the cells", "`orchestrate doctor` says what it has."
+        )
+    library.check_local_files(cells)
+    locks, path = {}, request.lock or lock_path(matrix)
+    if request.lock or (path.exists() and not request.update):
+        here = [cell for cell in cells if request.options.ignore_host or cell.name not in misfits]
+        locks = locks_from_file(path, matrix, here, display.say)
+    record = new_record(matrix, cells, locks, request.selection, request.options)
+    folder = RunFolder.create(request.out, record.model_copy(update={"left_out": left_out}))
+    return finish(folder, display, library, inspector)
+
+
+def resume_run(path: Path, overrides: dict[str, object], display: Display) -> Finished:
+    """Limits are those of one sitting, so they hold again only if they are given again."""
+    folder = RunFolder.open(path)
+    recall_credentials(folder.record)
+    options = folder.record.options.model_copy(
+        update={"max_failures": None, "time_budget": None} | overrides
+    )
+    folder.record = folder.record.model_copy(update={"options": options})
+    return finish(folder, display, Library(options.offline))
+
+
+def recall_credentials(record: RunRecord) -> None:
+    """A run folder holds none, but its matrix may still be there."""
+    with contextlib.suppress(OrchestratorError):
+        open_matrix(Path(record.matrix))
+
+
+def finish(
+    folder: RunFolder, display: Display, library: Library, inspector: Inspector | None = None
+) -> Finished:
+    with folder.writing(), stopping.scope():
+        folder.update(state="running", ended=None, stop_reason=None)
+        display.run_folder = str(folder.path)
+        execution = Execution(folder, display, library, inspector)
+        with display.showing():
+            execution.run()
+        if execution.storage_error:
+            with contextlib.suppress(OrchestratorError):
+                write_reports(folder)
+            raise execution.storage_error
+        state = "interrupted" if stopping.was_interrupted() else "finished"
+        folder.update(state=state, ended=round(time.time(), 3), stop_reason=stopping.reason())
+        return Finished(folder, write_reports(folder, learn_times=True))
