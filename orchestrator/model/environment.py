@@ -71,6 +71,11 @@ class Launcher(Protocol):
 
     def connect(self, argv: Sequence[str], variables: Mapping[str, str]) -> Connection: ...
 
+    def interact(
+        self, argv: Sequence[str], variables: Mapping[str, str], directory: str | None
+    ) -> int:
+        """Runs a command, or else a shell, on the user's own terminal."""
+
     def ran_out_of_memory(self) -> bool:
         """Whether a process was killed for memory since the last call."""
 

@@ -4,21 +4,20 @@ import contextlib
 import glob
 import io
 import os
-import socket
 import tarfile
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from docker.errors import NotFound
 from docker.types import DeviceRequest, Mount
-from docker.utils.socket import STDOUT, frames_iter
 
 from orchestrator.errors import SetupError
 from orchestrator.model.cell import Cell
 from orchestrator.model.environment import AGENT, Completed, Connection
+from orchestrator.provision.container_exec import Exec
 from orchestrator.provision.docker_engine import ENGINE_ERRORS, OWNER_LABEL, Engine, engine_errors
 from orchestrator.system import stopping
 from orchestrator.system.cache import cache_dir
@@ -127,66 +126,6 @@ def _add_user(engine: Engine, container: str) -> str:
     return [*names, "tester"][0]
 
 
-class _Exec:
-    def __init__(
-        self,
-        engine: Engine,
-        container: str,
-        argv: Sequence[str],
-        variables: Mapping[str, str],
-        directory: str | None,
-    ) -> None:
-        self._api = engine.api
-        with engine_errors(f"{argv[0]} cannot be started in the container"):
-            self._id = self._api.exec_create(
-                container, list(argv), stdin=True, environment=dict(variables), workdir=directory
-            )["Id"]
-            self._stream: Any = self._api.exec_start(self._id, socket=True)
-        self._socket = cast(socket.socket, getattr(self._stream, "_sock", self._stream))
-        self._socket.settimeout(None)
-        self._ended = threading.Event()
-        self.errors = bytearray()
-
-    def lines(self) -> Iterator[bytes]:
-        pending = bytearray()
-        try:
-            with contextlib.suppress(*ENGINE_ERRORS, ValueError):
-                for stream, data in frames_iter(self._socket, tty=False):
-                    if stream != STDOUT:
-                        self.errors += data
-                        continue
-                    pending += data
-                    if b"\n" in data:
-                        *whole, pending = pending.split(b"\n")
-                        yield from (bytes(line) + b"\n" for line in whole)
-            if pending:
-                yield bytes(pending)
-        finally:
-            self._ended.set()
-
-    def write(self, data: bytes) -> None:
-        with contextlib.suppress(OSError):
-            self._socket.sendall(data)
-
-    def end_input(self) -> None:
-        with contextlib.suppress(OSError):
-            self._socket.shutdown(socket.SHUT_WR)
-
-    def close(self) -> str:
-        self.end_input()
-        self._ended.wait(20)
-        self._stream.close()
-        self._socket.close()
-        return self.errors.decode(errors="replace")
-
-    def exit_code(self) -> int:
-        with engine_errors("Docker lost a process"):
-            while (state := self._api.exec_inspect(self._id))["Running"]:
-                stopping.check()
-                time.sleep(0.01)
-        return int(state["ExitCode"])
-
-
 class ContainerLauncher:
     def __init__(self, engine: Engine, container: str, variables: dict[str, str]) -> None:
         self._engine, self._container, self._variables = engine, container, variables
@@ -203,7 +142,7 @@ class ContainerLauncher:
         timeout: float | None = None,
     ) -> Completed:
         """A process that is given up on ends with its container."""
-        process = _Exec(self._engine, self._container, argv, variables, directory)
+        process = Exec(self._engine, self._container, argv, variables, directory)
         process.end_input()
         lines: list[bytes] = []
         reader = threading.Thread(target=lambda: lines.extend(process.lines()), daemon=True)
@@ -218,7 +157,16 @@ class ContainerLauncher:
         return Completed(process.exit_code(), b"".join(lines), errors.encode())
 
     def connect(self, argv: Sequence[str], variables: Mapping[str, str]) -> Connection:
-        return _Exec(self._engine, self._container, argv, variables, None)
+        return Exec(self._engine, self._container, argv, variables, None)
+
+    def interact(
+        self, argv: Sequence[str], variables: Mapping[str, str], directory: str | None
+    ) -> int:
+        shell = ["sh", "-c", "command -v bash > /dev/null && exec bash; exec sh"]
+        is_terminal = os.isatty(0) and os.isatty(1)
+        return Exec(
+            self._engine, self._container, argv or shell, variables, directory, is_terminal
+        ).attach()
 
     def ran_out_of_memory(self) -> bool:
         # `OOMKilled` is only about the container's first process. The event is about any.

@@ -1,6 +1,7 @@
 """Opens the environment of a locked cell, whatever its kind."""
 
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -36,6 +37,8 @@ def image_interpreter(
     cell: Cell, image: str | None, offline: bool, say: Say
 ) -> tuple[str, Interpreter]:
     """The image's lasting name, and its Python. Without `image`, the matrix's is looked up."""
+    if sys.platform != "linux":
+        raise SetupError("a container cell is locked and run on Linux", "Leave it out with --cell.")
     from orchestrator.provision.container import start_container
     from orchestrator.provision.docker_engine import Engine
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Mapping, Sequence
 
 from orchestrator.model.environment import Completed, Connection
-from orchestrator.system.processes import LocalConnection, run_program
+from orchestrator.system.processes import LocalConnection, run_in_foreground, run_program
 
 POSIX_VARIABLES = ("PATH", "HOME", "USER", "LOGNAME", "SHELL", "TMPDIR")
 WINDOWS_VARIABLES = (
@@ -35,6 +35,12 @@ class LocalLauncher:
 
     def connect(self, argv: Sequence[str], variables: Mapping[str, str]) -> Connection:
         return LocalConnection(argv, variables)
+
+    def interact(
+        self, argv: Sequence[str], variables: Mapping[str, str], directory: str | None
+    ) -> int:
+        shell = variables.get("COMSPEC") or variables.get("SHELL") or "/bin/sh"
+        return run_in_foreground(argv or [shell], variables, directory)
 
     def ran_out_of_memory(self) -> bool:
         return False

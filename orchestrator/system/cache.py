@@ -57,6 +57,7 @@ class Entry:
     def __init__(self, area: str, key: str) -> None:
         self.path = cache_dir() / area / key
         self.state = cache_dir() / area / ".state" / key
+        self.bytecode = bytecode_dir() / self.path.relative_to(self.path.anchor)
 
     @property
     def is_ready(self) -> bool:
@@ -68,7 +69,7 @@ class Entry:
     def clear(self) -> None:
         (self.state / "ready").unlink(missing_ok=True)
         remove(self.path)
-        remove(bytecode_dir() / self.path.relative_to(self.path.anchor))
+        remove(self.bytecode)
 
     @contextlib.contextmanager
     def exclusive(self, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:

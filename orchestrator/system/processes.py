@@ -64,6 +64,20 @@ def run_program(
         return Completed(process.returncode, output.read(), errors.read())
 
 
+def run_in_foreground(
+    argv: Sequence[str], variables: Mapping[str, str], directory: str | None
+) -> int:
+    program = shutil.which(argv[0], path=variables.get("PATH")) or argv[0]
+    try:
+        process = subprocess.Popen([program, *argv[1:]], env=variables, cwd=directory)
+    except OSError as error:
+        raise SetupError(f"cannot start {argv[0]}: {error.strerror}") from None
+    while process.poll() is None:
+        with contextlib.suppress(KeyboardInterrupt):  # Ctrl-C is the program's to answer
+            process.wait()
+    return process.returncode
+
+
 def end_tree(process: subprocess.Popen[bytes]) -> None:
     if process.poll() is not None:
         return
