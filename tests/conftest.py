@@ -18,13 +18,13 @@ def project(tmp_path, shared_cache):
 
 
 @pytest.fixture(scope="session")
-def pytest_wheels(tmp_path_factory):
+def base_wheels(tmp_path_factory):
     repack(folder := tmp_path_factory.mktemp("wheels"), "pytest")
     return folder
 
 
 @pytest.fixture
-def wheels(project, tmp_path, pytest_wheels):
+def wheels(project, tmp_path, base_wheels):
     """Cuts the project off from every index. It installs pytest, and the wheels put here."""
     (folder := tmp_path / "wheels").mkdir()
     kept = {
@@ -32,7 +32,7 @@ def wheels(project, tmp_path, pytest_wheels):
         for name, value in project.variables.items()
         if not name.startswith(("PIP_", "UV_"))
     }
-    links = f"{pytest_wheels} {folder}"
+    links = f"{base_wheels} {folder}"
     project.variables = kept | {
         "PIP_CONFIG_FILE": os.devnull,
         "PIP_NO_INDEX": "1",

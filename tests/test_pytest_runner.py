@@ -1,0 +1,219 @@
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+PASSES = "def test_it():\n    pass\n"
+
+
+def junit_cases(path):
+    cases = ElementTree.parse(path).findall(".//testcase")
+    return {
+        (case.get("classname"), case.get("name")): [child.tag for child in case] for case in cases
+    }
+
+
+def test_settings_and_conftest_files_apply_as_under_plain_pytest(project):
+    project.write(
+        "pytest.ini",
+        "[pytest]\npython_files = check_*.py\nnorecursedirs = old\naddopts = -m 'not slow'\nmarkers = slow\nxfail_strict = true\nfilterwarnings = error",
+    )
+    project.write(
+        "t/conftest.py",
+        "import pytest\ncollect_ignore = ['check_ignored.py']\n@pytest.fixture\ndef answer():\n    return 42",
+    )
+    project.write(
+        "t/sub/check_a.py",
+        """
+        import logging, sys, warnings, pytest
+        class TestOuter:
+            class TestInner:
+                @pytest.mark.parametrize("text", ["a::b", "c.d/e"])
+                def test_it(self, text, answer):
+                    assert answer == 42
+        def test_fixtures(capsys, caplog, tmp_path, cache):
+            print("out")
+            logging.error("logged")
+            assert (capsys.readouterr().out, caplog.messages) == ("out\\n", ["logged"])
+        def test_descriptors(capfd):
+            sys.stdout.write("out")
+            assert capfd.readouterr().out == "out"
+        def test_warns():
+            warnings.warn("no")
+        @pytest.mark.slow
+        def test_slow(): pass
+        @pytest.mark.xfail
+        def test_passes_unexpectedly(): pass
+        def test_skips():
+            pytest.skip("why")
+        """,
+    )
+    for name in ("t/check_ignored.py", "t/old/check_b.py", "t/test_other.py"):
+        project.write(name, "raise SystemError")
+    project.matrix()
+    ran = project.run()
+    subprocess.run(
+        [sys.executable, "-m", "pytest", "--junitxml=../plain.xml"],
+        cwd=project.path / "t",
+        env=project.variables,
+        capture_output=True,
+    )
+    assert junit_cases(ran.folder / "junit" / "e.xml") == junit_cases(project.path / "plain.xml")
+    assert ran.by_id("outcome")["sub/check_a.py::TestOuter::TestInner::test_it[a::b]"] == "passed"
+    assert len(ran.results) == 7
+
+
+@pytest.mark.parametrize("restart", ["auto", "spawn"])
+def test_wide_fixtures_and_session_hooks_run_once_in_one_worker(project, restart):
+    log = "open('log', 'a').write"
+    project.write("t/conftest.py", f"def pytest_sessionfinish():\n    {log}('end ')")
+    project.write(
+        "t/test_a.py",
+        f"""
+        import pytest
+        @pytest.fixture(scope="module")
+        def wide():
+            {log}("up ")
+            yield
+            {log}("down ")
+        @pytest.mark.parametrize("number", range(50))
+        def test_it(wide, number):
+            assert number != 20
+        """,
+    )
+    project.matrix(suite={"tests": ["test_a.py"], "restart": restart})
+    assert project.run("--workers", "1").code == 1
+    assert (project.path / "t" / "log").read_text() == "up down end "
+
+
+def test_options_that_would_stop_or_spread_the_tests_are_set_aside(project):
+    project.write("t/pytest.ini", "[pytest]\naddopts = -x -n 2 --junitxml=own.xml")
+    project.write(
+        "t/test_a.py", "def test_a():\n    assert 0\ndef test_b():\n    assert 0\n" + PASSES
+    )
+    project.matrix()
+    assert list(project.run("--workers", "1").by_name("outcome").values()) == [
+        "failed",
+        "failed",
+        "passed",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("suite", "flags", "expected"),
+    [
+        ({"tests": ["test_a.py::TestA", "./sub\\test_b.py"]}, [], "A1 A2 b"),
+        ({"tests": ["sub", "sub/test_b.py", "test_*.py"], "ignore": ["test_a.py"]}, [], "b"),
+        ({"tests": ["test_a.py::test_p"]}, [], "p1 p2"),
+        ({"select": "TestA or test_p"}, ["-k", "not 2"], "A1 p1"),
+        ({}, ["--test", "test_a.py::test_p[2]", "--test", "sub/test_b.py"], "b p2"),
+        ({"dir": "t/sub", "tests": ["../test_a.py::TestA::test_1"]}, [], "A1"),
+    ],
+)
+def test_selection(project, suite, flags, expected):
+    project.write(
+        "t/test_a.py",
+        "import pytest\nclass TestA:\n    def test_1(self): pass\n    def test_2(self): pass\n@pytest.mark.parametrize('n', [1, 2])\ndef test_p(n): pass",
+    )
+    project.write("t/sub/test_b.py", "def test_b(): pass")
+    project.matrix(suite=suite)
+    ran = project.run(*flags)
+    short = {
+        "TestA::test_1": "A1",
+        "TestA::test_2": "A2",
+        "test_p[1]": "p1",
+        "test_p[2]": "p2",
+        "test_b": "b",
+    }
+    assert (ran.code, sorted(map(short.get, ran.by_name()))) == (0, expected.split())
+
+
+@pytest.mark.parametrize(
+    ("suite", "flags", "code", "said"),
+    [
+        ({"tests": ["test_a.py", "test_gone.py"]}, [], 3, "test_gone.py did not run"),
+        ({"tests": ["test_a.py", "test_empty.py"]}, [], 3, "holds no test"),
+        ({"tests": ["test_a.py", "test_skips_itself.py"]}, [], 3, "skips itself"),
+        (
+            {
+                "tests": ["test_a.py", "test_empty.py", "test_gone.py"],
+                "may_be_empty": ["test_[eg]*"],
+            },
+            [],
+            0,
+            "1 passed",
+        ),
+        ({}, [], 0, "1 passed, 2 skipped"),
+        ({"tests": ["test_a.py", "test_a.py::test_typo"]}, [], 3, "no test has this id"),
+        ({"tests": ["test_skipped.py"]}, [], 3, "executed nothing"),
+        ({"select": "nothing"}, [], 3, "executed nothing"),
+        ({}, ["-k", "nothing"], 3, "executed nothing"),
+        ({}, ["-k", "a and"], 2, "not a -k expression"),
+        ({"min_tests": 2}, [], 3, "`min_tests` is 2"),
+        ({"dir": "absent"}, [], 3, "there is no folder"),
+        ({"args": ["--no-such-option"]}, [], 1, "unrecognized arguments"),
+        ({"preload": ["absent"]}, [], 1, "No module named 'absent'"),
+    ],
+    ids=str,
+)
+def test_a_green_run_ran_everything(project, suite, flags, code, said):
+    project.write("t/test_a.py", PASSES)
+    project.write("t/test_empty.py", "")
+    project.write("t/test_skipped.py", "import pytest\ndef test_skipped():\n    pytest.skip()")
+    project.write("t/test_skips_itself.py", "import pytest\npytest.importorskip('absent')")
+    project.matrix(suite=suite)
+    ran = project.run(*flags)
+    assert (ran.code, said in ran.said) == (code, True), ran
+
+
+def test_a_broken_conftest_fails_its_folder_and_no_other(project):
+    project.write("t/bad/conftest.py", "import absent")
+    project.write("t/bad/test_b.py", PASSES)
+    project.write("t/test_a.py", PASSES)
+    project.matrix()
+    ran = project.run()
+    assert (ran.code, ran.by_id("outcome")) == (
+        1,
+        {"bad": "failed", "test_a.py::test_it": "passed"},
+    )
+
+
+def test_one_broken_cell_does_not_stop_the_others(project):
+    project.write("t/test_a.py", PASSES)
+    project.matrix(
+        axes={"interpreter": {"gone": "/no/python", "here": sys.executable}},
+        suite={"tests": ["test_a.py"]},
+    )
+    ran = project.run()
+    assert ran.code == 3
+    assert [(each["id"], each["verdict"]) for each in ran.results] == [
+        ("test_a.py", "missing"),
+        ("test_a.py::test_it", "ok"),
+    ]
+    assert list(junit_cases(ran.folder / "junit" / "e+interpreter=gone.xml").values()) == [
+        ["error"]
+    ]
+
+
+def test_a_folder_that_holds_a_run_is_not_overwritten(project):
+    project.write("t/test_a.py", PASSES)
+    project.matrix()
+    assert [project.call("run", "m.yaml", "--out", "out").code for _ in range(2)] == [0, 2]
+
+
+def test_each_cell_is_a_nox_session(project):
+    project.write("t/test_a.py", "import os\ndef test_it():\n    assert os.environ['A'] == '1'")
+    project.matrix(axes={"env.A": [1, 2]})
+    project.write(
+        "noxfile.py", "from orchestrator.sessions import add_sessions\nadd_sessions('m.yaml')"
+    )
+    for session, code in (("m/e+A=1", 0), ("m/e+A=2", 1)):
+        nox = subprocess.run(
+            [sys.executable, "-m", "nox", "-s", session],
+            cwd=project.path,
+            env=project.variables,
+            capture_output=True,
+            text=True,
+        )
+        assert (nox.returncode, "among 1 test in 1 cell" in nox.stdout) == (code, True), nox.stderr
