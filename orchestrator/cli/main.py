@@ -7,7 +7,15 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli import fleet_commands, matrix_commands, run_commands
+from orchestrator.cli import (
+    bisect_commands,
+    fleet_commands,
+    host_commands,
+    matrix_commands,
+    repro_commands,
+    run_commands,
+    verdict_commands,
+)
 from orchestrator.errors import ExitCode, OrchestratorError
 
 app = typer.Typer(
@@ -19,7 +27,15 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for commands in (run_commands, matrix_commands, fleet_commands):
+for commands in (
+    run_commands,
+    matrix_commands,
+    host_commands,
+    verdict_commands,
+    repro_commands,
+    bisect_commands,
+    fleet_commands,
+):
     app.add_typer(commands.app)
 
 

@@ -1,5 +1,6 @@
 """`run` and `resume`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -24,6 +25,20 @@ from orchestrator.cli.options import (
 
 app = typer.Typer()
 
+Keyword = Annotated[
+    str | None, typer.Option("-k", metavar="EXPR", help="Only tests that match, as in pytest.")
+]
+Durations = Annotated[
+    Path | None,
+    typer.Option(metavar="RUN", help="Balance the shards by this run. Give all the same one."),
+]
+Baseline = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="RUN", help="What failed in this run, or in these JUnit files, counts as known."
+    ),
+]
+
 
 @app.command(
     epilog="Example: orchestrate run matrix.yaml --cell 'bmg-*' --suite op_ut -k GroupNorm"
@@ -32,10 +47,13 @@ def run(
     matrix: MatrixPath = None,
     cell: Cells = None,
     suite: Suites = None,
-    keyword: Annotated[
-        str | None, typer.Option("-k", metavar="EXPR", help="Only tests that match, as in pytest.")
-    ] = None,
+    keyword: Keyword = None,
     test: Tests = None,
+    shard: Annotated[
+        str | None, typer.Option(metavar="I/N", help="Only part I of N, counted from 1.")
+    ] = None,
+    durations: Durations = None,
+    baseline: Baseline = None,
     workers: Workers = None,
     out: Out = None,
     lock: LockPath = None,
@@ -49,13 +67,15 @@ def run(
     time_budget: TimeBudget = None,
 ) -> None:
     """Build each cell's environment, run its suites, and write the results."""
+    from orchestrator.fleet.shards import parse_shard
     from orchestrator.model.job import Selection
     from orchestrator.model.run import RunOptions
     from orchestrator.reports.progress import Display
     from orchestrator.system.validation import validate
     from orchestrator.workflows.running import RunRequest, run_matrix
 
-    selection = validate(Selection, {"keyword": keyword, "tests": test or []}, "-k")
+    part = None if shard is None else parse_shard(shard)
+    selection = validate(Selection, {"keyword": keyword, "tests": test or [], "shard": part}, "-k")
     options = RunOptions(
         workers=workers,
         max_failures=max_failures,
@@ -64,7 +84,17 @@ def run(
         offline=offline,
     )
     request = RunRequest(
-        matrix, cell or (), suite or (), selection, options, out, lock, update, runnable
+        matrix,
+        cell or (),
+        suite or (),
+        selection,
+        options,
+        out,
+        lock,
+        update,
+        runnable,
+        durations,
+        baseline,
     )
     conclude(run_matrix(request, Display()))
 

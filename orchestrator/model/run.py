@@ -42,3 +42,11 @@ class RunRecord(Model):
     """Cells that `--runnable` left out, and why."""
     merge_problems: list[str] = []
     """What was wrong with the shards that this run was merged from."""
+    merge_gaps: list[str] = []
+    """Shards that were missing or cut off. `resume` runs what they lack."""
+    merged_from: list[str] = []
+    """The ids of the shards."""
+    other_cells: list[str] = []
+    """Cells of the matrix that were not asked for."""
+    planned: dict[str, list[str]] = {}
+    """Each cell of the plan that this run is a job of, with its suites."""

@@ -43,7 +43,7 @@ def job_problems(run: RunRecord, job: JobSummary, record: JobRecord) -> list[str
 
 
 def run_problems(run: RunRecord, jobs: list[JobSummary]) -> list[str]:
-    problems = list(run.merge_problems)
+    problems = [*run.merge_problems, *run.merge_gaps]
     for cell in run.cells:
         ours = [job for job in jobs if job.cell == cell]
         found = [f"{cell}: {run.problems[cell]}"] if cell in run.problems else []

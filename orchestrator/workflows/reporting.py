@@ -18,8 +18,11 @@ from orchestrator.runs.times import remember_times
 from orchestrator.system.files import file_name, replacing, write_text
 from orchestrator.verdicts.completeness import job_problems, run_problems
 from orchestrator.verdicts.insights import add_insights
+from orchestrator.verdicts.judge import Judge
 from orchestrator.workflows.baseline import compare_with_baseline
 from orchestrator.workflows.judging import judge_for
+
+JudgeOf = Callable[[RunFolder, str, str], Judge]
 
 
 @contextmanager
@@ -34,10 +37,12 @@ def without_collector() -> Iterator[None]:
             gc.enable()
 
 
-def judged(folder: RunFolder, cell: str, suite: str, record: JobRecord) -> Iterator[list[Result]]:
+def judged(
+    folder: RunFolder, cell: str, suite: str, record: JobRecord, judge_of: JudgeOf = judge_for
+) -> Iterator[list[Result]]:
     """The results of one job, a file at a time."""
     run = folder.record
-    judge = judge_for(folder, cell, suite)
+    judge = judge_of(folder, cell, suite)
     reason = record.stop_reason or "it was left out, which is a fault of the orchestrator"
     if not record.last_process and cell in run.problems:
         reason = f"its cell could not be set up: {run.problems[cell].partition(chr(10))[0]}"
@@ -78,6 +83,7 @@ def summarise(
     folder: RunFolder,
     on_results: Callable[[Sequence[Result]], None] = lambda results: None,
     on_job: Callable[[JobSummary, JobRecord], None] = lambda job, record: None,
+    judge_of: JudgeOf = judge_for,
 ) -> RunSummary:
     run = folder.record
     summary, rows = RunSummary(run), dict[str, dict[str, int]]()
@@ -85,7 +91,7 @@ def summarise(
         for cell, suite in folder.jobs():
             record = read_journal(folder.journal(cell, suite))
             job = JobSummary(cell, suite, rows.setdefault(suite, {}), notes=record.notes)
-            for results in judged(folder, cell, suite, record):
+            for results in judged(folder, cell, suite, record, judge_of):
                 job.add(results)
                 on_results(results)
             job.count()
@@ -135,11 +141,13 @@ class _Writers:
             remember_times(cell, job.suite, record)
 
 
-def write_reports(folder: RunFolder, learn_times: bool = False) -> RunSummary:
+def write_reports(
+    folder: RunFolder, learn_times: bool = False, judge_of: JudgeOf = judge_for
+) -> RunSummary:
     try:
         with replacing(folder.path / "results.jsonl") as results_file:
             writers = _Writers(folder, results_file, learn_times)
-            summary = summarise(folder, writers.on_results, writers.on_job)
+            summary = summarise(folder, writers.on_results, writers.on_job, judge_of)
         write_text(folder.path / "summary.md", summary_markdown(summary, str(folder.path)))
     except OSError as error:
         raise storage_error(folder.path, error) from None

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from orchestrator.errors import ExitCode, InputError, OrchestratorError, SetupError
+from orchestrator.fleet.plan import planned_with
 from orchestrator.hardware.host import Inspector
 from orchestrator.model.base import FORMAT_VERSION
 from orchestrator.model.cell import Cell, Matrix
@@ -18,11 +19,14 @@ from orchestrator.model.summary import RunSummary
 from orchestrator.reports.progress import Display
 from orchestrator.runs.folder import RunFolder
 from orchestrator.system import stopping
+from orchestrator.workflows.baseline import keep_baseline
+from orchestrator.workflows.comparing import read_side
 from orchestrator.workflows.execute import Execution
 from orchestrator.workflows.expecting import Library
 from orchestrator.workflows.matrices import choose, lock_path, open_matrix
 from orchestrator.workflows.pinning import locks_from_file
 from orchestrator.workflows.reporting import write_reports
+from orchestrator.workflows.sharding import Durations
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class RunRequest:
     lock: Path | None = None
     update: bool = False
     runnable: bool = False
+    durations: Path | None = None
+    baseline: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,7 @@ def new_record(
     selection: Selection,
     options: RunOptions,
 ) -> RunRecord:
+    chosen = {cell.name for cell in cells}
     return RunRecord(
         version=FORMAT_VERSION,
         id=uuid.uuid4().hex,
@@ -70,12 +77,15 @@ def new_record(
         selection=selection,
         options=options,
         locks=locks,
+        other_cells=[cell.name for cell in matrix.cells if cell.name not in chosen],
     )
 
 
 def run_matrix(request: RunRequest, display: Display) -> Finished:
     if request.lock and request.update:
         raise InputError("--lock and --update contradict each other", "Give one of them.")
+    if request.durations and not request.selection.shard:
+        raise InputError("--durations balances shards, so it needs --shard", "Add --shard I/N.")
     matrix = open_matrix(request.matrix)
     cells = choose(matrix, request.cells, request.suites, request.selection.tests)
     inspector, library = Inspector(), Library(request.options.offline)
@@ -93,8 +103,22 @@ def run_matrix(request: RunRequest, display: Display) -> Finished:
         here = [cell for cell in cells if request.options.ignore_host or cell.name not in misfits]
         locks = locks_from_file(path, matrix, here, display.say)
     record = new_record(matrix, cells, locks, request.selection, request.options)
-    folder = RunFolder.create(request.out, record.model_copy(update={"left_out": left_out}))
-    return finish(folder, display, library, inspector)
+    planned = planned_with(request.lock) if request.lock else {}
+    record = record.model_copy(update={"left_out": left_out, "planned": planned})
+    return finish(_new_folder(request, record, display), display, library, inspector)
+
+
+def _new_folder(request: RunRequest, record: RunRecord, display: Display) -> RunFolder:
+    """With its own copy of what it takes from earlier runs, which are read before it is made."""
+    shard = request.selection.shard
+    durations = Durations(request.durations, shard[1]) if request.durations and shard else None
+    baseline = read_side(request.baseline) if request.baseline else None
+    folder = RunFolder.create(request.out, record)
+    for suite in durations.copy_into(folder) if durations else ():
+        display.say(suite, f"{request.durations} has no durations for it, so it is split by count")
+    if baseline:
+        keep_baseline(folder, baseline)
+    return folder
 
 
 def resume_run(path: Path, overrides: dict[str, object], display: Display) -> Finished:
@@ -104,7 +128,8 @@ def resume_run(path: Path, overrides: dict[str, object], display: Display) -> Fi
     options = folder.record.options.model_copy(
         update={"max_failures": None, "time_budget": None} | overrides
     )
-    folder.record = folder.record.model_copy(update={"options": options})
+    # What a missing shard left undone is in the journals too, and stays there until it has run.
+    folder.record = folder.record.model_copy(update={"options": options, "merge_gaps": []})
     return finish(folder, display, Library(options.offline))
 
 

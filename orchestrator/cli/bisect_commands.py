@@ -1,0 +1,5 @@
+"""`bisect`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`repro` and `issue`."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""`report`, `skips audit` and `triage`."""
+
+import typer
+
+app = typer.Typer()

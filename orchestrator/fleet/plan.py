@@ -1,0 +1,104 @@
+"""The jobs of a plan, as a CI engine takes them."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import get_args
+
+from orchestrator.errors import InputError
+from orchestrator.model.backend import Os
+from orchestrator.model.base import FORMAT_VERSION, Model, digest
+from orchestrator.model.cell import Cell
+from orchestrator.system.files import read_limited, sha256_of, write_text
+from orchestrator.system.validation import load_stored, validate
+
+MAX_JOBS = 256
+"""GitHub's limit for one matrix."""
+
+
+class PlannedJob(Model):
+    cell: str
+    shard: str
+    runs_on: list[str] = []
+    artifact: str = ""
+    """Unique, and safe as the name of an artifact or a folder on any system."""
+    lock: str = ""
+
+
+class Plan(Model):
+    include: list[PlannedJob]
+
+
+class Roster(Model):
+    """Lies beside a plan's lock, so that each job can record what the whole consists of."""
+
+    version: int
+    lock: str
+    cells: dict[str, list[str]]
+
+
+def system_of(cell: Cell, default: Os) -> Os:
+    """A cell without `os` may still name one among its labels, as in `windows-2022`."""
+    words = {word for label in cell.spec.runs_on for word in re.split(r"[\W_]", label.lower())}
+    words |= {"linux"} if "ubuntu" in words or cell.spec.kind == "container" else set()
+    named: list[Os] = [system for system in get_args(Os) if system in words]
+    return cell.spec.os or (named[0] if len(named) == 1 else default)
+
+
+def artifact_name(cell: str, number: int, shards: int) -> str:
+    plain = re.sub(r"[^A-Za-z0-9]+", "-", cell)[:60].strip("-")
+    return f"shard-{plain}-{digest(cell)[:6]}-{number}of{shards}"
+
+
+def check_size(cells: Sequence[Cell], shards: int) -> None:
+    if len(cells) * shards > MAX_JOBS:
+        most = MAX_JOBS // len(cells)
+        raise InputError(
+            f"{len(cells)} cells in {shards} shards make {len(cells) * shards} jobs, and a plan holds at most {MAX_JOBS}",
+            f"Use --shards {most}, or fewer cells." if most else "Choose fewer cells with --cell.",
+        )
+
+
+def make_plan(cells: Sequence[Cell], shards: int, lock: Path, default: Os) -> Plan:
+    return Plan(
+        include=[
+            PlannedJob(
+                cell=cell.name,
+                shard=f"{number}/{shards}",
+                runs_on=cell.spec.runs_on or ["self-hosted", system_of(cell, default)],
+                artifact=artifact_name(cell.name, number, shards),
+                lock=lock.as_posix(),
+            )
+            for cell in cells
+            for number in range(1, shards + 1)
+        ]
+    )
+
+
+def read_plan(path: Path) -> Plan:
+    try:
+        tree = json.loads(read_limited(path))
+    except (ValueError, RecursionError):
+        tree = None
+    if not isinstance(tree, dict) or "include" not in tree:
+        raise InputError(f"{path}: is not a plan", "Save what `orchestrate plan` prints.")
+    return validate(Plan, tree, path)
+
+
+def _roster_file(lock: Path) -> Path:
+    return lock.with_name(f"{lock.name}.cells")
+
+
+def write_roster(lock: Path, cells: Sequence[Cell]) -> None:
+    suites = {cell.name: list(cell.suites) for cell in cells}
+    roster = Roster(version=FORMAT_VERSION, lock=sha256_of(lock), cells=suites)
+    write_text(_roster_file(lock), json.dumps(roster.stored(), indent=1) + "\n")
+
+
+def planned_with(lock: Path) -> dict[str, list[str]]:
+    """Nothing, unless `plan` wrote this very lock."""
+    if not _roster_file(lock).is_file():
+        return {}
+    roster = load_stored(Roster, _roster_file(lock), "the list of a plan's cells")
+    return roster.cells if roster.lock == sha256_of(lock) else {}

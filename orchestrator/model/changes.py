@@ -1,0 +1,109 @@
+"""Results as they are set side by side: two runs, a run and its baseline, or many nights."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from orchestrator.model.attempt import Cause, Outcome, Verdict
+
+Key = tuple[str, str]
+"""A suite and a test id. A JUnit case has no suite, and the id `classname::name`."""
+
+ChangeKind = Literal[
+    "newly-failing",
+    "cause-changed",
+    "fixed",
+    "no-longer-run",
+    "vanished",
+    "added",
+    "new-fallback",
+    "slower",
+]
+
+
+class Row(NamedTuple):
+    outcome: Outcome
+    verdict: Verdict | None
+    cause: Cause | None
+    duration: float
+    message: str
+    fallback_ops: tuple[str, ...] = ()
+
+    @property
+    def was_executed(self) -> bool:
+        return self.outcome not in ("skipped", "not-run")
+
+
+@dataclass
+class Side:
+    """A run, or JUnit files, which make one cell with no name."""
+
+    label: str
+    is_junit: bool
+    cells: dict[str, dict[Key, Row]]
+    facts: dict[str, dict[str, str]] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Change:
+    kind: ChangeKind
+    cell: str
+    suite: str
+    id: str
+    before: Row | None
+    after: Row | None
+
+    @property
+    def new_fallback_ops(self) -> list[str]:
+        earlier = self.before.fallback_ops if self.before else ()
+        return [op for op in (self.after.fallback_ops if self.after else ()) if op not in earlier]
+
+
+@dataclass
+class Comparison:
+    before: str
+    after: str
+    changes: list[Change] = field(default_factory=list)
+    pins: dict[str, list[str]] = field(default_factory=dict)
+    """For each cell, the pins and hardware that differ."""
+    common: int = 0
+    """Tests that both sides have."""
+
+
+@dataclass
+class Night:
+    """One test in one run."""
+
+    run: str
+    started: float
+    cell: str
+    suite: str
+    id: str
+    outcome: Outcome
+    verdict: Verdict
+    duration: float
+    cause: Cause | None = None
+    message: str = ""
+    began_failing: bool = False
+    last_passed: str | None = None
+    """Where it began failing: the last run in which it passed."""
+    changed: list[str] = field(default_factory=list)
+    """The pins and hardware that differ from that run's."""
+
+
+@dataclass
+class Ranked:
+    """One test over all runs."""
+
+    ranking: Literal["flakiest", "slowest"]
+    cell: str
+    suite: str
+    id: str
+    runs: int
+    """Those in which it passed or failed."""
+    failures: int
+    flips: int
+    """Changes between passing and failing from one run to the next."""
+    retried: int
+    """Runs in which it passed only when it was tried again."""
+    duration: float
+    """The median of its latest runs."""

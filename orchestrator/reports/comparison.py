@@ -1,0 +1,90 @@
+"""A comparison as text, as Markdown and as JSON."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Any
+
+from orchestrator.model.changes import Change, ChangeKind, Comparison, Row
+from orchestrator.reports import markdown
+from orchestrator.reports.wording import counted, duration, one_line
+
+_TITLES: dict[ChangeKind, str] = {
+    "newly-failing": "newly failing",
+    "cause-changed": "failing with another cause",
+    "fixed": "fixed",
+    "no-longer-run": "no longer run",
+    "vanished": "vanished",
+    "added": "added",
+    "new-fallback": "with a new CPU fallback",
+    "slower": "slower",
+}
+_LISTED = 20
+
+
+def _state(row: Row | None) -> str:
+    if row is None:
+        return "absent"
+    return f"{row.outcome} ({row.cause})" if row.cause and row.outcome != "passed" else row.outcome
+
+
+def _line(change: Change) -> str:
+    old, new = change.before, change.after
+    if change.kind == "new-fallback":
+        detail = ", ".join(change.new_fallback_ops)
+    elif change.kind == "slower" and old and new:
+        detail = f"{duration(old.duration)} -> {duration(new.duration)}"
+    else:
+        detail = f"{_state(old)} -> {_state(new)}"
+        if new and new.message and change.kind in ("newly-failing", "cause-changed"):
+            detail += f": {new.message}"
+    place = " ".join(filter(None, (change.cell, change.suite)))
+    return f"{one_line(change.id, 300)}{place and f' ({place})'}: {detail}"
+
+
+def _sections(comparison: Comparison) -> Iterator[tuple[str, list[str]]]:
+    for kind, group in groupby(comparison.changes, key=lambda change: change.kind):
+        changes = list(group)
+        lines = list(map(_line, changes[:_LISTED]))
+        if len(changes) > _LISTED:
+            lines.append(f"and {len(changes) - _LISTED:,} more; --json lists all")
+        yield f"{len(changes):,} {_TITLES[kind]}", lines
+    if pins := [f"{cell}: {each}" for cell, changed in comparison.pins.items() for each in changed]:
+        yield "Changed pins and hardware", pins
+
+
+def _conclusion(comparison: Comparison) -> str:
+    failing = sum(change.kind == "newly-failing" for change in comparison.changes)
+    found = counted(failing, "newly failing test") if failing else "No newly failing test"
+    return (
+        f"{found} from {comparison.before} to {comparison.after}, "
+        f"which have {counted(comparison.common, 'test')} in common."
+    )
+
+
+def comparison_text(comparison: Comparison) -> str:
+    blocks = [
+        "\n".join([f"{title}:", *(f"  - {one_line(line, 700)}" for line in lines)])
+        for title, lines in _sections(comparison)
+    ]
+    return "\n\n".join([*blocks, one_line(_conclusion(comparison), 1000)]).replace("##[", "## [")
+
+
+def comparison_markdown(comparison: Comparison) -> str:
+    blocks = [
+        f"### {title}\n\n{markdown.bullets(lines, 100)}" for title, lines in _sections(comparison)
+    ]
+    return "\n\n".join([f"## {markdown.text(_conclusion(comparison))}", *blocks])
+
+
+def comparison_objects(comparison: Comparison) -> Iterator[dict[str, Any]]:
+    for cell, changed in comparison.pins.items():
+        yield from ({"change": "pin", "cell": cell, "detail": each} for each in changed)
+    for change in comparison.changes:
+        yield {
+            "change": change.kind,
+            "cell": change.cell or None,
+            "suite": change.suite or None,
+            "id": change.id,
+            "before": change.before and change.before._asdict(),
+            "after": change.after and change.after._asdict(),
+        }

@@ -1,0 +1,35 @@
+"""Reads results.jsonl back."""
+
+import json
+from pathlib import Path
+
+from orchestrator.errors import InputError
+from orchestrator.model.changes import Key, Row
+
+RESULTS = "results.jsonl"
+_decode = json.JSONDecoder().raw_decode
+
+
+def read_rows(folder: Path) -> dict[str, dict[Key, Row]]:
+    """By cell. Only a failure keeps its message, and only the first line of it."""
+    path, derive = folder / RESULTS, f"Derive it with `orchestrate report {folder}`."
+    cells: dict[str, dict[Key, Row]] = {}
+    try:
+        with path.open(encoding="utf-8") as file:
+            for line in file:
+                each = _decode(line)[0]
+                if (rows := cells.get(each["cell"])) is None:
+                    rows = cells[each["cell"]] = {}
+                rows[each["suite"], each["id"]] = Row(
+                    each["outcome"],
+                    each["verdict"],
+                    each["cause"],
+                    each["duration"] + 0.0,
+                    each["message"].strip().partition("\n")[0][:300] if each["cause"] else "",
+                    tuple(each["fallback_ops"]),
+                )
+    except FileNotFoundError:
+        raise InputError(f"{folder} has no {RESULTS}: the run has not ended", derive) from None
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise InputError(f"{path}: is damaged", derive) from None
+    return cells

@@ -1,0 +1,125 @@
+"""Judges against an earlier run: what failed there, in the same way, is known."""
+
+from collections.abc import Iterable, Sequence
+
+from orchestrator.model.attempt import FAILURES, Attempt, Cause, Result
+from orchestrator.model.backend import Backend
+from orchestrator.model.base import Model
+from orchestrator.model.cell import Cell
+from orchestrator.model.changes import Key, Side
+from orchestrator.model.job import FileRecord
+from orchestrator.model.summary import JobSummary
+from orchestrator.verdicts.entries import Listing
+from orchestrator.verdicts.judge import Judge
+from orchestrator.verdicts.junit_ids import CaseFinder
+
+RULE = "baseline"
+_NAMED = 5
+
+
+class Baseline(Model):
+    """What one cell keeps of the earlier run."""
+
+    version: int
+    label: str
+    is_junit: bool = False
+    is_lacking: bool = False
+    """The earlier run has no such cell."""
+    facts: dict[str, str] = {}
+    failures: dict[str, dict[str, Cause]] = {}
+    """By suite and id."""
+    executed: dict[str, list[str]] = {}
+    """By suite."""
+
+
+def baseline_of(side: Side, cell: str | None, version: int) -> Baseline:
+    if cell is None:
+        return Baseline(version=version, label=side.label, is_lacking=True)
+    failures: dict[str, dict[str, Cause]] = {}
+    executed: dict[str, list[str]] = {}
+    for (suite, test_id), row in side.cells[cell].items():
+        if row.was_executed:
+            executed.setdefault(suite, []).append(test_id)
+        if row.outcome in FAILURES:
+            failures.setdefault(suite, {})[test_id] = row.cause or "other"
+    return Baseline(
+        version=version,
+        label=side.label,
+        is_junit=side.is_junit,
+        facts=side.facts.get(cell, {}),
+        failures=failures,
+        executed=executed,
+    )
+
+
+class BaselineJudge(Judge):
+    """The suite's own expectations come first."""
+
+    def __init__(
+        self,
+        cell: Cell,
+        suite: str,
+        listing: Listing,
+        backends: Iterable[Backend],
+        run_skipped: bool,
+        baseline: Baseline,
+    ) -> None:
+        super().__init__(cell, suite, listing, backends, run_skipped)
+        self._failures = baseline.failures.get("" if baseline.is_junit else suite, {})
+        # All cases, so that a failure is not lent to a namesake that has a case of its own.
+        self._cases = CaseFinder(baseline.executed.get("", ())) if baseline.is_junit else None
+
+    def _earlier_cause(self, test_id: str) -> Cause | None:
+        if self._cases is None:
+            return self._failures.get(test_id)
+        hit = self._cases.find(test_id)
+        return self._failures.get(hit[1]) if hit else None
+
+    def is_new(self, failure: Attempt, path: str) -> bool:
+        is_known = self._earlier_cause(failure.id) == self.classifier.of(failure)
+        return not is_known and super().is_new(failure, path)
+
+    def results(self, file: str, record: FileRecord, stop_reason: str) -> list[Result]:
+        results = super().results(file, record, stop_reason)
+        for result in results if self._failures else ():
+            if (cause := self._earlier_cause(result.last.id)) is None:
+                continue
+            if result.verdict == "new":
+                if result.cause == cause:
+                    result.verdict, result.rule = "known", RULE
+            elif result.verdict == "ok" and result.last.outcome == "passed":
+                result.verdict, result.rule = "fixed", RULE
+        return results
+
+
+def shrinkage(baseline: Baseline, cell: str, jobs: Sequence[JobSummary]) -> list[str]:
+    """Tests that ran in the baseline, and are now gone or skipped."""
+    present: dict[Key, None] = {
+        (job.suite, test_id): None
+        for job in jobs
+        for test_id, outcome, _, _ in job.tests()
+        if outcome != "skipped"
+    }
+    if baseline.is_junit:
+        cases = baseline.executed.get("", [])
+        kept = set(CaseFinder(cases).pair(test_id for _, test_id in present).values())
+        return _loss(cell, len(cases), len(present), [each for each in cases if each not in kept])
+    notes = []
+    for job in jobs:
+        earlier = baseline.executed.get(job.suite, [])
+        # A file that could not be collected had one line, and now has its tests instead.
+        files = {test_id.partition("::")[0] for suite, test_id in present if suite == job.suite}
+        lost = [each for each in earlier if (job.suite, each) not in present and each not in files]
+        now = job.outcomes.total() - job.outcomes["skipped"]
+        notes += _loss(f"{cell} {job.suite}", len(earlier), now, lost)
+    return notes
+
+
+def _loss(subject: str, before: int, now: int, lost: list[str]) -> list[str]:
+    if not lost:
+        return []
+    size = f"it shrank from {before:,} to {now:,} tests; " if now < before else ""
+    more = f" and {len(lost) - _NAMED:,} more" if len(lost) > _NAMED else ""
+    return [
+        f"{subject}: {size}gone or skipped since the baseline: {', '.join(lost[:_NAMED])}{more}"
+    ]

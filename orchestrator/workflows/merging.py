@@ -1,0 +1,221 @@
+"""`merge`: one ordinary run folder out of the jobs of several machines."""
+
+import shutil
+import uuid
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from orchestrator.errors import InputError
+from orchestrator.fleet.accounting import Piece, account_for, usual_and_odd
+from orchestrator.fleet.plan import Plan
+from orchestrator.fleet.shards import parse_shard
+from orchestrator.model.base import digest
+from orchestrator.model.cell import Cell
+from orchestrator.model.lock import differences
+from orchestrator.model.run import RunRecord
+from orchestrator.runs.finding import run_folders
+from orchestrator.runs.folder import RunFolder
+from orchestrator.runs.splicing import skim, without_tests, write_spliced
+from orchestrator.system.files import sha256_of
+from orchestrator.verdicts.insights import facts_of
+from orchestrator.workflows.baseline import baseline_file, keep_baseline
+from orchestrator.workflows.comparing import read_side
+from orchestrator.workflows.reporting import without_collector, write_reports
+from orchestrator.workflows.running import Finished
+from orchestrator.workflows.sharding import durations_file
+
+_UNFINISHED = "the merge did not finish"
+
+
+@dataclass
+class _Findings:
+    conflicts: list[str] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)
+
+
+def merge_runs(
+    paths: Sequence[Path], out: Path | None, plan: Plan | None = None, baseline: Path | None = None
+) -> Finished:
+    findings = _Findings()
+    shards = _open_all(paths, findings)
+    counts = {job.cell: parse_shard(job.shard)[1] for job in (plan.include if plan else ())}
+    side = read_side(baseline) if baseline else None
+    merged = RunFolder.create(out, _joint_record(shards, counts, findings))
+    with merged.writing(), without_collector():
+        for cell in merged.record.cells.values():
+            holders = [shard for shard in shards if cell.name in shard.record.cells]
+            _merge_cell(merged, cell, holders, counts.get(cell.name), findings)
+        if side:
+            keep_baseline(merged, side)
+        merged.update(
+            state="finished",
+            stop_reason="a shard is missing or was cut off" if findings.gaps else None,
+            merge_problems=list(dict.fromkeys(findings.conflicts)),
+            merge_gaps=list(dict.fromkeys(findings.gaps)),
+        )
+        return Finished(merged, write_reports(merged))
+
+
+def _open_all(paths: Sequence[Path], findings: _Findings) -> list[RunFolder]:
+    """A job that died may leave a folder without a record, or none. The others are still merged."""
+    shards = []
+    for path in paths:
+        for each in list(run_folders(path)) or [path]:
+            try:
+                shards.append(RunFolder.open(each))
+            except InputError as error:
+                findings.conflicts.append(f"a shard is missing: {error.cause}")
+    if not shards:
+        raise InputError(
+            f"there is nothing to merge: {findings.conflicts[0]}",
+            "Give the shards' run folders, or a folder that holds them.",
+        )
+    return sorted(shards, key=lambda shard: shard.record.selection.shard or (1, 1))
+
+
+def _label(shard: RunFolder) -> str:
+    number, count = shard.record.selection.shard or (1, 1)
+    return f"shard {number}/{count} ({shard.path})"
+
+
+def _joint_record(
+    shards: Sequence[RunFolder], counts: dict[str, int], findings: _Findings
+) -> RunRecord:
+    runs = [shard.record for shard in shards]
+    usual, odd = usual_and_odd(
+        shards, lambda shard: digest(shard.record.selection.model_dump(exclude={"shard"}))
+    )
+    findings.conflicts += [
+        f"{_label(shard)} selects other tests (-k, --test) than {_label(usual)}" for shard in odd
+    ]
+    findings.conflicts += [text for run in runs for text in run.merge_problems]
+    findings.gaps += [text for run in runs for text in run.merge_gaps]
+    planned: dict[str, list[str]] = {name: [] for name in counts}
+    planned |= {name: suites for run in runs for name, suites in run.planned.items()}
+    cells = _joint_cells(runs, list(planned))
+    for name, suites in planned.items():
+        if name not in cells:
+            findings.conflicts.append(f"{name}: it is in the plan, and all its shards are missing")
+        elif lacking := [suite for suite in suites if suite not in cells[name].suites]:
+            findings.conflicts.append(f"{name}: no shard ran the planned {', '.join(lacking)}")
+    others = [name for run in runs for name in run.other_cells if name not in cells]
+    # Without a plan, nothing tells a cell that was lost from one that was not wanted.
+    left_out = {} if planned else dict.fromkeys(others, "no merged run has it")
+    left_out |= {name: why for run in runs for name, why in run.left_out.items()}
+    first = usual.record
+    return RunRecord(
+        version=first.version,
+        id=uuid.uuid4().hex,
+        matrix=next((run.matrix for run in runs if Path(run.matrix).exists()), first.matrix),
+        started=min(run.started for run in runs),
+        ended=max(run.ended or run.started for run in runs),
+        state="running",
+        cells=cells,
+        backends={name: each for run in runs for name, each in run.backends.items()},
+        selection=first.selection.model_copy(update={"shard": None}),
+        options=first.options,
+        left_out={name: why for name, why in left_out.items() if name not in cells},
+        merge_problems=[_UNFINISHED],
+        merged_from=list(dict.fromkeys(id for run in runs for id in (run.id, *run.merged_from))),
+        other_cells=list(dict.fromkeys(others)),
+    )
+
+
+def _joint_cells(runs: Sequence[RunRecord], order: list[str]) -> dict[str, Cell]:
+    cells: dict[str, Cell] = {}
+    for cell in (cell for run in runs for cell in run.cells.values()):
+        known = cells.get(cell.name, cell)
+        further = {name: suite for name, suite in cell.suites.items() if name not in known.suites}
+        cells[cell.name] = known.model_copy(update={"suites": known.suites | further})
+    return {name: cells[name] for name in (*order, *cells) if name in cells}
+
+
+def _merge_cell(
+    merged: RunFolder,
+    cell: Cell,
+    shards: Sequence[RunFolder],
+    planned: int | None,
+    findings: _Findings,
+) -> None:
+    name = cell.name
+    notes = [note for shard in shards for note in shard.record.notes.get(name, ())]
+    if locked := [shard for shard in shards if name in shard.record.locks]:
+        merged.set_for_cell(name, locks=_check_locks(name, locked, findings).record.locks[name])
+    if hosted := [shard for shard in shards if name in shard.record.hosts]:
+        facts = {shard: shard.record.hosts[name].facts() for shard in hosted}
+        usual, odd = usual_and_odd(hosted, lambda shard: digest(facts[shard]))
+        merged.set_for_cell(name, hosts=usual.record.hosts[name])
+        notes += [
+            f"{_label(shard)} ran on another kind of host: {', '.join(differences(facts[usual], facts[shard]))}"
+            for shard in odd
+        ]
+    if all(name in shard.record.problems for shard in shards):
+        merged.set_for_cell(name, problems=shards[0].record.problems[name])
+    baselines = [baseline_file(shard, name) for shard in shards]
+    if not _copy_usual(baselines, baseline_file(merged, name)):
+        notes.append("its shards had different baselines, and the most common one judges all")
+    said: defaultdict[tuple[str, bool], list[str]] = defaultdict(list)
+    for suite in cell.suites:
+        holders = [shard for shard in shards if suite in shard.record.cells[name].suites]
+        found = _merge_job(merged, cell, suite, holders, planned)
+        for is_gap, texts in ((False, found.conflicts), (True, found.gaps)):
+            for text in texts:
+                said[text, is_gap].append(suite)
+        snapshots = [shard.expectations(name, suite) for shard in holders]
+        if not _copy_usual(snapshots, merged.expectations(name, suite)):
+            notes.append(
+                f"the shards of {suite} had different expectations, and the most common judge all"
+            )
+    for (text, is_gap), suites in said.items():
+        subject = name if len(suites) == len(cell.suites) else f"{name} {', '.join(suites)}"
+        (findings.gaps if is_gap else findings.conflicts).append(f"{subject}: {text}")
+    merged.set_for_cell(name, notes=list(dict.fromkeys(notes)) or None)
+
+
+def _check_locks(cell: str, shards: Sequence[RunFolder], findings: _Findings) -> RunFolder:
+    """Returns a shard with the lock and the settings that most have."""
+    facts = {
+        shard: facts_of(shard.record.model_copy(update={"hosts": {}}), cell) for shard in shards
+    }
+    usual, odd = usual_and_odd(
+        shards, lambda shard: digest([facts[shard], shard.record.locks[cell].stored()])
+    )
+    for shard in odd:
+        what = "settings" if shard.record.locks[cell] == usual.record.locks[cell] else "lock"
+        changes = ", ".join(differences(facts[usual], facts[shard])[:5]) or "other hashes or URLs"
+        findings.conflicts.append(
+            f"{cell}: {_label(shard)} differs in its {what} from {_label(usual)}: {changes}"
+        )
+    return usual
+
+
+def _copy_usual(sources: Sequence[Path], target: Path) -> bool:
+    """Returns whether those that exist agree."""
+    if not (present := [path for path in sources if path.exists()]):
+        return True
+    usual, odd = usual_and_odd(present, sha256_of)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(usual, target)
+    return not odd
+
+
+def _merge_job(
+    merged: RunFolder, cell: Cell, suite: str, shards: Sequence[RunFolder], planned: int | None
+) -> _Findings:
+    attempts: dict[Piece, list[bytes]] = {}
+    for shard in shards:
+        skimmed = skim(shard.journal(cell.name, suite))
+        durations = durations_file(shard, cell.name, suite)
+        split = sha256_of(durations) if durations.exists() else ""
+        attempts[Piece(str(shard.path), shard.record, skimmed.job, split)] = skimmed.attempts
+    account = account_for(
+        cell.name, list(attempts), planned, cell.suites[suite].runner == "command"
+    )
+    write_spliced(
+        merged.journal(cell.name, suite),
+        account.whole,
+        [without_tests(attempts[piece], piece.repeated) for piece in account.pieces],
+    )
+    return _Findings(account.conflicts, account.gaps)

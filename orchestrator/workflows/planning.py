@@ -1,0 +1,70 @@
+"""`plan`: one lock for all machines, and the jobs that use it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from orchestrator.errors import InputError, SetupError
+from orchestrator.fleet.plan import Plan, check_size, make_plan, system_of, write_roster
+from orchestrator.locking.lock_file import age_warning, entry_for, read_lock_file, write_lock_file
+from orchestrator.model.backend import Os
+from orchestrator.model.cell import Cell, Matrix
+from orchestrator.system import this_machine
+from orchestrator.workflows.matrices import choose, lock_path, open_matrix
+from orchestrator.workflows.pinning import Say, write_lock
+
+
+def pin_once(
+    matrix: Matrix, cells: Sequence[Cell], lock: Path, update: bool, offline: bool, say: Say
+) -> dict[str, str]:
+    """As in `run`, the matrix's own lock holds unless `update` is given.
+
+    Returns why a cell could not be locked.
+    """
+    systems = {cell.name: system_of(cell, this_machine.OS) for cell in cells}
+    if (own := lock_path(matrix)).exists() and not update:
+        stored, base = read_lock_file(own), Path(matrix.path).parent
+        for cell in (cell for cell in matrix.cells if cell.name in systems):
+            if warning := age_warning(entry_for(stored, own, cell, base, systems[cell.name]), cell):
+                say(cell.name, f"warning: {warning}")
+        write_lock_file(lock, stored.cells)
+        say(own.name, "its pins are used; --update resolves them afresh")
+        return {}
+    problems: dict[str, str] = {}
+    system: Os
+    for system in dict.fromkeys(systems.values()):
+        group = [cell for cell in cells if systems[cell.name] == system]
+        problems |= write_lock(matrix, group, lock, [system], None, offline, say)
+    return problems
+
+
+def lock_failure(problems: dict[str, str]) -> SetupError:
+    return SetupError(
+        "\n".join(f"{name} cannot be locked: {why}" for name, why in problems.items())
+    )
+
+
+def plan_matrix(
+    path: Path,
+    patterns: Sequence[str],
+    shards: int,
+    lock: Path,
+    update: bool,
+    offline: bool,
+    say: Say,
+) -> tuple[Plan, dict[str, str]]:
+    """A cell that cannot be locked gets no job, but stays on the roster, so `merge` misses it."""
+    matrix = open_matrix(path)
+    cells = choose(matrix, patterns)
+    check_size(cells, shards)
+    if lock.exists():
+        try:
+            read_lock_file(lock)
+        except InputError:
+            raise InputError(
+                f"{lock} exists, and is not a lock file", "Choose another --lock."
+            ) from None
+    problems = pin_once(matrix, cells, lock, update, offline, say)
+    if not (locked := [cell for cell in cells if cell.name not in problems]):
+        raise lock_failure(problems)
+    write_roster(lock, cells)
+    return make_plan(locked, shards, lock, this_machine.OS), problems
