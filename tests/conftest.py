@@ -3,7 +3,9 @@ import os
 import pytest
 
 from support.packages import Repo, repack
-from support.project import Project
+from support.project import TORCH, Project, absent
+
+PRINT_PYTHON = "import sys; print(sys.executable)"
 
 
 @pytest.fixture(scope="session")
@@ -44,3 +46,20 @@ def wheels(project, tmp_path, base_wheels):
 @pytest.fixture
 def repo(tmp_path):
     return Repo(tmp_path / "upstream")
+
+
+@pytest.fixture(scope="session")
+def torch_project(tmp_path_factory, shared_cache):
+    """A matrix like the smoke matrix's environment, built once in the cache that tests share."""
+    project = Project(tmp_path_factory.mktemp("torch") / "project", shared_cache)
+    project.matrix(TORCH)
+    return project
+
+
+@pytest.fixture(scope="session")
+def torch_python(torch_project):
+    """A Python with real torch, and what PyTorch's own TestCase needs."""
+    ran = torch_project.call("shell", "m.yaml", "--", "python", "-c", PRINT_PYTHON)
+    if ran.code:
+        absent(f"torch cannot be installed: {ran.stderr}")
+    return ran.stdout.strip()

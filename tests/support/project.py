@@ -15,6 +15,7 @@ import yaml
 ROOT = Path(__file__).resolve().parents[2]
 FAULTS = ROOT / "tests" / "workloads" / "faults"
 THIS_PYTHON = {"kind": "existing", "interpreter": sys.executable}
+TORCH = {"torch": "2.13.0", "packages": ["numpy", "expecttest"]}
 
 
 def absent(reason):
