@@ -50,9 +50,9 @@ def repo(tmp_path):
 
 @pytest.fixture(scope="session")
 def torch_project(tmp_path_factory, shared_cache):
-    """A matrix like the smoke matrix's environment, built once in the cache that tests share."""
+    """Its environment is built once, in the cache that tests share."""
     project = Project(tmp_path_factory.mktemp("torch") / "project", shared_cache)
-    project.matrix(TORCH)
+    project.matrix(TORCH, {"dir": "."})
     return project
 
 
