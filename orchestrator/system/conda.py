@@ -33,10 +33,11 @@ def subdir(platform: Platform) -> str:
 def _channel_url(channel: str, base: Path) -> str:
     if is_url(channel) or channel.startswith(".") or os.path.isabs(channel):
         return with_credentials(as_url(channel, base)).rstrip("/")
-    alias = without_credentials(
-        os.environ.get("CONDA_CHANNEL_ALIAS") or "https://conda.anaconda.org"
-    )
-    return with_credentials(f"{alias.rstrip('/')}/{channel}")
+    if alias := without_credentials(os.environ.get("CONDA_CHANNEL_ALIAS", "")):
+        return with_credentials(f"{alias.rstrip('/')}/{channel}")
+    from rattler import Channel
+
+    return with_credentials(Channel(channel).base_url.rstrip("/"))
 
 
 def solve(

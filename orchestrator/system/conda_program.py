@@ -41,7 +41,9 @@ def _record(stored: dict[str, Any]) -> rattler.RepoDataRecord:
     hashes: dict[str, Any] = {
         key: bytes.fromhex(stored[key]) for key in ("sha256", "md5") if key in stored
     }
-    package = rattler.PackageRecord(**(stored | hashes))
+    package = rattler.PackageRecord(
+        **(stored | hashes | {"build": rattler.BuildString(stored["build"])})
+    )
     return rattler.RepoDataRecord(package, name, f"{channel}/{stored['subdir']}/{name}", channel)
 
 
