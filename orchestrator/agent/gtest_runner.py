@@ -36,6 +36,10 @@ def parse_listing(text: str) -> list[str]:
     return names
 
 
+def _suite(test: bytes) -> bytes:
+    return test.partition(b".")[0]
+
+
 def _programs(path: str) -> list[str]:
     if not os.path.isdir(path):
         return [path]
@@ -78,6 +82,7 @@ class Program:
         self._argv = [os.path.abspath(order["file"]), *order["args"]]
         self._positions: dict[str, int] = {}
         self._queue: deque[str] = deque()
+        self._boundaries: set[str] = set()
         self._began = 0.0
         self._said: deque[bytes] = deque(maxlen=200)
 
@@ -111,7 +116,9 @@ class Program:
     def _run_process(self) -> None:
         """Runs tests from the front of the queue, until one crashes or the program skips one."""
         flags = os.path.join(self._worker.settings["scratch"], f"gtest-{os.getpid()}.flags")
-        wanted = [name.replace("::", ".") for name in takewhile(self._is_enabled, self._queue)]
+        first, *rest = takewhile(self._is_enabled, self._queue)
+        together = [first, *takewhile(lambda name: name not in self._boundaries, rest)]
+        wanted = [name.replace("::", ".") for name in together]
         with open(flags, "w", encoding="utf-8") as file:
             file.write(f"--gtest_filter={':'.join(wanted)}\n")
         fixed = ["--gtest_color=no", "--gtest_brief=0", "--gtest_repeat=1", "--gtest_shuffle=0"]
@@ -133,6 +140,11 @@ class Program:
                 any_failed = any_failed or outcome == "failed"
             elif not outcome and not mark:
                 self._said.append(line)
+        is_between_suites = len(left) > 1 and _suite(left[0]) != _suite(left[1])
+        if process.code and is_between_suites and outcome in ("passed", "skipped"):
+            # One suite's end or the next one's start failed. A process for each tells which.
+            self._boundaries.add(self._queue[1])
+            return
         self._conclude(process.code, started, outcome, is_explained=any_failed or len(left) > 1)
 
     def _conclude(self, code: int, started: bool, outcome: str | None, is_explained: bool) -> None:

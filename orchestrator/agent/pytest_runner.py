@@ -95,7 +95,8 @@ def _find(worker: Worker, order: Message) -> None:
     if folders or not found:
         code = _run_pytest(worker.settings, [*order["args"], *folders], finder)
         if not finder.walked:
-            os._exit(code or 1)
+            worker.ask({"event": "refused", "code": int(code)})
+            return
     files = {entry: _files_under(paths, finder.files) for entry, paths in found.items()}
     files = files or {".": finder.files}
     worker.ask(

@@ -35,3 +35,10 @@ def ending(event: Message, doing: str, timeout: float, out_of_memory: bool) -> t
     said = "\n".join(output[:start].rstrip().splitlines()[-15:])[-2000:]
     parts = [headline, *stack[:60], *([f"Last output:\n{said}"] if said else [])]
     return outcome, "\n".join(parts)
+
+
+def refusal(output: str, code: int) -> str:
+    """Why pytest would not start. Its own words begin with its usage, or with a traceback."""
+    said = output.strip()[-4000:]
+    causes = re.findall(r"(?m)^(?:E   |.*\berror: )(\S.*)", said)
+    return "\n".join([*causes[-1:], said]).strip() or f"pytest exited with status {code}"

@@ -9,7 +9,7 @@ from orchestrator.errors import OrchestratorError
 from orchestrator.execution.backlog import FileWork
 from orchestrator.execution.commands import command_line, unpack
 from orchestrator.execution.crew import START_SECONDS, Crew, Process
-from orchestrator.execution.endings import ending
+from orchestrator.execution.endings import ending, refusal
 from orchestrator.execution.ledger import SEARCH, FailureLimit, Ledger
 from orchestrator.execution.link import Link, Message
 from orchestrator.execution.pytest_arguments import pytest_arguments
@@ -243,7 +243,7 @@ class _JobLoop:
         self._load_failed(
             process,
             "failed",
-            event["output"].strip()[-4000:] or f"pytest exited with status {event['code']}",
+            refusal(event["output"], event["code"]),
             event["output"],
         )
 
