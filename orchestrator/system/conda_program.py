@@ -38,12 +38,9 @@ async def _solve(request: dict[str, Any]) -> list[Any]:
 
 def _record(stored: dict[str, Any]) -> rattler.RepoDataRecord:
     channel, name = stored.pop("channel"), stored.pop("fn")
-    hashes: dict[str, Any] = {
-        key: bytes.fromhex(stored[key]) for key in ("sha256", "md5") if key in stored
-    }
-    package = rattler.PackageRecord(
-        **(stored | hashes | {"build": rattler.BuildString(stored["build"])})
-    )
+    stored |= {key: bytes.fromhex(stored[key]) for key in ("sha256", "md5") if key in stored}
+    stored["build"] = rattler.BuildString(stored["build"])
+    package = rattler.PackageRecord(**stored)
     return rattler.RepoDataRecord(package, name, f"{channel}/{stored['subdir']}/{name}", channel)
 
 
