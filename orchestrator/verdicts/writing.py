@@ -19,8 +19,8 @@ _HEADER = f"""{_MARK}, which replaces all of it each time.
 
 def failures_as_rules(summary: RunSummary) -> list[dict[str, Any]]:
     """A rule for each problem. It names cells only if the test did otherwise in another."""
-    cells: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
-    reasons: dict[tuple[str, ...], str] = {}
+    cells: defaultdict[tuple[str, str, str, str], list[str]] = defaultdict(list)
+    reasons: dict[tuple[str, str, str, str], str] = {}
     for result in (each for job in summary.jobs for each in job.notable if each.cause):
         expect = "flaky" if result.verdict == "flaky" else "fail"
         failure = result.suite, result.last.id, expect, str(result.cause)
@@ -34,7 +34,7 @@ def failures_as_rules(summary: RunSummary) -> list[dict[str, Any]]:
         if len(failing) < sum(job.suite == suite for job in summary.jobs):
             when["cell"] = failing
         rule = {"expect": expect, "cause": cause, "when": when, "reason": reasons[failure]}
-        fresh = {key: value for key, value in rule.items() if value} | {"tests": []}
+        fresh: dict[str, Any] = {key: value for key, value in rule.items() if value} | {"tests": []}
         rules.setdefault(repr(rule), fresh)["tests"].append(test_id)
     return list(rules.values())
 
