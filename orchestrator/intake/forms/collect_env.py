@@ -1,0 +1,34 @@
+"""The package lists and device lines of `torch.utils.collect_env`. The rest of it is labels."""
+
+import re
+
+from orchestrator.intake.findings import Findings, Source
+from orchestrator.intake.lines import Line
+from orchestrator.intake.vocabulary import (
+    VERSION,
+    project_named,
+)
+
+_PACKAGE = re.compile(rf"\[(pip3?|conda|uv)\] +([A-Za-z][\w.-]*)(?:==| +){VERSION}")
+_AVAILABLE = re.compile(
+    r"(?i)Is (XPU|CUDA) available *: True|(ROCM) used to build PyTorch *: \d",
+)
+
+
+def read(lines: list[Line], found: Findings) -> None:
+    from_conda = []
+    has_pip = False
+    for line in lines:
+        if package := _PACKAGE.match(line.failing):
+            if package[1] == "conda":
+                from_conda.append((package, line))
+            else:
+                has_pip = True
+                found.package(package[2], package[3], Source.TOOL, line)
+        elif device := _AVAILABLE.match(line.failing):
+            name = (device[1] or device[2]).lower()
+            found.claim("available", name, Source.LABEL if name == "cuda" else Source.TOOL, line)
+    for package, line in from_conda:
+        # conda may list another environment than the one that ran, and more than Python packages.
+        if not has_pip or project_named(package[2]):
+            found.package(package[2], package[3], Source.TRACE, line)

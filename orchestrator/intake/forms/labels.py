@@ -1,0 +1,123 @@
+"""`Label: value`, in a list, a table, an issue form or collect_env's output."""
+
+import re
+
+from orchestrator.intake.findings import Findings, Source
+from orchestrator.intake.lines import Line
+from orchestrator.intake.vocabulary import (
+    DRIVER,
+    HASH,
+    PYTHON,
+    VERSION,
+    backend_in,
+    first,
+    project_named,
+    system_in,
+)
+
+_LABELLED = re.compile(r"(?:[-*+•] |\d+\. )?([A-Za-z*_`][^:=|]{0,70})(?::(?!//|:|\\)|==?| - )(.*)")
+_LISTED = re.compile(r"(?:[-*+] )?([A-Za-z][\w-]{1,40}) +(v?\d\S*|[0-9a-f]{7,40})(?: +/\S+)?")
+_FILLER = re.compile(
+    r"\([^()]*\)|\b(?:version|commit|id|hash|sha|rev(?:ision)?|head|branch|repo(?:sitory)?|current|stock"
+    r"|latest|first|bad|fail(?:ing|ed)?|broken|the|used|nightly|upstream|wheel|installed|pin|info|on)s?\b"
+)
+_SYSTEM = re.compile(r"os|operating system|system|platforms?|python platform|machine|host|distro")
+_DEVICE = re.compile(
+    r"(?:(?:impacted|affected) )?(?:platforms?|machine|devices?|gpus?|hw|hardware|backend|arch)"
+)
+_DRIVER = re.compile(r"(?!cuda)(?:.* )?drivers?")
+_PACKAGE = re.compile(rf"(?<![\w-])([A-Za-z][\w-]{{1,40}})(?:==| |: ){VERSION}")
+_REPOSITORY = re.compile(r"https://[\w.-]+/[\w.-]+/[\w.-]+(?=\s|$)")
+_VERSIONS_HEADING = re.compile(r"(?i)\W*(?:versions?|environment)\W*")
+
+
+def read(lines: list[Line], found: Findings) -> None:
+    subject = ""  # of the line above, for a `commit:` that stands under it
+    for line, following in zip(lines, [*lines[1:], None], strict=False):
+        text = line.failing
+        label = value = ""
+        if line.is_heading and ":" not in text:
+            label = line.heading if text else ""
+        elif pair := _LABELLED.match(text.lstrip("# ")) or _LISTED.fullmatch(text):
+            label, value = pair[1], pair[2].strip("*_` ")
+        if not label or (line.is_title and not is_label(label)):
+            subject = ""
+            continue
+        if not value and following and not following.is_heading:
+            is_own = _LABELLED.match(following.failing) or "|" in following.failing
+            value = "" if is_own else following.failing
+        if not _subject(label) and not _is_versions(label):
+            above = project_named(subject) or project_named(_subject(line.heading))
+            label = f"{above} {label}"
+        subject = _subject(label)
+        read_value(label, value, line, found)
+
+
+def _subject(label: str) -> str:
+    words = _FILLER.sub(" ", re.sub(r"[*`_]", " ", label[:100].lower())).split()
+    return " ".join(words).strip(":- ")
+
+
+def _is_versions(heading: str) -> bool:
+    return bool(_VERSIONS_HEADING.fullmatch(heading))
+
+
+def is_label(text: str) -> bool:
+    subject = _subject(text)
+    patterns = (_SYSTEM, _DEVICE, _DRIVER)
+    is_known = subject == "python" or any(each.fullmatch(subject) for each in patterns)
+    return is_known or bool(project_named(subject))
+
+
+def read_value(label: str, value: str, line: Line, found: Findings) -> None:
+    subject, value = _subject(label), value[:2000]
+    if not value:
+        return
+    if _SYSTEM.fullmatch(subject):
+        found.claim("os", system_in(value), Source.LABEL, line)
+    if _DEVICE.fullmatch(subject):
+        found.claim("backend", backend_in(value), Source.LABEL, line)
+    if _DRIVER.fullmatch(subject):
+        driver = first(DRIVER, value) or first(r"^\D{0,20}(\d{3,5})\W*$", value)
+        found.claim("driver", driver, Source.LABEL, line)
+    elif subject in ("python", "conda"):
+        _read_python(subject, value, line, found)
+    elif project := project_named(subject):
+        _read_project(project, label, value, line, found)
+    elif subject == "xpu" and re.search(r"(?i)commit|repo", label):
+        _read_project("torch-xpu-ops", label, value, line, found)
+    elif not subject and (_is_versions(label) or _is_versions(line.heading)):
+        # PyTorch's own issue form asks for `Versions`, and gets a bare version or hash.
+        if re.fullmatch(rf"\W{{0,3}}(?:{VERSION}|{HASH})\W{{0,3}}", value):
+            _read_project("pytorch", label, value, line, found)
+    elif _is_versions(line.heading) and re.fullmatch(r"[\w-]+ [0-9a-f]{40}", f"{subject} {value}"):
+        found.claim("commits", value, Source.LABEL, line, subject)
+    for name, version in _PACKAGE.findall(value):
+        if project_named(name) and (_is_versions(line.heading) or project_named(subject)):
+            found.package(name, version, Source.LABEL, line)
+
+
+def _read_python(subject: str, value: str, line: Line, found: Findings) -> None:
+    """Of a list of versions, none is the one."""
+    if subject == "conda":
+        value = first(r"(?i)python[ =]{0,2}(\S+)", value)
+    if not re.match(rf"\W{{0,3}}{PYTHON}`?(?:,| ?/| and) ?`?3\.", value):
+        found.claim("python", first(PYTHON, value[:30]), Source.LABEL, line)
+
+
+def _read_project(project: str, label: str, value: str, line: Line, found: Findings) -> None:
+    if re.search(r"(?i)\bbranch", label) and (branch := first(r"^`?(\w[\w./-]*)`?$", value)):
+        found.claim("branches", branch, Source.LABEL, line, project)
+        return
+    if url := _REPOSITORY.match(value):
+        found.claim("repositories", url[0], Source.LABEL, line, project)
+    links = re.findall(rf"/(?:commits?|tree)/{HASH}", value)
+    value = re.sub(r"https?://\S+", " ", value)
+    for commit in [first(HASH, value), *links[:1]]:
+        found.claim("commits", commit, Source.LABEL, line, project)
+    version = re.search(VERSION, value)
+    if version and project != "torch-xpu-ops":
+        before = value[: version.start()]
+        # `release/2.8` is a branch, and `pytorch-triton-xpu 3.4.0` names its own package.
+        if not _FILLER.sub("", before.lower()).strip("`*([ :-") and len(before) < 30:
+            found.package(project, version[1], Source.LABEL, line)

@@ -1,0 +1,97 @@
+"""Titles and sentences, which are believed only where nothing better speaks."""
+
+import re
+
+from orchestrator.intake.findings import Findings, Source
+from orchestrator.intake.lines import Line
+from orchestrator.intake.mentions import Role
+from orchestrator.intake.vocabulary import (
+    DRIVER,
+    HASH,
+    PROJECTS,
+    PYTHON,
+    TEST_FILE,
+    TEST_NAME,
+    VERSION,
+    from_dotted,
+    project_named,
+    system_in,
+)
+from orchestrator.model.facts import ReportedTest
+
+_NAMES = "|".join(sorted(PROJECTS.keys() - {"pt"}, key=len, reverse=True))
+_PROJECT = rf"(?i)(?<![\w./-])({_NAMES})"
+_JOINT = r"(?:[ :=@`*(\[]{1,4}(?:version|commit|nightly|main|hash|id|was|is|at|of)\b){0,4}[ :=@`*(\[]{1,5}"
+_COMMIT = re.compile(rf"{_PROJECT}{_JOINT}{HASH}")
+_RELEASE = re.compile(rf"{_PROJECT}{_JOINT}{VERSION}")
+_PYTHON = re.compile(rf"(?i)\bpython[ =]{{0,2}}{PYTHON}(?!, ?3| and 3|\+)")
+_DRIVER = re.compile(rf"(?i)(?<!cuda )\bdriver(?: version)?(?: is)?[ :`(]{{1,3}}{DRIVER}")
+_SYSTEM = re.compile(r"(?i)\b(?:on|under|in) (?:an? |my |the )?(\w{1,20}(?: \w{1,20}){0,2})")
+_ABOUT_HISTORY = re.compile(
+    r"(?i)\b(?:since|before|until|introduced|guilty|caused by|fix|requires?)\b"
+)
+_QUALIFIED = re.compile(rf"(?<![\w.:])([A-Z]\w{{1,200}})\.({TEST_NAME})(?!\w|\.py|\*)")
+_BARE = re.compile(rf"(?<![\w./\\:-])(?=test_)({TEST_NAME})(?![\w/\\*-]|\.\w|\.\.\.)")
+_ALONE = re.compile(
+    rf"(?:[-*+] |\d+\. )?(?:\[[ xX]\] )?[`\"']?(?:([\w.-]{{1,400}})\.)?(?=test_)({TEST_NAME})[`\"',]{{0,2}}"
+)
+_SETTING = re.compile(
+    r"\b(?:with|under|using|[Ww]hen setting) `?([A-Z][A-Z0-9]*_[A-Z0-9_]+)=([\w:,+/-]+)`?(?![\w:,+/`-]| (?:to|for)\b)"
+)
+_ADVICE = re.compile(
+    r"(?i)\b(?:try|please|consider|can|could|should|may|re-?run|workaround|hint)\b|Error"
+)
+
+
+def read(lines: list[Line], found: Findings) -> None:
+    for line in lines:
+        text = line.failing
+        if "test" in text:
+            _read_tests(line, found)
+        if len(text) < 6 or (line.is_code and "river" not in text):
+            continue
+        source = Source.TITLE if line.is_title else Source.PROSE
+        if line.is_title:
+            found.claim("os", system_in(text), source, line)
+        elif not line.is_reply:
+            found.claim("os", system_in(" ".join(_SYSTEM.findall(text))), source, line)
+        if "." in text or "orch" in text or "riton" in text:
+            _read_versions(line, found)
+        if "=" in text and not _ADVICE.search(text):
+            for name, value in _SETTING.findall(text):
+                found.claim("env", value.rstrip(",:"), source, line, name)
+
+
+def _read_versions(line: Line, found: Findings) -> None:
+    text = line.failing
+    if driver := _DRIVER.search(text):
+        found.claim("driver", driver[1], Source.PROSE, line)
+    if line.is_reply or "|" in text or _ABOUT_HISTORY.search(text):
+        return
+    if python := _PYTHON.search(text):
+        found.claim("python", python[1], Source.PROSE, line)
+    for name, commit in _COMMIT.findall(text):
+        found.claim("commits", commit, Source.PROSE, line, project_named(name))
+    for name, version in _RELEASE.findall(text):
+        if version.count(".") > 1:  # "triton 3.2" is a series, which nobody can install
+            found.package(name, version, Source.PROSE, line)
+
+
+def _read_tests(line: Line, found: Findings) -> None:
+    text = line.failing
+    if alone := _ALONE.fullmatch(text):
+        test = from_dotted(alone[1] or "", alone[2])
+        found.tests.add(test, Role.RUN if test.test_class else Role.NAMED, line)
+        return
+    if "::" in text or text.startswith(("File ", "def ")) or line.is_reply:
+        return
+    role = Role.NAMED if line.is_title else Role.ASIDE
+    text = re.sub(r"https?://\S+", " ", text)
+    for test_class, name in _QUALIFIED.findall(text):
+        found.tests.add(ReportedTest(None, test_class, name), role, line)
+    if not line.is_code:
+        for name in _BARE.findall(text):
+            found.tests.add(ReportedTest(None, None, name), role, line)
+    if not line.is_code or re.match(rf"{TEST_FILE}(?!:)", text):
+        for file in re.findall(TEST_FILE, text):
+            found.tests.add(ReportedTest(file, None, None), role, line)

@@ -1,0 +1,37 @@
+"""unittest's `FAIL: name (module.Class)` and `name (module.Class) ... ERROR`."""
+
+import re
+from dataclasses import replace
+
+from orchestrator.intake.findings import Findings
+from orchestrator.intake.forms.traces import defining_file
+from orchestrator.intake.lines import Line
+from orchestrator.intake.mentions import Role
+from orchestrator.intake.vocabulary import (
+    from_dotted,
+)
+
+_RESULT = re.compile(
+    r"(?:[-*] )?`?(?P<heading>(?:FAIL|ERROR|UNEXPECTED SUCCESS)(?: \[[\d.]+s\])?: )?"
+    r"(?P<name>test\w+) \((?P<place>(?:\w+\.)+[A-Z_]\w*)(?:\.test\w+)?\)(?P<rest>.*)"
+)
+_FINE = re.compile(r"(?:^|\.\.\. )(?:ok|skip(?:ped)?|expected failure)\b")
+
+
+def read(lines: list[Line], found: Findings) -> None:
+    for index, line in enumerate(lines):
+        if " (" not in line.text or not (result := _RESULT.match(line.text)):
+            continue
+        test = from_dotted(result["place"].removeprefix("main."), result["name"])
+        # A docstring, or what the test prints, pushes its result to the next line.
+        after = [each.text for each in lines[index + 1 : index + 2] if not _RESULT.match(each.text)]
+        if result["heading"]:
+            found.tests.add(test, Role.FAILED, line)
+            if file := defining_file(result["name"], lines, index):
+                found.tests.add(replace(test, file=file), Role.TRACED, line)
+        elif re.search(r"\.\.\. (?:FAIL|ERROR)", result["rest"]):
+            found.tests.add(test, Role.FAILED, line)
+        elif any(map(_FINE.search, [result["rest"], *after])):
+            found.tests.passed(test.test_class, test.name, line)
+        elif line.failing:
+            found.tests.add(test, Role.RUN, line)

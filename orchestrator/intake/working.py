@@ -1,0 +1,43 @@
+"""Tells what a report says works from what it says fails: "last good" is not the failing version."""
+
+import re
+
+_WORKS = re.compile(
+    r"(?i)(?<![\w./\\-])(?:good|works?|working|worked|pass(?:e[sd]|ing)?|green|fine|succeed(?:s|ed)"
+    r"|baseline|previous(?:ly)?|fixed|resolved|no longer (?:fail|hang|crash|reproduc|happen)\w*"
+    r"|(?:cannot|can't|can not|unable to|not) reproduc\w+|(?:not|n't) (?:fail|happen|occur)\w*)"
+    r"(?![\w/\\=-]|\.\w)"
+)
+_DENIED = re.compile(
+    r"(?i)(?:\bnot|n't|\bcannot|\bnever|\bno longer|\bstop(?:s|ped)?|\bshould|\bto|\bbe) (?:\w+ )?$"
+)
+_FAILS = re.compile(
+    r"(?i)\b(?:bad|fail(?:s|ed|ing|ures?)?|broken?|breaks?|current|regress\w*|crash\w*|hangs?)\b"
+)
+_CLAUSE_END = re.compile(r"(?i)([;,.!] | (?:but|while|whereas|although|however|and now|->|=>) )")
+
+
+def says_works(text: str) -> bool:
+    word = _WORKS.search(text)
+    if not word or _DENIED.search(text[max(0, word.start() - 30) : word.start()]):
+        return False
+    return not says_fails(text[: word.start()] + text[word.end() :])
+
+
+def says_fails(text: str) -> bool:
+    return bool(_FAILS.search(text))
+
+
+def without_working(text: str) -> str:
+    """Drops each clause about what works, and a list that continues it."""
+    if not _WORKS.search(text):
+        return text
+    pieces = _CLAUSE_END.split(text)
+    kept = []
+    is_working = False
+    for joint, clause in zip(["", *pieces[1::2]], pieces[::2], strict=True):
+        continues = is_working and joint == ", " and not says_fails(clause)
+        is_working = continues or says_works(clause)
+        if not is_working:
+            kept.append(joint + clause)
+    return "".join(kept).lstrip(";,.! ")
