@@ -135,7 +135,7 @@ def compare(
         bool, typer.Option("--markdown", help="Print Markdown, as for a step summary.")
     ] = False,
 ) -> None:
-    """Show what changed between two runs. Exits 1 if a test is newly failing."""
+    """Show what changed between two runs. Exits 1 for a newly failing test, 3 if B left some out."""
     from orchestrator.reports import comparison as report
     from orchestrator.workflows.comparing import compare
 
@@ -147,6 +147,8 @@ def compare(
             print_json(each)
     else:
         print((report.comparison_markdown if markdown else report.comparison_text)(comparison))
+    if comparison.not_run:
+        raise typer.Exit(ExitCode.INCOMPLETE)
     if any(change.kind == "newly-failing" for change in comparison.changes):
         raise typer.Exit(ExitCode.NEW_FAILURES)
 

@@ -16,6 +16,14 @@ _SEARCH = "."
 """Stands for a suite whose files could not be looked for. Every shard reports it."""
 
 
+def shard_of(run: RunRecord) -> tuple[int, int]:
+    return run.selection.shard or (1, 1)
+
+
+def shard_label(run: RunRecord, folder: str) -> str:
+    return "shard {}/{} ({})".format(*shard_of(run), folder)
+
+
 @dataclass(eq=False)
 class Piece:
     """What one run folder holds of the job."""
@@ -30,11 +38,10 @@ class Piece:
 
     @property
     def shard(self) -> tuple[int, int]:
-        return self.run.selection.shard or (1, 1)
+        return shard_of(self.run)
 
     def __str__(self) -> str:
-        number, count = self.shard
-        return f"shard {number}/{count} ({self.folder})"
+        return shard_label(self.run, self.folder)
 
 
 @dataclass
@@ -80,7 +87,7 @@ def account_for(
 
 
 def _cut_off(cell: str, piece: Piece) -> str | None:
-    if piece.job.stop_reason and cell in piece.run.problems:
+    if cell in piece.run.problems:
         return f"{piece} could not be set up: {piece.run.problems[cell]}"
     if piece.job.stop_reason:
         return f"{piece} was cut off: {piece.run.stop_reason or piece.job.stop_reason}"

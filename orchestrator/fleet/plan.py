@@ -10,7 +10,7 @@ from orchestrator.errors import InputError
 from orchestrator.model.backend import Os
 from orchestrator.model.base import FORMAT_VERSION, Model, digest
 from orchestrator.model.cell import Cell
-from orchestrator.system.files import read_limited, sha256_of, write_text
+from orchestrator.system.files import read_text, write_text
 from orchestrator.system.validation import load_stored, validate
 
 MAX_JOBS = 256
@@ -24,6 +24,8 @@ class PlannedJob(Model):
     artifact: str = ""
     """Unique, and safe as the name of an artifact or a folder on any system."""
     lock: str = ""
+    pins: str = ""
+    """A digest of what the lock holds."""
 
 
 class Plan(Model):
@@ -34,13 +36,25 @@ class Roster(Model):
     """Lies beside a plan's lock, so that each job can record what the whole consists of."""
 
     version: int
-    lock: str
+    pins: str
     cells: dict[str, list[str]]
+
+
+def _label_words(cell: Cell) -> set[str]:
+    return {word for label in cell.spec.runs_on for word in re.split(r"[\W_]", label.lower())}
+
+
+def arch_of(cell: Cell) -> str | None:
+    """As far as its labels tell, such as `ARM64` and `ubuntu-24.04-arm`."""
+    words = _label_words(cell)
+    if words & {"arm", "arm64", "aarch64"}:
+        return "aarch64"
+    return "x86_64" if words & {"x64", "x86", "amd64"} else None
 
 
 def system_of(cell: Cell, default: Os) -> Os:
     """A cell without `os` may still name one among its labels, as in `windows-2022`."""
-    words = {word for label in cell.spec.runs_on for word in re.split(r"[\W_]", label.lower())}
+    words = _label_words(cell)
     words |= {"linux"} if "ubuntu" in words or cell.spec.kind == "container" else set()
     named: list[Os] = [system for system in get_args(Os) if system in words]
     return cell.spec.os or (named[0] if len(named) == 1 else default)
@@ -60,7 +74,7 @@ def check_size(cells: Sequence[Cell], shards: int) -> None:
         )
 
 
-def make_plan(cells: Sequence[Cell], shards: int, lock: Path, default: Os) -> Plan:
+def make_plan(cells: Sequence[Cell], shards: int, lock: Path, pins: str, default: Os) -> Plan:
     return Plan(
         include=[
             PlannedJob(
@@ -69,6 +83,7 @@ def make_plan(cells: Sequence[Cell], shards: int, lock: Path, default: Os) -> Pl
                 runs_on=cell.spec.runs_on or ["self-hosted", system_of(cell, default)],
                 artifact=artifact_name(cell.name, number, shards),
                 lock=lock.as_posix(),
+                pins=pins,
             )
             for cell in cells
             for number in range(1, shards + 1)
@@ -78,10 +93,10 @@ def make_plan(cells: Sequence[Cell], shards: int, lock: Path, default: Os) -> Pl
 
 def read_plan(path: Path) -> Plan:
     try:
-        tree = json.loads(read_limited(path))
+        tree = json.loads(read_text(path))
     except (ValueError, RecursionError):
         tree = None
-    if not isinstance(tree, dict) or "include" not in tree:
+    if not isinstance(tree, dict) or not tree.get("include"):
         raise InputError(f"{path}: is not a plan", "Save what `orchestrate plan` prints.")
     return validate(Plan, tree, path)
 
@@ -90,15 +105,15 @@ def _roster_file(lock: Path) -> Path:
     return lock.with_name(f"{lock.name}.cells")
 
 
-def write_roster(lock: Path, cells: Sequence[Cell]) -> None:
+def write_roster(lock: Path, pins: str, cells: Sequence[Cell]) -> None:
     suites = {cell.name: list(cell.suites) for cell in cells}
-    roster = Roster(version=FORMAT_VERSION, lock=sha256_of(lock), cells=suites)
+    roster = Roster(version=FORMAT_VERSION, pins=pins, cells=suites)
     write_text(_roster_file(lock), json.dumps(roster.stored(), indent=1) + "\n")
 
 
-def planned_with(lock: Path) -> dict[str, list[str]]:
+def planned_with(lock: Path, pins: str) -> dict[str, list[str]]:
     """Nothing, unless `plan` wrote this very lock."""
     if not _roster_file(lock).is_file():
         return {}
     roster = load_stored(Roster, _roster_file(lock), "the list of a plan's cells")
-    return roster.cells if roster.lock == sha256_of(lock) else {}
+    return roster.cells if roster.pins == pins else {}

@@ -10,13 +10,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 from orchestrator.errors import InputError, SetupError
 from orchestrator.model.cell import Cell
+from orchestrator.system.cache import cache_dir
 
 _OURS = ("job-name", "output", "error", "array", "wrap", "wait", "test-only", "parsable")
 _ASK_FOR_DEVICES = ("gres", "gpus", "exclusive", "tres-per")
 _GRANTED = ("CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "SLURM_JOB_GPUS")
 _ANSWER_SECONDS = 120
+# With these options of NFS and Lustre, one node does not see another's locks.
+_LOCAL_LOCKS = {"nolock", "local_lock=all", "local_lock=flock", "localflock", "noflock"}
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,17 @@ class Queued:
     state: str
     place: str
     """Its node, or why it waits."""
+
+
+def check_locking(folder: Path, mounts: Mapping[str, str]) -> None:
+    """`mounts` holds the options of each mount point."""
+    real = folder.resolve()
+    point = next((str(each) for each in (real, *real.parents) if str(each) in mounts), "")
+    if local := _LOCAL_LOCKS.intersection(mounts.get(point, "").split(",")):
+        raise SetupError(
+            f"the cache {folder} lies on {point}, where `{min(local)}` keeps nodes from seeing each other's locks",
+            "Put it on another file system, with ORCHESTRATOR_CACHE_DIR. A node's own disk will do.",
+        )
 
 
 def check_available() -> None:
@@ -40,6 +56,8 @@ def check_available() -> None:
         raise SetupError(
             "submitit is not installed", "Install torch-test-orchestrator with its extra `slurm`."
         ) from None
+    mounts = {each.mountpoint: each.opts for each in psutil.disk_partitions(all=True)}
+    check_locking(cache_dir(), mounts)
 
 
 def sbatch_options(cell: Cell) -> dict[str, str | bool]:

@@ -20,6 +20,10 @@ ChangeKind = Literal[
 ]
 
 
+def first_line(message: str) -> str:
+    return message.strip().partition("\n")[0][:300]
+
+
 class Row(NamedTuple):
     outcome: Outcome
     verdict: Verdict | None
@@ -67,6 +71,8 @@ class Comparison:
     """For each cell, the pins and hardware that differ."""
     common: int = 0
     """Tests that both sides have."""
+    not_run: int = 0
+    """Tests and files that the later side should have run, and did not."""
 
 
 @dataclass

@@ -50,3 +50,5 @@ class RunRecord(Model):
     """Cells of the matrix that were not asked for."""
     planned: dict[str, list[str]] = {}
     """Each cell of the plan that this run is a job of, with its suites."""
+    plan_pins: str = ""
+    """A digest of the whole lock file that `--lock` named."""

@@ -55,9 +55,12 @@ def _sections(comparison: Comparison) -> Iterator[tuple[str, list[str]]]:
 def _conclusion(comparison: Comparison) -> str:
     failing = sum(change.kind == "newly-failing" for change in comparison.changes)
     found = counted(failing, "newly failing test") if failing else "No newly failing test"
+    lack = (
+        f" The later one is incomplete: {comparison.not_run:,} of its tests or files did not run."
+    )
     return (
         f"{found} from {comparison.before} to {comparison.after}, "
-        f"which have {counted(comparison.common, 'test')} in common."
+        f"which have {counted(comparison.common, 'test')} in common.{lack * bool(comparison.not_run)}"
     )
 
 

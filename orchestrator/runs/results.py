@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from orchestrator.errors import InputError
-from orchestrator.model.changes import Key, Row
+from orchestrator.model.changes import Key, Row, first_line
 
 RESULTS = "results.jsonl"
 _decode = json.JSONDecoder().raw_decode
@@ -25,7 +25,7 @@ def read_rows(folder: Path) -> dict[str, dict[Key, Row]]:
                     each["verdict"],
                     each["cause"],
                     each["duration"] + 0.0,
-                    each["message"].strip().partition("\n")[0][:300] if each["cause"] else "",
+                    first_line(each["message"]) if each["cause"] else "",
                     tuple(each["fallback_ops"]),
                 )
     except FileNotFoundError:

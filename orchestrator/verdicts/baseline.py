@@ -104,7 +104,11 @@ def shrinkage(baseline: Baseline, cell: str, jobs: Sequence[JobSummary]) -> list
         cases = baseline.executed.get("", [])
         kept = set(CaseFinder(cases).pair(test_id for _, test_id in present).values())
         return _loss(cell, len(cases), len(present), [each for each in cases if each not in kept])
-    notes = []
+    notes = [
+        f"{cell} {suite}: the baseline ran {len(tests):,} of its tests, and this run lacks the suite"
+        for suite, tests in baseline.executed.items()
+        if all(job.suite != suite for job in jobs)
+    ]
     for job in jobs:
         earlier = baseline.executed.get(job.suite, [])
         # A file that could not be collected had one line, and now has its tests instead.

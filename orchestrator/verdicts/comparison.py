@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import get_args
 
 from orchestrator.model.attempt import FAILURES, Attempt, Outcome
-from orchestrator.model.changes import Change, ChangeKind, Comparison, Key, Row, Side
+from orchestrator.model.changes import Change, ChangeKind, Comparison, Key, Row, Side, first_line
 from orchestrator.model.lock import differences
 from orchestrator.system.junit import Case
 from orchestrator.verdicts.causes import Classifier
@@ -23,28 +23,32 @@ _WORDED: list[tuple[Outcome, re.Pattern[str], Outcome]] = [
 _NO_CALL = "collection failure"
 
 
-def junit_rows(cases: Iterable[Case], classifier: Classifier) -> dict[Key, Row]:
-    """Of a case that is listed twice, as after a rerun, the last that ran counts."""
+def _row_of(case: Case, classifier: Classifier) -> Row:
+    outcome, message = case.outcome, case.message
+    for given, pattern, meant in _WORDED if message else ():
+        if case.outcome == given and pattern.match(message):
+            outcome = meant
+    if outcome not in FAILURES:
+        return Row(outcome, None, None, case.seconds, "")
+    if message == _NO_CALL:
+        message = case.details.strip().rpartition("\n")[2].removeprefix("E").strip()
+    failure = Attempt("", "", outcome, message=message, details=case.details, output=case.output)
+    return Row(outcome, None, classifier.of(failure), case.seconds, first_line(message))
+
+
+def junit_rows(files: Iterable[Iterable[Case]], classifier: Classifier) -> dict[Key, Row]:
+    """A case twice in one suite is a rerun, and the last counts. Otherwise a failure does."""
     rows: dict[Key, Row] = {}
-    for case in cases:
-        outcome, cause = case.outcome, None
-        for given, pattern, meant in _WORDED if case.message else ():
-            if case.outcome == given and pattern.match(case.message):
-                outcome = meant
-        message = case.message
-        if message == _NO_CALL:
-            message = case.details.strip().rpartition("\n")[2].removeprefix("E").strip()
-        if outcome in FAILURES:
-            cause = classifier.of(
-                Attempt("", "", outcome, message=message, details=case.details, output=case.output)
-            )
-        message = message.strip().partition("\n")[0][:300] if cause else ""
-        key, row = (
-            ("", case_id(case.classname, case.name)),
-            Row(outcome, None, cause, case.seconds, message),
-        )
-        if row.was_executed or key not in rows:
-            rows[key] = row
+    for cases in files:
+        latest: dict[tuple[str, str], Row] = {}
+        for case in cases:
+            place, row = (case.suite, case_id(case.classname, case.name)), _row_of(case, classifier)
+            if row.was_executed or place not in latest:
+                latest[place] = row
+        for (_, name), row in latest.items():
+            other = rows.get(("", name))
+            if other is None or (row.was_executed and other.outcome not in FAILURES):
+                rows["", name] = row
     return rows
 
 
@@ -94,6 +98,10 @@ def compare_sides(before: Side, after: Side) -> Comparison:
             new = _with_ids_of(new, old)
         for key, row in new.items():
             earlier = old.get(key)
+            if row.outcome == "not-run":
+                comparison.not_run += 1
+                if earlier is None and "::" not in key[1]:
+                    continue  # it stands for the tests of a file, which are listed as vanished
             for kind in _kinds(earlier, row, not before.is_junit):
                 changes.append(Change(kind, cell, *key, earlier, row))
         gone = [key for key in old if key not in new]

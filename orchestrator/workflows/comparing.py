@@ -42,11 +42,11 @@ def read_side(path: Path) -> Side:
         )
 
 
-def _cases_in(path: Path) -> Iterator[Case]:
+def _cases_in(path: Path) -> Iterator[list[Case]]:
     for each in sorted(filter(Path.is_file, path.rglob("*.xml"))) if path.is_dir() else [path]:
         try:
             with each.open("rb") as file:
-                yield from read_cases(file, each)
+                yield read_cases(file, each)
         except NotJUnit as error:
             if each == path:
                 raise InputError(error.cause, _EITHER) from None

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from orchestrator.errors import InputError
-from orchestrator.fleet.accounting import Piece, account_for, usual_and_odd
+from orchestrator.fleet.accounting import Piece, account_for, shard_label, shard_of, usual_and_odd
 from orchestrator.fleet.plan import Plan
 from orchestrator.fleet.shards import parse_shard
 from orchestrator.model.base import digest
@@ -39,7 +39,13 @@ def merge_runs(
     paths: Sequence[Path], out: Path | None, plan: Plan | None = None, baseline: Path | None = None
 ) -> Finished:
     findings = _Findings()
-    shards = _open_all(paths, findings)
+    shards, unread = _open_all(paths)
+    # A plan tells what a folder that cannot be read stood for, so `resume` can make up for it.
+    is_planned = plan or any(shard.record.planned for shard in shards)
+    (findings.gaps if is_planned else findings.conflicts).extend(
+        f"a shard is missing: {why}" for why in unread
+    )
+    findings.conflicts += _of_other_plans(shards, plan)
     counts = {job.cell: parse_shard(job.shard)[1] for job in (plan.include if plan else ())}
     side = read_side(baseline) if baseline else None
     merged = RunFolder.create(out, _joint_record(shards, counts, findings))
@@ -58,26 +64,36 @@ def merge_runs(
         return Finished(merged, write_reports(merged))
 
 
-def _open_all(paths: Sequence[Path], findings: _Findings) -> list[RunFolder]:
+def _open_all(paths: Sequence[Path]) -> tuple[list[RunFolder], list[str]]:
     """A job that died may leave a folder without a record, or none. The others are still merged."""
-    shards = []
+    shards, unread = [], []
     for path in paths:
         for each in list(run_folders(path)) or [path]:
             try:
                 shards.append(RunFolder.open(each))
             except InputError as error:
-                findings.conflicts.append(f"a shard is missing: {error.cause}")
+                unread.append(error.cause)
     if not shards:
         raise InputError(
-            f"there is nothing to merge: {findings.conflicts[0]}",
+            f"there is nothing to merge: {unread[0]}",
             "Give the shards' run folders, or a folder that holds them.",
         )
-    return sorted(shards, key=lambda shard: shard.record.selection.shard or (1, 1))
+    return sorted(shards, key=lambda shard: shard_of(shard.record)), unread
 
 
 def _label(shard: RunFolder) -> str:
-    number, count = shard.record.selection.shard or (1, 1)
-    return f"shard {number}/{count} ({shard.path})"
+    return shard_label(shard.record, str(shard.path))
+
+
+def _of_other_plans(shards: Sequence[RunFolder], plan: Plan | None) -> list[str]:
+    """The shards of one cell may agree with each other, and all be those of another night."""
+    if plan and (pins := plan.include[0].pins):
+        odd = [shard for shard in shards if shard.record.plan_pins != pins]
+        return [f"{_label(shard)} did not run with the plan's lock" for shard in odd]
+    if not (planned := [shard for shard in shards if shard.record.planned]):
+        return []
+    usual, odd = usual_and_odd(planned, lambda shard: shard.record.plan_pins)
+    return [f"{_label(shard)} has the lock of another plan than {_label(usual)}" for shard in odd]
 
 
 def _joint_record(

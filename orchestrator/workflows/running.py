@@ -25,6 +25,7 @@ from orchestrator.workflows.execute import Execution
 from orchestrator.workflows.expecting import Library
 from orchestrator.workflows.matrices import choose, lock_path, open_matrix
 from orchestrator.workflows.pinning import locks_from_file
+from orchestrator.workflows.planning import pins_digest
 from orchestrator.workflows.reporting import write_reports
 from orchestrator.workflows.sharding import Durations
 
@@ -42,6 +43,10 @@ class RunRequest:
     runnable: bool = False
     durations: Path | None = None
     baseline: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.lock and self.update:
+            raise InputError("--lock and --update contradict each other", "Give one of them.")
 
 
 @dataclass(frozen=True)
@@ -82,8 +87,6 @@ def new_record(
 
 
 def run_matrix(request: RunRequest, display: Display) -> Finished:
-    if request.lock and request.update:
-        raise InputError("--lock and --update contradict each other", "Give one of them.")
     if request.durations and not request.selection.shard:
         raise InputError("--durations balances shards, so it needs --shard", "Add --shard I/N.")
     matrix = open_matrix(request.matrix)
@@ -103,8 +106,9 @@ def run_matrix(request: RunRequest, display: Display) -> Finished:
         here = [cell for cell in cells if request.options.ignore_host or cell.name not in misfits]
         locks = locks_from_file(path, matrix, here, display.say)
     record = new_record(matrix, cells, locks, request.selection, request.options)
-    planned = planned_with(request.lock) if request.lock else {}
-    record = record.model_copy(update={"left_out": left_out, "planned": planned})
+    pins = pins_digest(request.lock) if request.lock else ""
+    planned = planned_with(request.lock, pins) if request.lock else {}
+    record = record.model_copy(update={"left_out": left_out, "planned": planned, "plan_pins": pins})
     return finish(_new_folder(request, record, display), display, library, inspector)
 
 

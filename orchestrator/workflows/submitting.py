@@ -8,6 +8,7 @@ from pathlib import Path
 
 from orchestrator.errors import InputError, SetupError
 from orchestrator.fleet import slurm
+from orchestrator.fleet.accounting import shard_of
 from orchestrator.fleet.plan import artifact_name, check_size, system_of
 from orchestrator.model.cell import Cell
 from orchestrator.reports.progress import PERIOD_SECONDS, Display
@@ -28,13 +29,11 @@ from orchestrator.workflows.planning import lock_failure, pin_once
 from orchestrator.workflows.running import Finished, RunRequest, new_record
 from orchestrator.workflows.sharding import Durations
 
-_SHARDS, _LOGS = "shards", "slurm"
+_SHARDS, _LOGS, _NAME = "shards", "slurm", "orchestrate-"
 _LONGEST_PAUSE, _SILENCE_SECONDS = 10, 900
 
 
 def submit_matrix(request: RunRequest, shards: int, restarts: int, display: Display) -> Finished:
-    if request.lock and request.update:
-        raise InputError("--lock and --update contradict each other", "Give one of them.")
     matrix = open_matrix(request.matrix)
     cells = choose(matrix, request.cells, request.suites)
     check_size(cells, shards)
@@ -110,8 +109,7 @@ def go_on(out: Path, restarts: int, display: Display) -> Finished:
             try:
                 _Watch(out, jobs, restarts, display).until_ended()
             except BaseException:
-                cancelled = slurm.cancel([job.name for job in jobs])
-                display.say("slurm", f"cancelled {counted(cancelled, 'job')}")
+                _cancel(jobs, display)
                 display.print(f"To go on: {_going_on(out)}")
                 stopping.check()  # Ctrl-C also ends an sbatch, whose error would hide it
                 raise
@@ -128,13 +126,13 @@ class _Job:
     is_over: bool = False
 
     def __post_init__(self) -> None:
-        self.name = f"orchestrate-{self.folder.record.id[:12]}"
+        self.name = f"{_NAME}{self.folder.record.id[:12]}"
         (self.cell,) = self.folder.record.cells.values()
         self.journals = [self.folder.journal(*job) for job in self.folder.jobs()]
         self.counter = AttemptCounter(self.journals)
 
     def __str__(self) -> str:
-        number, count = self.folder.record.selection.shard or (1, 1)
+        number, count = shard_of(self.folder.record)
         return f"{self.cell.name} {number}/{count}"
 
     def has_ended(self) -> bool:
@@ -145,6 +143,14 @@ class _Job:
         if record.problems:
             return bool(self.submissions)
         return not any(skim(journal).job.stop_reason for journal in self.journals)
+
+
+def _cancel(jobs: Sequence[_Job], display: Display) -> None:
+    try:
+        cancelled = slurm.cancel([job.name for job in jobs])
+        display.say("slurm", f"cancelled {counted(cancelled, 'job')}")
+    except SetupError as error:
+        display.say("slurm", f"jobs named {_NAME}* may still be running: {error.cause}")
 
 
 class _Watch:
@@ -194,12 +200,22 @@ class _Watch:
             job.is_over = True
             say(str(job), f"given up after {counted(job.submissions, 'job')}; see {self._logs}")
         else:
-            options = job.folder.record.options
-            arguments = ["resume", str(job.folder.path.resolve()), *["--offline"] * options.offline]
+            self._submit(job)
+
+    def _submit(self, job: _Job) -> None:
+        """A first refusal means wrong settings. A later one must not cost the other jobs' work."""
+        options, is_again = job.folder.record.options, bool(job.submissions)
+        arguments = ["resume", str(job.folder.path.resolve()), *["--offline"] * options.offline]
+        job.submissions += 1
+        try:
             id = slurm.submit(job.name, job.cell, arguments, options.workers, self._logs)
-            again = "it was cut off, and resumes" if job.submissions else "submitted"
-            job.submissions += 1
-            say(str(job), f"{again} as job {id}")
+        except SetupError as error:
+            if not is_again:
+                raise
+            self._display.say(str(job), error.cause)
+        else:
+            how = "it was cut off, and resumes" if is_again else "submitted"
+            self._display.say(str(job), f"{how} as job {id}")
 
     def _status(self) -> str:
         states = Counter(
