@@ -15,6 +15,24 @@ STATES: list[tuple[Outcome, Verdict]] = list(product(get_args(Outcome), get_args
 ABSENT = 255
 _CODES = {state: code for code, state in enumerate(STATES)}
 
+STATUSES = ("new", "missing", "passed", "known", "fixed", "flaky", "skipped", "xfailed")
+"""Each result has exactly one, so counts of them add up."""
+
+
+def status_of(outcome: Outcome, verdict: Verdict) -> str:
+    return outcome if verdict == "ok" else verdict
+
+
+@dataclass(slots=True)
+class Span:
+    """One process, from the start of its first test to the end of its last."""
+
+    worker: int
+    device: str | None
+    start: float
+    end: float
+    tests: int = 0
+
 
 @dataclass
 class JobSummary:
@@ -27,14 +45,14 @@ class JobSummary:
     seconds: "array[float]" = field(default_factory=lambda: array("f"))
     outcomes: Counter[str] = field(default_factory=Counter)
     verdicts: Counter[str] = field(default_factory=Counter)
+    statuses: Counter[str] = field(default_factory=Counter)
     notable: list[Result] = field(default_factory=list)
     """Results that are neither `ok` nor `missing`."""
     fallbacks: dict[str, Sequence[str]] = field(default_factory=dict)
     reasons: dict[str, list[int]] = field(default_factory=dict)
     """Why tests were skipped or not run, with their positions."""
-    spans: list[list[float]] = field(default_factory=list)
-    """For each process: its number, its worker, its start and end, and its count of tests."""
-    devices: dict[int, str] = field(default_factory=dict)
+    spans: dict[int, Span] = field(default_factory=dict)
+    """By the number of the process."""
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -55,10 +73,12 @@ class JobSummary:
                 self.reasons.setdefault(reason, []).append(row)
 
     def count(self) -> None:
-        self.outcomes, self.verdicts = Counter(), Counter()
+        self.outcomes, self.verdicts, self.statuses = Counter(), Counter(), Counter()
         for code in set(self.codes) - {ABSENT}:
-            self.outcomes[STATES[code][0]] += self.codes.count(code)
-            self.verdicts[STATES[code][1]] += self.codes.count(code)
+            (outcome, verdict), count = STATES[code], self.codes.count(code)
+            self.outcomes[outcome] += count
+            self.verdicts[verdict] += count
+            self.statuses[status_of(outcome, verdict)] += count
 
     def state(self, test_id: str) -> tuple[Outcome, Verdict] | None:
         row = self.rows.get(test_id, len(self.codes))
@@ -104,6 +124,8 @@ class RunSummary:
     """Each operator with the number of tests that it affects, most first."""
     only_with_fallback: list[tuple[str, str, str]] = field(default_factory=list)
     """Cell, suite and id."""
+    facts: dict[str, dict[str, str]] = field(default_factory=dict)
+    """For each cell, its axes, pins, settings and hardware."""
     baseline_changes: dict[str, list[str]] = field(default_factory=dict)
     """For each cell, the pins and hardware that differ from the baseline's."""
 
@@ -114,6 +136,10 @@ class RunSummary:
     @property
     def verdicts(self) -> Counter[str]:
         return sum((job.verdicts for job in self.jobs), Counter())
+
+    @property
+    def statuses(self) -> Counter[str]:
+        return sum((job.statuses for job in self.jobs), Counter())
 
     @property
     def failures(self) -> list[Result]:

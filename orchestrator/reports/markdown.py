@@ -15,8 +15,9 @@ from orchestrator.reports.wording import (
 )
 
 MAX_BYTES = 1_000_000
-_GROUPS, _LISTED = 20, 10
+_GROUPS, _LISTED, _ROWS, _COLUMNS = 20, 10, 100, 20
 _MARKS = {"ok": "✅", "failed": "❌", "incomplete": "⚠️ incomplete:"}
+_LIST_MARKER = re.compile(r"^(\d*)([-+.)])")
 _ENTITIES = {ord(char): f"&#{ord(char)};" for char in "\\`*[]|~$@#!"} | {
     38: "&amp;",
     60: "&lt;",
@@ -27,6 +28,7 @@ _ENTITIES = {ord(char): f"&#{ord(char)};" for char in "\\`*[]|~$@#!"} | {
 def text(value: str, width: int = 300) -> str:
     """One line that can only ever be text, also inside a table."""
     escaped = one_line(value, width).translate(_ENTITIES).replace("://", "&#58;//")
+    escaped = _LIST_MARKER.sub(lambda match: f"{match[1]}&#{ord(match[2])};", escaped)
     return re.sub(r"(?<![^\W_])_+|_+(?![^\W_])", lambda match: "&#95;" * len(match[0]), escaped)
 
 
@@ -46,47 +48,42 @@ def bullets(lines: Sequence[str], most: int = _LISTED) -> str:
 
 
 def _grid(summary: RunSummary) -> str:
-    suites = list(dict.fromkeys(job.suite for job in summary.jobs))[:30]
+    """Where it must be cut, the cells and suites in trouble come first."""
+    jobs, cells = summary.jobs, list(summary.run.cells)
+    suites = list(dict.fromkeys(job.suite for job in jobs))
+    cut = ""
+    if len(cells) > _ROWS or len(suites) > _COLUMNS:
+        worst_first = sorted(jobs, key=lambda job: job_state(summary, job) == "ok")
+        cut = f"\n\nreport.html has all {counted(len(cells), 'cell')} and {counted(len(suites), 'suite')}."
+        cells = list(dict.fromkeys(job.cell for job in worst_first))[:_ROWS]
+        suites = list(dict.fromkeys(job.suite for job in worst_first))[:_COLUMNS]
     boxes = {
-        (
-            job.cell,
-            job.suite,
-        ): f"{_MARKS[job_state(summary, job)]} {tally(job.outcomes, job.verdicts)}"
-        for job in summary.jobs
+        (job.cell, job.suite): f"{_MARKS[job_state(summary, job)]} {tally(job.statuses)}"
+        for job in jobs
     }
-    troubled = {job.cell for job in summary.jobs if job_state(summary, job) != "ok"}
-    cells = list(summary.run.cells)
-    shown = (
-        cells if len(cells) <= 200 else sorted(cells, key=lambda cell: cell not in troubled)[:200]
-    )
-    rows = ([text(cell), *(boxes.get((cell, suite), "") for suite in suites)] for cell in shown)
-    more = (
-        f"\n\n{counted(len(cells) - len(shown), 'more cell')} in report.html."
-        if len(cells) > len(shown)
-        else ""
-    )
-    return table(["cell", *map(text, suites)], rows) + more
+    rows = ([text(cell), *(boxes.get((cell, suite), "") for suite in suites)] for cell in cells)
+    return table(["cell", *map(text, suites)], rows) + cut
 
 
-def _group(group: Group, run_folder: str) -> Iterator[str]:
+def _group(group: Group) -> Iterator[str]:
     first = group.results[0]
     yield f"### {len(group.results):,} × {group.cause}: {text(group.signature)}"  # noqa: RUF001
     yield bullets([f"{result.last.id} ({result.cell})" for result in group.results])
     if group.separated_by:
         yield f"What separates the cells:\n\n{bullets(group.separated_by, 5)}"
     yield fenced("\n".join(first.telling.message.splitlines()[:15])[:1500])
-    yield fenced(rerun_command(run_folder, first)[:3000], "sh")
+    yield fenced(rerun_command(".", first), "sh")
 
 
-def _blocks(summary: RunSummary, run_folder: str) -> Iterator[str]:
+def _blocks(summary: RunSummary) -> Iterator[str]:
     yield f"## {text(verdict_sentence(summary))}"
     yield _grid(summary)
     if summary.problems:
         yield f"## Incomplete\n\n{bullets(summary.problems, 50)}"
     if summary.groups:
-        yield "## New failures"
+        yield "## New failures\n\nRun the commands in the run folder."
     for group in summary.groups[:_GROUPS]:
-        yield from _group(group, run_folder)
+        yield from _group(group)
     if len(summary.groups) > _GROUPS:
         yield f"{counted(len(summary.groups) - _GROUPS, 'smaller group')} in report.html."
     for verdict, title in (("fixed", "Fixed: their expectations can go"), ("flaky", "Flaky")):
@@ -112,9 +109,9 @@ def _blocks(summary: RunSummary, run_folder: str) -> Iterator[str]:
         yield f"## Notes\n\n{bullets(summary.notes, 30)}"
 
 
-def summary_markdown(summary: RunSummary, run_folder: str) -> str:
+def summary_markdown(summary: RunSummary) -> str:
     blocks, room = [], MAX_BYTES
-    for block in _blocks(summary, run_folder):
+    for block in _blocks(summary):
         size = len(block.encode()) + 2
         blocks.append(block if size < room - 1000 else "")
         room -= size if blocks[-1] else 0

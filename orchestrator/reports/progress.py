@@ -1,6 +1,7 @@
 """Progress on stderr: a live display in a terminal, and plain periodic lines in a log."""
 
 import contextlib
+import os
 import sys
 import threading
 import time
@@ -12,7 +13,7 @@ from orchestrator.model.attempt import Attempt
 from orchestrator.model.job import Job
 from orchestrator.model.seat import Seat
 from orchestrator.reports.terminal import indented
-from orchestrator.reports.wording import command, counted, duration, one_line
+from orchestrator.reports.wording import counted, duration, one_line, repro_command
 from orchestrator.system.secrets import redact
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class Display:
                 sys.stderr.flush()
 
     def say(self, subject: str, text: str) -> None:
-        self.print(f"{one_line(subject)}: {indented(text)}")
+        self.print(indented(f"{one_line(subject)}: {text}"))
 
     def expect(self, job: Job, tests: int, files_left: int) -> None:
         with self._lock:
@@ -78,25 +79,12 @@ class Display:
             new = self._counts["new"]
         if not is_new or self._is_quiet or new > MAX_ANNOUNCED:
             return
-        lines = [f"{attempt.outcome.upper()} {one_line(attempt.id, 500)} ({one_line(str(job))})"]
-        lines.append(f"| {one_line(redact(attempt.message))}")
+        headline = f"{attempt.outcome.upper()} {one_line(attempt.id, 500)} ({one_line(str(job))})"
+        text = indented(f"{headline}\n| {one_line(redact(attempt.message))}")
         if self.run_folder:
-            lines.append(
-                command(
-                    [
-                        "orchestrate",
-                        "repro",
-                        self.run_folder,
-                        "--cell",
-                        job.cell.name,
-                        "--suite",
-                        job.suite_name,
-                        "--test",
-                        attempt.id,
-                    ]
-                )
-            )
-        self.print(indented("\n".join(lines)), "red")
+            rerun = repro_command(self.run_folder, job.cell.name, job.suite_name, attempt.id)
+            text += f"\n    {rerun}"
+        self.print(text, "red")
         if new == MAX_ANNOUNCED:
             self.print("Further failures are only counted here. The report has them all.")
 
@@ -132,11 +120,8 @@ class Display:
         ):
             waited = time.monotonic() - since
             name = f"{job.cell.spec.backend}:{seat.device or seat.number}"
-            lines.append(
-                one_line(
-                    f"  {name:7} {duration(waited) if waited >= 1 else '':>7}  {what}  ({job})", 500
-                )
-            )
+            line = f"{name:7} {duration(waited) if waited >= 1 else '':>11}  {one_line(what, 500)}"
+            lines.append(indented(f"  {line}  ({one_line(str(job))})"))
         return lines
 
     def _render(self) -> "Text":
@@ -145,12 +130,14 @@ class Display:
         assert self._console is not None
         rendered = Text(no_wrap=True, overflow="ellipsis")
         for line in self._seat_lines()[: max(self._console.height - 4, 1)]:
-            rendered.append(f"{line}\n", "dim")
+            rendered.append(f"{redact(line)}\n", "dim")
         return rendered.append(self.status(), "bold")
 
     @contextlib.contextmanager
     def showing(self) -> Iterator[None]:
-        with self._live() if sys.stderr.isatty() else self._periodic():
+        # Some CI engines give a job a terminal, and keep every redrawn frame in its log.
+        is_log = bool(os.environ.get("CI")) or os.environ.get("TERM") in ("dumb", "unknown")
+        with self._live() if sys.stderr.isatty() and not is_log else self._periodic():
             yield
 
     @contextlib.contextmanager

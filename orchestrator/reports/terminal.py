@@ -1,8 +1,10 @@
 """The last words of a run."""
 
+import os
+import re
 from collections.abc import Iterator
 
-from orchestrator.model.summary import RunSummary
+from orchestrator.model.summary import Group, RunSummary
 from orchestrator.reports.wording import (
     counted,
     job_state,
@@ -13,49 +15,55 @@ from orchestrator.reports.wording import (
     verdict_sentence,
 )
 
-_GROUPS, _PROBLEMS = 10, 20
+_GROUPS, _NAMED, _PROBLEMS = 10, 3, 20
 
 
 def indented(text: str) -> str:
-    """Also keeps a test's words from starting a line, where CI engines look for commands."""
-    return (
-        printable(text)
-        .replace("\n", "\n    ")
-        .replace("\n    ::", "\n    | ::")
-        .replace("##[", "## [")
-    )
+    """Also keeps a test's words from reading as a command to a CI engine."""
+    text = re.sub(r"\n([^\S\n]*::)", r"\n| \1", printable(text)).replace("\n", "\n    ")
+    return re.sub(r"(##\w*)\[", r"\1 [", text)
+
+
+def _group_lines(group: Group, run_folder: str) -> Iterator[str]:
+    yield f"{len(group.results):,} x {group.cause}: {indented(one_line(group.signature))}"
+    for result in group.results[:_NAMED]:
+        yield indented(f"  - {one_line(result.last.id)} ({one_line(result.cell)})")
+    if len(group.results) > _NAMED:
+        yield f"  - and {len(group.results) - _NAMED:,} more"
+    for line in group.separated_by[:_NAMED]:
+        yield f"  {indented(one_line(line))}"
+    yield f"  rerun: {rerun_command(run_folder, group.results[0])}"
+
+
+def _job_lines(summary: RunSummary) -> Iterator[str]:
+    cells = {job.cell: indented(one_line(job.cell)) for job in summary.jobs}
+    cell_width = max(map(len, cells.values()), default=0)
+    suite_width = max((len(job.suite) for job in summary.jobs), default=0)
+    for job in summary.jobs:
+        place = f"{cells[job.cell]:{cell_width}}  {job.suite:{suite_width}}"
+        yield f"{job_state(summary, job):10}  {place}  {tally(job.statuses)}"
 
 
 def closing_lines(summary: RunSummary, run_folder: str) -> Iterator[str]:
     for group in summary.groups[:_GROUPS]:
         yield ""
-        yield f"{len(group.results):,} x {group.cause}: {indented(group.signature)}"
-        for result in group.results[:3]:
-            yield f"  - {indented(one_line(result.last.id))} ({one_line(result.cell)})"
-        if len(group.results) > 3:
-            yield f"  - and {len(group.results) - 3:,} more"
-        for line in group.separated_by[:3]:
-            yield f"  {one_line(line)}"
-        yield f"  rerun: {indented(rerun_command(run_folder, group.results[0]))}"
+        yield from _group_lines(group, run_folder)
     if len(summary.groups) > _GROUPS:
         yield f"\nand {counted(len(summary.groups) - _GROUPS, 'smaller group')}"
     yield ""
-    widths = [
-        max((len(getattr(job, name)) for job in summary.jobs), default=0)
-        for name in ("cell", "suite")
-    ]
-    for job in summary.jobs:
-        yield f"{job_state(summary, job):10}  {printable(job.cell):{widths[0]}}  {job.suite:{widths[1]}}  {tally(job.outcomes, job.verdicts)}"
+    yield from _job_lines(summary)
     if summary.fallback_ops:
-        yield f"\nran on the CPU: {one_line(', '.join(f'{op} ({count:,})' for op, count in summary.fallback_ops[:8]))}"
+        ops = ", ".join(f"{op} ({count:,})" for op, count in summary.fallback_ops[:8])
+        yield f"\nran on the CPU: {indented(one_line(ops))}"
     if summary.only_with_fallback:
         yield f"{counted(len(summary.only_with_fallback), 'test')} passed only with fallback"
     for label, lines in (("note", summary.notes), ("incomplete", summary.problems)):
-        yield from [""] if lines else []
+        if lines:
+            yield ""
         yield from (f"{label}: {indented(line)}" for line in lines[:_PROBLEMS])
-        yield from (
-            [f"{label}: and {len(lines) - _PROBLEMS:,} more"] if len(lines) > _PROBLEMS else []
-        )
+        if len(lines) > _PROBLEMS:
+            yield f"{label}: and {len(lines) - _PROBLEMS:,} more"
     yield ""
-    yield verdict_sentence(summary)
-    yield f"Results: {run_folder}"
+    yield indented(verdict_sentence(summary))
+    yield f"Results: {printable(run_folder)}"
+    yield f"Report:  {printable(os.path.join(run_folder, 'report.html'))}"

@@ -2,18 +2,18 @@
 
 import re
 import shlex
-import subprocess
 import sys
 from collections import Counter
 from collections.abc import Sequence
 
 from orchestrator.model.attempt import Result
-from orchestrator.model.summary import JobSummary, RunSummary
+from orchestrator.model.summary import STATUSES, JobSummary, RunSummary
 
 # Control characters, lone surrogates, and those that reorder or break a line.
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff\u2028-\u202e\u2066-\u2069]"
 )
+_PLAIN = re.compile(r"[\w./:=+-]+", re.ASCII)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
@@ -38,27 +38,18 @@ def duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     if minutes >= 60:
         return f"{minutes // 60} h {minutes % 60:02} min"
-    return (
-        f"{minutes} min {rest:02} s"
-        if minutes
-        else f"{seconds:.1f} s"
-        if seconds < 10
-        else f"{rest} s"
-    )
+    if minutes:
+        return f"{minutes} min {rest:02} s"
+    return f"{seconds:.1f} s" if seconds < 10 else f"{rest} s"
 
 
-def tally(outcomes: Counter[str], verdicts: Counter[str]) -> str:
-    parts = {
-        "new": verdicts["new"],
-        "not run": outcomes["not-run"],
-        "passed": outcomes["passed"],
-        "known": verdicts["known"],
-        "fixed": verdicts["fixed"],
-        "flaky": verdicts["flaky"],
-        "skipped": outcomes["skipped"],
-        "xfailed": outcomes["xfailed"],
-    }
-    return ", ".join(f"{count:,} {word}" for word, count in parts.items() if count) or "no tests"
+def status_word(status: str) -> str:
+    return "not run" if status == "missing" else status
+
+
+def tally(statuses: Counter[str]) -> str:
+    parts = [f"{statuses[each]:,} {status_word(each)}" for each in STATUSES if statuses[each]]
+    return ", ".join(parts) or "no tests"
 
 
 def job_state(summary: RunSummary, job: JobSummary) -> str:
@@ -84,26 +75,34 @@ def verdict_sentence(summary: RunSummary) -> str:
     return f"Passed: no new failure among {scope}."
 
 
+def _for_sh(word: str) -> str:
+    if word.isprintable():
+        # A CI engine obeys `##[` anywhere in a line of its log.
+        return shlex.quote(word).replace("##", "#''#")
+    raw = word.encode(errors="backslashreplace")
+    spelt = (chr(byte) if _PLAIN.fullmatch(chr(byte)) else f"\\{byte:03o}" for byte in raw)
+    return f"$'{''.join(spelt)}'"
+
+
+def _for_cmd(word: str) -> str:
+    """cmd.exe expands `%` even inside quotes, as PowerShell does `$`, so those stand outside."""
+    if _PLAIN.fullmatch(word.replace("\\", "/")):
+        return word
+    word = printable(word).replace("\n", " ")
+    word = re.sub(r'(\\+)(?=["%$]|$)', r"\1\1", word).replace('"', '""')
+    return '"' + re.sub("[%$]+", lambda run: '"^' + "^".join(run[0]) + '"', word) + '"'
+
+
 def command(words: Sequence[str], windows: bool = sys.platform == "win32") -> str:
-    if not windows:
-        return shlex.join(words)
-    quoted = (subprocess.list2cmdline([word]) for word in words)
-    return " ".join(
-        f'"{word}"' if re.search(r"[&|<>^()]", word) and word[0] != '"' else word for word in quoted
+    """One printable line. page/commands.js does the same for the reader's own system."""
+    return " ".join(map(_for_cmd if windows else _for_sh, words))
+
+
+def repro_command(run_folder: str, cell: str, suite: str, test_id: str) -> str:
+    return command(
+        ["orchestrate", "repro", run_folder, "--test", test_id, "--cell", cell, "--suite", suite]
     )
 
 
 def rerun_command(run_folder: str, result: Result) -> str:
-    return command(
-        [
-            "orchestrate",
-            "repro",
-            run_folder,
-            "--cell",
-            result.cell,
-            "--suite",
-            result.suite,
-            "--test",
-            result.last.id,
-        ]
-    )
+    return repro_command(run_folder, result.cell, result.suite, result.last.id)

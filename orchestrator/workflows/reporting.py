@@ -8,7 +8,9 @@ from typing import IO
 from orchestrator.model.attempt import Result
 from orchestrator.model.ids import split_id
 from orchestrator.model.job import FileRecord, JobRecord
-from orchestrator.model.summary import JobSummary, RunSummary
+from orchestrator.model.summary import JobSummary, RunSummary, Span
+from orchestrator.reports.evidence import Evidence
+from orchestrator.reports.html import report_page
 from orchestrator.reports.junit import JUnitWriter
 from orchestrator.reports.markdown import summary_markdown
 from orchestrator.reports.results_file import failure_log, write_results
@@ -17,7 +19,7 @@ from orchestrator.runs.journal import read_journal, storage_error
 from orchestrator.runs.times import remember_times
 from orchestrator.system.files import file_name, replacing, write_text
 from orchestrator.verdicts.completeness import job_problems, run_problems
-from orchestrator.verdicts.insights import add_insights
+from orchestrator.verdicts.insights import add_insights, facts_of
 from orchestrator.verdicts.judge import Judge
 from orchestrator.workflows.baseline import compare_with_baseline
 from orchestrator.workflows.judging import judge_for
@@ -56,27 +58,17 @@ def judged(
         yield judge.results(file, each, reason)
 
 
-def _add_timeline(job: JobSummary, record: JobRecord) -> None:
-    spans: dict[int, list[float]] = {}
+def _spans(record: JobRecord) -> dict[int, Span]:
+    spans: dict[int, Span] = {}
     for attempt in (
         each for file in record.files.values() for tries in file.attempts.values() for each in tries
     ):
-        if attempt.process:
+        if attempt.process and (start := attempt.started):
             if (span := spans.get(attempt.process)) is None:
-                span = spans[attempt.process] = [
-                    attempt.process,
-                    attempt.worker,
-                    attempt.started,
-                    0,
-                    0,
-                ]
-                job.devices[attempt.process] = attempt.device or ""
-            span[2], span[3] = (
-                min(span[2], attempt.started),
-                max(span[3], attempt.started + attempt.duration),
-            )
-            span[4] += 1
-    job.spans = list(spans.values())
+                span = spans[attempt.process] = Span(attempt.worker, attempt.device, start, start)
+            span.start, span.end = min(span.start, start), max(span.end, start + attempt.duration)
+            span.tests += 1
+    return spans
 
 
 def summarise(
@@ -95,7 +87,7 @@ def summarise(
                 job.add(results)
                 on_results(results)
             job.count()
-            _add_timeline(job, record)
+            job.spans = _spans(record)
             job.problems = job_problems(run, job, record)
             summary.jobs.append(job)
             on_job(job, record)
@@ -106,6 +98,7 @@ def summarise(
     summary.notes += [
         f"{job.cell} {job.suite}: {note}" for job in summary.jobs for note in job.notes
     ]
+    summary.facts = {cell: facts_of(run, cell) for cell in run.cells}
     compare_with_baseline(folder, summary)
     add_insights(summary)
     return summary
@@ -115,6 +108,7 @@ class _Writers:
     def __init__(self, folder: RunFolder, results_file: IO[str], learn_times: bool) -> None:
         self._folder, self._results_file, self._learn_times = folder, results_file, learn_times
         self._junit: dict[str, JUnitWriter] = {}
+        self.evidence = Evidence()
 
     def _junit_of(self, cell: str) -> JUnitWriter:
         if cell not in self._junit:
@@ -137,6 +131,7 @@ class _Writers:
         if any(result.cause for result in job.notable):
             with replacing(self._folder.job_file("logs", job.cell, job.suite, ".log")) as log:
                 log.writelines(failure_log(job.notable))
+        self.evidence.add(job.notable)
         if self._learn_times and not run.selection.narrows:
             remember_times(cell, job.suite, record)
 
@@ -144,11 +139,13 @@ class _Writers:
 def write_reports(
     folder: RunFolder, learn_times: bool = False, judge_of: JudgeOf = judge_for
 ) -> RunSummary:
+    """Where thousands of tests failed, the summary holds the texts of only some: see `Evidence`."""
     try:
         with replacing(folder.path / "results.jsonl") as results_file:
             writers = _Writers(folder, results_file, learn_times)
             summary = summarise(folder, writers.on_results, writers.on_job, judge_of)
-        write_text(folder.path / "summary.md", summary_markdown(summary, str(folder.path)))
+        write_text(folder.path / "summary.md", summary_markdown(summary))
+        write_text(folder.path / "report.html", report_page(summary, writers.evidence.kept))
     except OSError as error:
         raise storage_error(folder.path, error) from None
     return summary

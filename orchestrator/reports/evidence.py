@@ -1,0 +1,47 @@
+"""Which failures keep their message, stack and output, when there are too many to keep all."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from orchestrator.model.attempt import Result
+from orchestrator.reports.wording import one_line
+
+MAX_RESULTS = 5_000
+MAX_CHARACTERS = 30_000_000
+_LATER = {"new": 1, "flaky": 4, "known": 8}
+"""A group of known failures gets one turn for every eight of a group of new ones."""
+
+
+def _size(result: Result) -> int:
+    return sum(len(each.message) + len(each.details) + len(each.output) for each in result.attempts)
+
+
+class Evidence:
+    """The groups of each job take turns, so a flood of one failure cannot push out a rare one."""
+
+    def __init__(self) -> None:
+        self._ranked: list[tuple[tuple[int, int], Result]] = []
+
+    @property
+    def kept(self) -> list[Result]:
+        """The most telling first."""
+        return [result for _, result in self._ranked]
+
+    def add(self, results: Sequence[Result]) -> None:
+        """Takes one job's results. Those that are not kept lose their texts, to free the memory."""
+        failures = [result for result in results if result.cause]
+        sizes = Counter((each.verdict, each.cause, each.signature) for each in failures)
+        turns = dict.fromkeys(sizes, 0)
+        for result in failures:
+            group = result.verdict, result.cause, result.signature
+            turns[group] += _LATER[result.verdict]
+            self._ranked.append(((turns[group], -sizes[group]), result))
+        self._ranked.sort(key=lambda entry: entry[0])
+        count, room = 0, MAX_CHARACTERS
+        while count < min(len(self._ranked), MAX_RESULTS) and room > 0:
+            room -= _size(self._ranked[count][1])
+            count += 1
+        for _, result in self._ranked[count:]:
+            for attempt in result.attempts:
+                attempt.message, attempt.details, attempt.output = one_line(attempt.message), "", ""
+        del self._ranked[count:]
