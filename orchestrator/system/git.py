@@ -129,6 +129,23 @@ class Repository:
         shown = git(self.objects.parent, "cat-file", "blob", f"{commit}:{path}")
         return None if shown.code else shown.stdout
 
+    def files(self, commit: str, holding: str | None = None) -> list[str]:
+        """All paths of a commit, or the Python files with a line that matches `holding`."""
+        self.fetch(commit)
+        ask = (
+            ("grep", "-lzE", "-e", holding, commit, "--", "*.py")
+            if holding
+            else ("ls-tree", "-rz", "--name-only", commit)
+        )
+        paths = git(self.objects.parent, *ask).text.split("\0")
+        return [path.removeprefix(f"{commit}:") for path in paths if path]
+
+    def is_published(self, commit: str) -> bool:
+        """Whether a branch or a tag holds it. GitHub serves every fork's commits under this URL too."""
+        with self.entry.exclusive():
+            holding = ("for-each-ref", "--count=1", f"--contains={commit}")
+            return bool(git(self._history(), *holding, settings=self._remote).text)
+
     def commits_between(self, good: str, bad: str) -> list[str]:
         """Those after `good` up to `bad` along first parents, oldest first."""
         with self.entry.exclusive():
