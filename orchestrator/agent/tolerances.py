@@ -27,9 +27,14 @@ class Loosener:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_call(self, item: Any) -> None:
         case = getattr(item, "_testcase", None) or getattr(item, "instance", None)
-        if self._wanted and isinstance(getattr(type(case), "precision", None), property):
+        if self._wanted and _has_tolerances(type(case)):
             case.__class__ = _loosened(type(case), self._wanted)
             self.applied = self._wanted
+
+
+def _has_tolerances(kind: type) -> bool:
+    """A back end's base class may hide torch's property behind a plain number, as DIPU's does."""
+    return any(isinstance(vars(each).get("precision"), property) for each in kind.__mro__)
 
 
 class _Raised(float):
@@ -42,7 +47,13 @@ def _loosened(base: Any, wanted: dict[str, float]) -> type:
     floors = dict(wanted)
 
     def raised(key: str) -> property:
-        inherited = getattr(base, _ATTRIBUTES[key])
+        name = _ATTRIBUTES[key]
+        inherited: Any = getattr(base, name)
+        if not hasattr(inherited, "fget"):
+            inherited = property(
+                lambda case: vars(case).get(name, getattr(base, name)),
+                lambda case, value: vars(case).update({name: value}),
+            )
 
         def read(case: Any) -> float:
             own = inherited.fget(case)

@@ -9,6 +9,7 @@ from typing import cast
 from orchestrator.model.attempt import Attempt, Cause
 from orchestrator.model.backend import Backend
 from orchestrator.system.yaml_tree import load_yaml
+from orchestrator.verdicts.clues import Clues
 
 Patterns = Mapping[Cause, Sequence[str]]
 
@@ -17,7 +18,8 @@ STICKY: tuple[Cause, ...] = ("device-lost", "out-of-memory")
 _LOUD: tuple[Cause, ...] = ("sanitizer", "device-lost")
 # A test that expected one error names it, whatever it got.
 _EXPECTED_ERROR = re.compile(
-    r'"[^\n]{0,400}?" does not match (?=")|\w+ not raised\b.*|DID NOT RAISE.*|(Expected regex|Regex): .*'
+    r'"[^\n]{0,400}?" does not match (?=")|\b\w+ not raised\b.*|DID NOT RAISE.*|(Expected regex|Regex): .*'
+    r"""|(?<=Error: )['"][^\n]{0,400}?['"] not found in |Expected to find "[^\n]*" but did not"""
 )
 _ESCAPES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
@@ -28,6 +30,10 @@ FALLBACK_MESSAGES = [
     rf"The operator '{_OPERATOR}' is not currently supported on the \w+ backend and will fall back",
     rf"--\[{_OPERATOR}\]: +dipu_fallback",
 ]
+
+
+_compiled = cache(re.compile)
+_clues_for = cache(Clues)
 
 
 @cache
@@ -46,7 +52,7 @@ class Classifier:
         self._backends, self._own = list(backends), list(own)
 
     @cached_property
-    def patterns(self) -> list[tuple[Cause, re.Pattern[str]]]:
+    def patterns(self) -> list[tuple[Cause, str]]:
         listed = [(cause, each) for own in self._own for cause in own for each in own[cause]]
         for cause, general in _built_in().items():
             specific = [
@@ -58,7 +64,11 @@ class Classifier:
             for backend in self._backends
             for each in backend.errors.get("other", ())
         ]
-        return [(cast(Cause, str(cause)), re.compile(pattern)) for cause, pattern in listed]
+        return [(cast(Cause, str(cause)), str(pattern)) for cause, pattern in listed]
+
+    @cached_property
+    def _clues(self) -> Clues:
+        return _clues_for(tuple(pattern for _, pattern in self.patterns))
 
     @property
     def fallback_messages(self) -> list[str]:
@@ -68,9 +78,11 @@ class Classifier:
         ]
 
     def of_text(self, text: str, among: Collection[Cause] | None = None) -> Cause | None:
-        text = _EXPECTED_ERROR.sub("", _ESCAPES.sub("", text))
-        for cause, pattern in self.patterns if text else ():
-            if (among is None or cause in among) and pattern.search(text):
+        text = _ESCAPES.sub("", text)
+        candidates = [self.patterns[each] for each in self._clues.candidates(text)] if text else []
+        text = _EXPECTED_ERROR.sub("", text) if candidates else ""
+        for cause, pattern in candidates:
+            if (among is None or cause in among) and _compiled(pattern).search(text):
                 return cause
         return None
 

@@ -6,12 +6,16 @@ sanitizer:
 device-lost:
   - (?i:\bdevice (was |is |has been )?lost\b|\bDEVICE_LOST\b|\bGPU hang\b)
   - "(?i:aicore (exception|timeout)|AI Core Error|UCE ERROR|HBM MULTI BIT ECC ERROR)"
+  - (?i:(aicore|vector core) execution is abnormal)|error code(:| is) ?5070(15|35)\b
   - CN_INVOKE_ERROR_(ADDRESS_SPACE|ILLEGAL_INSTRUCTION|MISALIGNED_ADDRESS)
 out-of-memory:
   - (?i:\bout of memory\b)
   - OutOfMemoryError|\bMemoryError\b|std::bad_alloc|bad allocation
-  - (?i:can(no|')t allocate memory|not enough memory|paging file is too small)
+  - (?i:can(no|')t allocate memory(?! in static TLS)|not enough memory|paging file is too small)
   - ACL_ERROR_RT_MEMORY_ALLOCATION|CN_MEMORY_ERROR_OUT_OF_MEMORY|RESOURCE_EXHAUSTED
+  - (?i:(fail(ed)?|unable) to allocate (\w+ )?memory|no memory available)|Unable to allocate [\d.]+ [KMGTPE]iB
+  - (?i:malloc (function )?failed|\balloc failed\b)
+  - oom[-_]kill|OOMKilled
 compile:
   - InductorError|BackendCompilerFailed|CppCompileError|CUDACompileError|InvalidCxxCompiler
   - "CompilationError|LoweringException|PassManager::run failed|Failed to find C(\\+\\+)? compiler"
@@ -22,21 +26,26 @@ environment:
   - \b(ModuleNotFoundError|ImportError|PackageNotFoundError)\b
   - DLL load failed|\[WinError (126|127|182|193|1114)\]
   - cannot open shared object file|error while loading shared libraries|undefined symbol|Library not loaded
+  - cannot allocate memory in static TLS block
   - version .GLIBC(XX)?_[\d.]+. not found
-  - (?i:torch (is )?not compiled with \w+ enabled|is not linked with support for \w+ devices)
+  - (?i:torch (\w+ was |is )?not compiled with \w+ (enabled|support)|is not linked with support for \w+ devices)
   - No (CUDA|HIP|XPU|NPU) (GPUs|devices) are available
   - No space left on device|Too many open files|Read-only file system|Address already in use
   - Temporary failure in name resolution|Could not resolve host|CERTIFICATE_VERIFY_FAILED
   - "(?i:\\binstallation failed\\b|failed to install\\b)|: command not found|is not recognized as an internal or external"
   - No matching distribution found|Unable to locate package
+  - Tried to instantiate dummy base class|Kernel is incompatible with all devices
 not-implemented:
   - \bNotImplementedError\b
-  - not (currently |yet )?implemented\b
+  - (?i:\bnot (currently |yet )?implement(ed)?\b)|has no implementation for the backend
   - does not have a deterministic implementation
   - Could not run '[^']+' with arguments from the '\w+' backend
   - (?i:(is|are) not (currently |yet )?supported (on|for|by|in)\b(?![^\n]*fall back))
   - (?i:\bunsupported (dtype|data ?type|scalar ?type|device type)\b|\bNYI\b)
-  - (?i:does(n't| not) (currently |yet )?support\b)
+  - (?i:(doesn't|\bnot) (currently |yet )?support\b|not (been )?supported yet|has not been supported)
+  - (?i:(is|are) not (currently|yet|fully) supported\b(?![^\n]*fall back)|not supported scalar ?type)
+  - "(?i:only (support(s|ed)?|implemented|available) ((on|for) )?(CPU|CUDA)\\b)"
+  - "DispatchStub: missing kernel"
   - CNNL_STATUS_NOT_SUPPORTED|not in libopapi\.so
 accuracy:
   - (?i:(tensor-likes|scalars|tensors|arrays|items) are not (close|equal|almost equal))
@@ -47,11 +56,13 @@ accuracy:
   - The difference between .* which exceeds
   - 'assert .*\b(allclose|isclose|torch\.equal|approx)\(|where False = .*\b(allclose|isclose|equal)\b'
   - "!= \\S+ within \\S+ (places|delta)|not less than or equal to \\d\\S*e-\\d"
+  - Difference from float64 is larger with decomposition
   - "(?i:accuracy (check )?failed|fail_accuracy)|RMSE \\(res-fp64\\)"
 timeout:
   - (?i:\btimed out\b|\bran time out\b|deadline exceeded|operation timeout|has timed? ?out)
   - "\\bTimeout(Error|Expired)\\b|Failed: Timeout|\\+{3} Timeout \\+{3}"
   - Too long with no output|exceeded the maximum execution time|DUE TO TIME LIMIT
+  - ^Timeout \(\d+:\d\d:\d\d\)!|execution took longer than
 crash:
   - Fatal Python error|Windows fatal exception|Segmentation fault|\(core dumped\)|Bus error|Illegal instruction
   - crashed while running|node down. Not properly terminated

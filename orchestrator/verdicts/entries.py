@@ -1,12 +1,16 @@
 """One expectation, whatever file it came from."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Literal
 
 from orchestrator.model.attempt import Cause
-from orchestrator.model.expectations import Expect, When
+from orchestrator.model.expectations import Expect, Format, When
+from orchestrator.model.ids import normal_id
 
 Kind = Literal["glob", "keyword", "case", "class-name", "precision", "disabled", "node-id"]
+Finding = Literal["dead", "duplicate", "broad", "passing"]
 
 
 @dataclass(slots=True, eq=False)
@@ -37,9 +41,14 @@ class Entry:
 class Key:
     """A key of a `skip_dict`."""
 
-    test_file: str
+    text: str
     file: str
     line: int
+    entries: int
+
+    @property
+    def test_file(self) -> str:
+        return normal_id(self.text)
 
 
 @dataclass(frozen=True)
@@ -49,8 +58,9 @@ class Flaw:
     file: str
     line: int
     entry: str
-    finding: Literal["dead", "duplicate", "broad", "passing"]
+    finding: Finding
     detail: str
+    is_removable: bool = True
 
 
 @dataclass
@@ -61,9 +71,21 @@ class Listing:
     keys: list[Key] = field(default_factory=list)
     flaws: list[Flaw] = field(default_factory=list)
     causes: list[dict[Cause, list[str]]] = field(default_factory=list)
+    files: dict[str, tuple[Path, Format]] = field(default_factory=dict)
+    """By the name that their entries give them."""
 
     def extend(self, other: "Listing") -> None:
         self.entries += other.entries
         self.keys += other.keys
         self.flaws += other.flaws
         self.causes += other.causes
+        self.files |= other.files
+
+    def renamed(self, name_of: Callable[[str], str]) -> "Listing":
+        return Listing(
+            [replace(each, file=name_of(each.file)) for each in self.entries],
+            [replace(each, file=name_of(each.file)) for each in self.keys],
+            [replace(each, file=name_of(each.file)) for each in self.flaws],
+            self.causes,
+            {name_of(name): each for name, each in self.files.items()},
+        )

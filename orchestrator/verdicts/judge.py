@@ -28,7 +28,10 @@ def matcher_for(entries: Sequence[Entry], cell: Cell, suite: str) -> Matcher:
 
 
 class Judge:
-    """One job's expectations. `listing` holds only those that apply to it."""
+    """One job's expectations. `listing` holds only those that apply to it.
+
+    `run_skipped` turns the skips round, for an audit: only the tests that they name are run.
+    """
 
     def __init__(
         self,
@@ -41,12 +44,8 @@ class Judge:
         self._cell, self._suite = cell.name, suite
         self.classifier = Classifier(backends, listing.causes)
         entries = listing.entries
-        before = [
-            each
-            for each in entries
-            if each.tolerance or (each.expect == "skip" and not run_skipped)
-        ]
-        self._skips = not run_skipped
+        before = [each for each in entries if each.tolerance or each.expect == "skip"]
+        self._run_skipped = run_skipped
         self._before = matcher_for(before, cell, suite)
         self._after = matcher_for(
             [each for each in entries if each.expect in ("fail", "flaky")], cell, suite
@@ -60,18 +59,20 @@ class Judge:
         return self.classifier.is_sticky(attempt)
 
     def rulings(self, file: str, path: str, names: Sequence[str]) -> dict[str, Ruling]:
-        rulings = {}
+        others = filter(None, names) if self._run_skipped else ()
+        rulings = dict.fromkeys(others, Ruling("", "no list skips it"))
         for name, entries in self._before.matches(file, path, names).items():
-            if self._skips and (
-                skip := next((each for each in entries if each.expect == "skip"), None)
-            ):
+            skip = next((each for each in entries if each.expect == "skip"), None)
+            if skip and not self._run_skipped:
                 rulings[name] = Ruling(skip.place, skip.reason or f"skipped by '{skip.text}'")
-            else:
+            elif skip or not self._run_skipped:
                 pairs = [pair for each in entries for pair in (each.tolerance or {}).items()]
                 rulings[name] = Ruling(entries[0].place, tolerance=dict(sorted(pairs)))
         return rulings
 
     def is_new(self, failure: Attempt, path: str) -> bool:
+        if self._run_skipped:
+            return False
         entries = self._after.matches(failure.file, path, [failure.name]).get(failure.name)
         return not entries or _excuse(entries, failure, self.classifier.of(failure)) is None
 

@@ -62,14 +62,17 @@ def glob_fits(pattern: str, text: str) -> bool:
     return text.startswith(first) and text.endswith(last) and position <= len(text) - len(last)
 
 
+def _ends_plainly(pattern: str) -> bool:
+    """Whether its last part is a whole name. Parameters may hold `::`, and a `*` their `[`."""
+    last = name_parts(pattern)[-1]
+    return "*" not in last and ("[" in last or "]" not in last)
+
+
 class _Globs:
     """A pattern is looked up by its last part if that is plain, or else by its rarest piece."""
 
     def __init__(self, entries: list[Entry]) -> None:
-        is_plain = {
-            entry: "*" not in name_parts(entry.text)[-1] and "*" not in entry.text.partition("[")[2]
-            for entry in entries
-        }
+        is_plain = {entry: _ends_plainly(entry.text) for entry in entries}
         self._by_end = _grouped(
             filter(is_plain.get, entries), lambda entry: name_parts(entry.text)[-1]
         )
@@ -117,8 +120,7 @@ class _Keywords:
     def for_file(self, file: TestFile) -> Finder | None:
         if not (entries := self._by_file.get(file.file)):
             return None
-        if whole := [entry for entry in entries if entry.text.endswith(".py::")]:
-            return lambda name: whole
+        whole = [entry for entry in entries if entry.text.endswith(".py::")]
         words = _grouped(
             (entry for entry in entries if WORD.fullmatch(entry.text.strip())),
             lambda entry: entry.text.strip().lower(),
@@ -138,13 +140,15 @@ class _Keywords:
         above = [part.lower() for part in (file.path or file.file).split("/")]
 
         def find(name: str) -> Iterable[Entry]:
+            if not name:  # `-k` does not hide a file that cannot be collected
+                return whole
             *classes, own = name_parts(name.lower())
             hits = substrings.within(own) + in_parent("\n".join(above + classes))
-            found = [entry for word in hits for entry in words[word]]
+            found = whole + [entry for word in hits for entry in words[word]]
             if fragments:
                 names = keyword_names(file.path or file.file, name)
                 found += [entry for entry, keeps in fragments.items() if not keeps(names)]
-                return () if has_or and is_kept(names) else found
+                return whole if has_or and is_kept(names) else found
             return found
 
         return find
@@ -182,7 +186,7 @@ class _Cases:
         return find
 
 
-def _variants(test_class: str, name: str) -> tuple[list[str], set[str]]:
+def variants_of(test_class: str, name: str) -> tuple[list[str], set[str]]:
     """The name, the name without its dtypes, and that without its device. Then the dtypes."""
     variants, dtypes = [name], set()
     while match := _DTYPE.search(name):
@@ -194,7 +198,7 @@ def _variants(test_class: str, name: str) -> tuple[list[str], set[str]]:
     return variants, dtypes
 
 
-def _class_and_name(name: str) -> tuple[str, str]:
+def class_and_name(name: str) -> tuple[str, str]:
     *classes, own = name_parts(name)
     return classes[-1] if classes else "", own
 
@@ -209,10 +213,10 @@ class _ClassNames:
 
     def for_file(self, file: TestFile) -> Finder:
         def find(name: str) -> Iterable[Entry]:
-            test_class, own = _class_and_name(name)
+            test_class, own = class_and_name(name)
             if test_class not in self._classes:
                 return ()
-            variants = _variants(test_class, own)[0]
+            variants = variants_of(test_class, own)[0]
             found = [
                 entry for each in variants for entry in self._exact.get(f"{test_class} {each}", ())
             ]
@@ -230,7 +234,7 @@ class _Precisions:
 
     def for_file(self, file: TestFile) -> Finder:
         def find(name: str) -> Iterable[Entry]:
-            variants, dtypes = _variants(*_class_and_name(name))
+            variants, dtypes = variants_of(*class_and_name(name))
             return (
                 next(filter(None, map(self._by_name.get, variants)), ())
                 if dtypes & _LOOSENED_DTYPES
@@ -246,7 +250,7 @@ class _Disabled:
 
     def for_file(self, file: TestFile) -> Finder:
         def find(name: str) -> Iterable[Entry]:
-            test_class, own = _class_and_name(name)
+            test_class, own = class_and_name(name)
             found = self._by_name.get(own, [])
             if dtype := _DTYPE.search(own):  # PyTorch drops the device only together with a dtype
                 plain = own[: dtype.start()]

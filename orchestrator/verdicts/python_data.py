@@ -1,6 +1,7 @@
 """Reads the data in a Python file by parsing it. Nothing is executed."""
 
 import ast
+import re
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -11,6 +12,7 @@ from orchestrator.system.files import read_text
 from orchestrator.system.yaml_tree import Text
 
 MAX_ITEMS = 2_000_000
+_STRING_OR_COMMENT = re.compile(r"""(["'])(.*?)\1|#.*""")
 _CONTAINERS = ("set", "list", "tuple", "frozenset", "sorted")
 
 
@@ -31,6 +33,19 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 
 
+def parse_python(source: str) -> ast.Module:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # such as "\d" in a plain string
+        return ast.parse(source)
+
+
+class Fused(Text):
+    """Names that Python joins into one, because the comma between them is missing."""
+
+    __slots__ = ("pieces",)
+    pieces: list[str]
+
+
 class PythonData:
     """Sets, tuples and lists all become lists, and strings know their line.
 
@@ -42,10 +57,11 @@ class PythonData:
         self.overridden: list[tuple[Text, Text]] = []
         """Keys that a later key of the same dict replaces."""
         self._names: dict[str, Any] = {}
+        self.paths = {path}
+        """This file, and those that it imports."""
+        self._lines = (source := read_text(path, 20)).encode().split(b"\n")
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # such as "\d" in a plain string
-                module = ast.parse(read_text(path, 20))
+            module = parse_python(source)
         except (SyntaxError, RecursionError, MemoryError) as error:
             said = getattr(error, "msg", "it is nested too deeply")
             raise InputError(
@@ -110,6 +126,8 @@ class PythonData:
         if not sibling.is_file():
             raise self._error(node, f": there is no {sibling.name} beside this file")
         other = PythonData(sibling, (self.path, *self._importers))
+        self.paths |= other.paths
+        self.overridden += other.overridden
         for alias in node.names:
             for name in other.names if alias.name == "*" else [alias.name]:
                 self._names[alias.asname or name] = other._names[name]
@@ -148,9 +166,23 @@ class PythonData:
     def _text(self, node: ast.expr, value: str) -> Text:
         return Text.at(self._bounded(node, value), self.path, node.lineno)
 
+    def _literal(self, node: ast.expr, value: str) -> Text:
+        lines = self._lines[node.lineno - 1 : node.end_lineno]
+        lines[-1] = lines[-1][: node.end_col_offset]
+        source = b"\n".join(lines)[node.col_offset :].decode(errors="replace")
+        pieces = [match[2] for match in _STRING_OR_COMMENT.finditer(source) if match[1]]
+        # One long name may be split on purpose, but then only its first piece starts a name.
+        if "".join(pieces) != value or not any(
+            each.lower().startswith("test") for each in pieces[1:]
+        ):
+            return self._text(node, value)
+        fused = Fused(value)
+        fused.file, fused.line, fused.pieces = self.path, node.lineno, pieces
+        return fused
+
     def _evaluate(self, node: ast.expr) -> Any:
         if isinstance(node, ast.Constant):
-            return self._text(node, node.value) if isinstance(node.value, str) else node.value
+            return self._literal(node, node.value) if isinstance(node.value, str) else node.value
         if isinstance(node, ast.Name) and node.id in self._names:
             return self.value(node.id)
         if isinstance(node, ast.JoinedStr):

@@ -8,8 +8,8 @@ from orchestrator.errors import InputError
 from orchestrator.model.ids import normal_id
 from orchestrator.model.keywords import compile_keywords
 from orchestrator.system.yaml_tree import Text
-from orchestrator.verdicts.entries import Entry, Flaw, Key, Listing
-from orchestrator.verdicts.python_data import PythonData
+from orchestrator.verdicts.entries import Entry, Finding, Flaw, Key, Listing
+from orchestrator.verdicts.python_data import Fused, PythonData
 
 
 def _map(data: PythonData, name: str) -> dict[Text, Any]:
@@ -19,25 +19,36 @@ def _map(data: PythonData, name: str) -> dict[Text, Any]:
     return value
 
 
+def _flaw(text: Text, finding: Finding, detail: str, is_removable: bool = True) -> Flaw:
+    return Flaw(str(text.file), text.line, str(text), finding, detail, is_removable)
+
+
+def without_repeats(texts: list[Text], listing: Listing) -> list[Text]:
+    """Of those on one line, which their place could not tell apart later."""
+    kept: dict[tuple[Path, int, str], Text] = {}
+    for text in texts:
+        if kept.setdefault((text.file, text.line, text), text) is not text:
+            listing.flaws.append(_flaw(text, "duplicate", "it is on this line twice"))
+    return list(kept.values())
+
+
 def _names(key: Text, value: Any, listing: Listing) -> list[Text]:
     if isinstance(value, Text):
         detail = "a comma is missing after it, so Python reads a string, and upstream skips by single letters"
-        listing.flaws.append(Flaw(str(value.file), value.line, value, "broad", detail))
+        listing.flaws.append(_flaw(value, "broad", detail, is_removable=False))
         return [value]
     if not isinstance(value or [], list) or not all(isinstance(each, Text) for each in value or []):
         raise InputError(f"{key.place}: the value of '{key}' must be None, or hold only strings")
-    return list(value or [])
+    for text in value or []:
+        if isinstance(text, Fused):
+            names = "' and '".join(text.pieces)
+            listing.flaws.append(_flaw(text, "dead", f"a missing comma fuses '{names}'"))
+    return without_repeats(value or [], listing)
 
 
 def _overridden(data: PythonData) -> list[Flaw]:
     return [
-        Flaw(
-            str(first.file),
-            first.line,
-            first,
-            "duplicate",
-            f"line {second.line} has the same key, and replaces all of this",
-        )
+        _flaw(first, "duplicate", f"line {second.line} has the same key, and replaces all of this")
         for first, second in data.overridden
     ]
 
@@ -47,9 +58,9 @@ def read_skip_dict(data: PythonData) -> Listing:
         raise InputError(f"{data.path}: has no `skip_dict`")
     listing = Listing(flaws=_overridden(data))
     for key, value in _map(data, "skip_dict").items():
-        test_file = normal_id(key)
-        listing.keys.append(Key(test_file, str(key.file), key.line))
-        for text in _names(key, value, listing):
+        test_file, names = normal_id(key), _names(key, value, listing)
+        listing.keys.append(Key(str(key), str(key.file), key.line, len(names)))
+        for text in names:
             try:
                 compile_keywords(f"not {text}")
             except ValueError as error:
@@ -105,4 +116,8 @@ def read_dipu_config(data: PythonData) -> Listing:
 def read_python(path: Path, wanted: str | None) -> Listing:
     data = PythonData(path)
     is_skip_dict = wanted == "skip-dict" or (wanted is None and "skip_dict" in data.names)
-    return read_skip_dict(data) if is_skip_dict else read_dipu_config(data)
+    listing = read_skip_dict(data) if is_skip_dict else read_dipu_config(data)
+    listing.files = {
+        str(each): (each, "skip-dict" if is_skip_dict else "dipu") for each in data.paths
+    }
+    return listing

@@ -2,18 +2,21 @@
 
 import os
 import re
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from orchestrator.errors import InputError, SetupError
 from orchestrator.model.expectations import ExpectationSource, Format, RulesFile
+from orchestrator.model.ids import normal_id
 from orchestrator.system import github
 from orchestrator.system.cache import Memo
 from orchestrator.system.files import read_limited, read_text
 from orchestrator.system.validation import check_version, mistake, validate
 from orchestrator.system.yaml_tree import Text, load_yaml
 from orchestrator.verdicts.entries import Entry, Listing
-from orchestrator.verdicts.python_lists import read_python
+from orchestrator.verdicts.python_lists import read_python, without_repeats
 from orchestrator.verdicts.text_lists import (
     looks_like_cases,
     read_cases,
@@ -22,6 +25,11 @@ from orchestrator.verdicts.text_lists import (
 )
 
 MAX_MB = 20
+_TEXT_READERS: dict[Format, Callable[[str, str], Listing]] = {
+    "cases": read_cases,
+    "disabled-json": read_disabled,
+    "node-ids": read_node_ids,
+}
 
 
 def read_source(source: ExpectationSource, offline: bool = False) -> Listing:
@@ -35,23 +43,29 @@ def read_source(source: ExpectationSource, offline: bool = False) -> Listing:
     return listing
 
 
-def _read_file(path: Path, given: Format | None, parents: tuple[Path, ...]) -> Listing:
+def _format_of(path: Path, text: str) -> Format | None:
+    """None for Python, whose format shows only once it has been parsed."""
     suffix = path.suffix.lower()
-    if given == "rules" or (given is None and suffix in (".yaml", ".yml")):
-        return _read_rules(path, parents)
-    text = read_text(path, MAX_MB)
-    is_python = suffix == ".py" or re.search(
-        r"(?m)^(skip_dict|DISABLED_\w+|TEST_PRECISIONS)\b.*=", text
+    if suffix == ".py" or re.search(r"(?m)^(skip_dict|DISABLED_\w+|TEST_PRECISIONS)\b.*=", text):
+        return None
+    if re.search(r"(?m)^(rules|extends|causes):", text):
+        return "rules"
+    if suffix == ".json" or text.lstrip()[:1] == "{":
+        return "disabled-json"
+    return "cases" if looks_like_cases(text) else "node-ids"
+
+
+def _read_file(path: Path, given: Format | None, parents: tuple[Path, ...]) -> Listing:
+    form = given or ("rules" if path.suffix.lower() in (".yaml", ".yml") else None)
+    text = "" if form == "rules" else read_text(path, MAX_MB)
+    form = form or _format_of(path, text)
+    if form is None or form in ("skip-dict", "dipu"):
+        return read_python(path, form)
+    listing = (
+        _read_rules(path, parents) if form == "rules" else _TEXT_READERS[form](text, str(path))
     )
-    if given in ("skip-dict", "dipu") or (given is None and is_python):
-        return read_python(path, given)
-    if given == "disabled-json" or (
-        given is None and (suffix == ".json" or text.lstrip()[:1] == "{")
-    ):
-        return read_disabled(text, str(path))
-    if given == "cases" or (given is None and looks_like_cases(text)):
-        return read_cases(text, str(path))
-    return read_node_ids(text, str(path))
+    listing.files[str(path)] = path, form
+    return listing
 
 
 def _read_rules(path: Path, parents: tuple[Path, ...]) -> Listing:
@@ -79,23 +93,17 @@ def _read_rules(path: Path, parents: tuple[Path, ...]) -> Listing:
         reason = " ".join(filter(None, (rule.reason, rule.issue)))
         tolerance = rule.tolerance.stored() if rule.tolerance else None
         when = (rule.when,) if rule.when.stored() else ()
+        meaning = partial(
+            Entry,
+            reason=reason,
+            cause=rule.cause,
+            message=rule.message,
+            tolerance=tolerance,
+            when=when,
+        )
         listing.entries += [
-            Entry(
-                "glob",
-                str(text).strip(),
-                str(path),
-                text.line,
-                rule.expect,
-                "",
-                "",
-                reason,
-                rule.cause,
-                rule.message,
-                tolerance,
-                None,
-                when,
-            )
-            for text in _as_list(written["tests"])
+            meaning("glob", normal_id(text), str(path), text.line, rule.expect)
+            for text in without_repeats(_as_list(written["tests"]), listing)
         ]
     listing.causes[:0] = [file.causes] if file.causes else []
     return listing

@@ -34,7 +34,7 @@ def normalised(line: str, cause: Cause) -> str:
         line = _QUOTED.sub("NAME", line)  # one problem, however many operators have it
     for pattern, stand_in in _VARIABLE_PARTS:
         line = pattern.sub(stand_in, line)
-    sentence = re.match(r".{30,}?[.!](?= [A-Z])", line.strip())
+    sentence = re.match(r".{30,}?(?<!\.)[.!](?= [A-Z])", line.strip())
     return (sentence[0] if sentence else line.strip())[:200]
 
 

@@ -23,7 +23,8 @@ def _tree(words: list[str], depth: int = 0) -> str:
 class Substrings:
     def __init__(self, words: Iterable[str]) -> None:
         self._words = set(words)
-        self._search = re.compile(_tree(sorted(self._words)) if self._words else "(?!)").search
+        self.pattern = re.compile(_tree(sorted(self._words)) if self._words else "(?!)")
+        self._search = self.pattern.search
         self._beginnings: dict[str, list[str]] = {}
 
     def within(self, text: str) -> list[str]:

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from orchestrator.hardware.backends import built_in_backends
@@ -62,14 +62,8 @@ class Library:
                 whole.extend(
                     self.read(source.model_copy(update={"file": source.file and fill(source.file)}))
                 )
-        names = {
-            file: shown_name(file, top, Path(run.matrix).parent)
-            for file in {entry.file for entry in whole.entries}
-        }
-        entries = [
-            replace(entry, file=names[entry.file]) for entry in conditions.applicable(whole.entries)
-        ]
-        return Listing(entries, causes=whole.causes)
+        whole.entries = conditions.applicable(whole.entries)
+        return whole.renamed(cache(lambda file: shown_name(file, top, Path(run.matrix).parent)))
 
 
 def shown_name(file: str, top: Path | None, matrix_folder: Path) -> str:

@@ -1,0 +1,52 @@
+"""Streams a CI log of any size, and picks out the lines that may report an error."""
+
+import re
+from collections.abc import Iterator
+from typing import IO
+
+from orchestrator.system.files import MEGABYTE, as_text
+
+_REACH = 1000
+"""How much of a very long line is read on each side of a clue."""
+_ESCAPES = re.compile(rb"\x1b\[[0-9;]*[A-Za-z]")
+_STAMP = re.compile(
+    r"(?:[^\t]+\t[^\t]+\t\ufeff?(?=\d{4}-))?"  # the job and the step, from `gh run view --log`
+    r"(?:\[?(?:\d{4}-\d\d-\d\d[T ]|[A-Z][a-z]{2} [ \d]\d )?\d\d:\d\d:\d\d(?:[.,]\d+)?Z?\]? )?"
+    r"(?:\[rank\d+\]: ?|##\[error\])?"
+)
+_NO_REPORT = re.compile(
+    r"\++ (?!\+)|\$ |> {3}|##\[(?:group|command|warning)\]"  # a command, or a line of source
+    r"|\s*(?:#|File \"|(?:raise|except|def|class|import|from|echo) |@\w|self\.|with \S+\()"
+    r"|\s+(?:if|elif|return|assert|msg =) "
+    r"|(?:PASSED|SKIPPED|XFAIL|XPASS)\b|[^\s:]+::.* (?:PASSED|SKIPPED|XFAIL|XPASS)\b"
+    r"|.* \.\.\. (?:ok|skipped|expected failure)\b"
+    r"|(?:\S+:\d+: )?\w+Warning: |\[W\d* |(?:WARNING|[Ww]arning):(?! \w+Sanitizer)"
+)
+
+
+def _blocks(stream: IO[bytes], name: object) -> Iterator[bytes]:
+    block = stream.read(MEGABYTE)
+    as_text(block[:16], name)  # refuses UTF-16 and archives, but not a test's stray NUL
+    while block:
+        yield _ESCAPES.sub(b"", block + stream.readline(MEGABYTE))
+        block = stream.read(MEGABYTE)
+
+
+def suspect_lines(
+    stream: IO[bytes], name: object, clues: re.Pattern[str]
+) -> Iterator[tuple[int, str]]:
+    """The number and the text, without its time stamp, of each line that holds a clue."""
+    number = 1
+    for block in _blocks(stream, name):
+        lowered, counted, end = block.lower().decode("latin-1"), 0, 0
+        while clue := clues.search(lowered, end):
+            at = clue.start()
+            number, counted = number + block.count(b"\n", counted, at), at
+            start, end = max(at - _REACH, 0), at + _REACH
+            for mark in b"\n\r":
+                start = block.rfind(mark, start, at) + 1 or start
+                end = found if (found := block.find(mark, at + 1, end)) >= 0 else end
+            line = block[start:end].decode("utf-8-sig", errors="replace")
+            if not _NO_REPORT.match(line := _STAMP.sub("", line, count=1)):
+                yield number, line.strip()
+        number += block.count(b"\n", counted)

@@ -1,0 +1,71 @@
+"""Groups the error lines of a log into problems, the likeliest root cause first."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+
+from orchestrator.model.attempt import Cause
+from orchestrator.verdicts.causes import Classifier
+from orchestrator.verdicts.clues import Clues
+from orchestrator.verdicts.signatures import normalised
+
+MAX_PROBLEMS = 200
+"""For each cause. Further ones are counted together."""
+_ONE_MESSAGE = 6
+"""Lines this close together may belong to one message."""
+_ROOTS: tuple[Cause, ...] = ("sanitizer", "device-lost", "out-of-memory", "environment", "compile")
+_ERRORS = r"Error: |Exception: |FAILED |ERROR "
+_ERROR = re.compile(r"[\w.]*(?:Error|Exception): ")
+_LEAD = re.compile(
+    r"E {2,}|(?:FAILED|ERROR) (?:\[[\d.]+s\] )?\S+?\.py(?:::[^\s\[]+(?:\[.*?\])?)?(?: - |$)"
+)
+
+
+@dataclass
+class Problem:
+    cause: Cause
+    line: int
+    """Where it first appears."""
+    excerpt: str
+    count: int = 0
+
+
+def clues_in_logs(classifier: Classifier) -> re.Pattern[str]:
+    return Clues([*(pattern for _, pattern in classifier.patterns), _ERRORS]).anywhere
+
+
+def problems_in(lines: Iterable[tuple[int, str]], classifier: Classifier) -> list[Problem]:
+    @lru_cache(4096)
+    def classified(message: str) -> tuple[Cause, str] | None:
+        cause = classifier.of_text(message) or ("other" if _ERROR.match(message) else None)
+        return (cause, normalised(message, cause)) if cause else None
+
+    problems: dict[Cause, dict[str, Problem]] = {}
+    last_seen: dict[Cause, int] = {}
+    for number, line in lines:
+        lead = _LEAD.match(line)
+        message = line[lead.end() :] if lead else line
+        if not (found := classified(message)):
+            continue
+        cause, signature = found
+        is_near = number - last_seen.get(cause, -_ONE_MESSAGE) < _ONE_MESSAGE
+        last_seen[cause] = number
+        if is_near and cause == "accuracy" and not _ERROR.search(message):
+            continue  # its numbers
+        known = problems.setdefault(cause, {})
+        if signature not in known and len(known) >= MAX_PROBLEMS:
+            signature, message = "", f"further problems, the first of them: {message}"
+        if signature not in known:
+            known[signature] = Problem(cause, number, _around_cause(message, cause, classifier))
+        known[signature].count += 1
+    return sorted(
+        (problem for known in problems.values() for problem in known.values()),
+        key=lambda each: (each.cause == "other", each.cause not in _ROOTS, each.line),
+    )
+
+
+def _around_cause(message: str, cause: Cause, classifier: Classifier) -> str:
+    starts = range(0, len(message), 200)
+    windows = (message[start : start + 400] for start in starts)
+    return next((each for each in windows if classifier.of_text(each, [cause])), message[:400])

@@ -1,0 +1,126 @@
+"""`Cases:` blocks of open issues, from a stand-in for GitHub's API."""
+
+import json
+import time
+from http.server import BaseHTTPRequestHandler
+from types import SimpleNamespace
+from urllib.parse import parse_qsl, urlsplit
+
+import pytest
+
+from orchestrator.errors import SetupError
+from orchestrator.model.expectations import ExpectationSource
+from orchestrator.verdicts.reading import read_source
+from support.servers import serving
+
+SOURCE = {"github": "o/r", "labels": ["skipped", "skipped_bmg"]}
+TOKEN = "ghp_0123456789abcdefghij"
+
+
+def issue(number, label, name, **more):
+    body = f"It fails, again, sadly\r\n\r\nCases:\r\ns,test_a,{name}\r\n"
+    return {"number": number, "label": label, "body": body, **more}
+
+
+@pytest.fixture
+def github(monkeypatch, tmp_path):
+    """Gives one issue a page, after the answers in `refusals`."""
+    issues = [
+        issue(1, "skipped", "test_one"),
+        issue(2, "skipped", "test_pull", pull_request={}),
+        issue(3, "skipped", "", body=None),
+        issue(4, "skipped", "test_four"),
+        issue(5, "skipped_bmg", "test_five"),
+        issue(6, "bug", "test_six"),
+    ]
+    state = SimpleNamespace(refusals=[], tokens=[], next_base=None)
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            state.tokens.append(self.headers["Authorization"])
+            query = dict(parse_qsl(urlsplit(self.path).query))
+            page, status, headers = int(query.get("page", 1)), 200, {}
+            found = [each for each in issues if each["label"] == query["labels"]]
+            if state.refusals:
+                status, headers = state.refusals.pop(0)
+            elif not self.path.startswith("/api/repos/o/r/issues?") or query["state"] != "open":
+                status = 404
+            elif page < len(found):
+                rest = f"repos/o/r/issues?state=open&labels={query['labels']}&page={page + 1}"
+                headers = {"Link": f'<{state.next_base or state.url}/{rest}>; rel="next"'}
+            self.send_response(status)
+            for pair in headers.items():
+                self.send_header(*pair)
+            self.end_headers()
+            self.wfile.write(json.dumps(found[page - 1 : page]).encode())
+
+        def log_message(self, *_):
+            pass
+
+    with serving(Handler) as url:
+        state.url = f"{url}/api"
+        state.variables = {
+            "GITHUB_API_URL": state.url,
+            "GITHUB_TOKEN": TOKEN,
+            "no_proxy": "127.0.0.1",
+        }
+        for name, value in {**state.variables, "ORCHESTRATOR_CACHE_DIR": str(tmp_path)}.items():
+            monkeypatch.setenv(name, value)
+        yield state
+
+
+def places(offline=False, **changes):
+    listing = read_source(ExpectationSource(**SOURCE | changes), offline)
+    return {entry.text: entry.place for entry in listing.entries}
+
+
+def test_every_page_of_every_label_is_read_despite_limits_and_faults(github):
+    github.refusals = [(429, {"Retry-After": "0"}), (502, {})]
+    assert places() == {"test_one": "o/r#1:4", "test_four": "o/r#4:4", "test_five": "o/r#5:4"}
+    assert set(github.tokens) == {f"Bearer {TOKEN}"}
+
+
+def test_a_long_rate_limit_is_an_error_and_not_an_empty_list(github):
+    reset = str(int(time.time()) + 3000)
+    github.refusals = [(403, {"X-RateLimit-Remaining": "0", "X-RateLimit-Reset": reset})]
+    with pytest.raises(SetupError, match="rate limit"):
+        places()
+
+
+def test_an_unknown_repository_is_named(github):
+    with pytest.raises(SetupError, match=r"(?s)o/typo.*404"):
+        places(github="o/typo")
+
+
+def test_the_token_does_not_follow_a_link_out_of_the_api(github):
+    github.next_base = github.url.replace("/api", "/elsewhere")
+    with pytest.raises(SetupError, match="another server"):
+        places()
+    assert len(github.tokens) == 1
+
+
+def test_offline_uses_the_last_answer(github):
+    with pytest.raises(SetupError, match="not in the cache"):
+        places(offline=True)
+    online, asked = places(), len(github.tokens)
+    assert places(offline=True) == online and len(github.tokens) == asked
+
+
+def test_a_run_keeps_the_issues_as_they_were_and_not_the_token(project, github):
+    project.write(
+        "t/test_a.py", "def test_one(): assert 0\ndef test_four(): pass\ndef test_six(): assert 0"
+    )
+    project.matrix(suite={"expectations": [SOURCE]})
+    ran, asked = project.run(env=github.variables), len(github.tokens)
+    verdicts = {"test_one": "known", "test_four": "fixed", "test_six": "new"}
+    assert ran.by_name("verdict") == verdicts
+    assert (
+        project.call("report", ran.folder, env=github.variables, folder=ran.folder).by_name(
+            "verdict"
+        )
+        == verdicts
+    )
+    assert len(github.tokens) == asked
+    assert not any(
+        TOKEN.encode() in path.read_bytes() for path in ran.folder.rglob("*") if path.is_file()
+    )
