@@ -19,7 +19,7 @@ from orchestrator.system.secrets import with_credentials, without_credentials
 from orchestrator.system.uv import Uv, checked, scratch_folder
 from orchestrator.system.wheels import keep_wheel, wheel_hash
 
-_TORCH_FAMILY = re.compile(r"torch(vision|audio)?|(pytorch-)?triton(-\w+)?")
+TORCH_FAMILY = re.compile(r"torch(vision|audio)?|(pytorch-)?triton(-\w+)?")
 _PIN = re.compile(r"([\w.-]+)(?:==(\S+)| @ (\S+))")
 
 
@@ -61,7 +61,7 @@ class Resolver:
         # Which of the family are needed shows only once torch's own requirements are known.
         tied = {"torch"} - self._wheels.keys()
         draft = self._compile(tied, [*wanted.indexes, index])
-        family = filter(_TORCH_FAMILY.fullmatch, draft.keys() - self._wheels.keys() - tied)
+        family = filter(TORCH_FAMILY.fullmatch, draft.keys() - self._wheels.keys() - tied)
         tied |= {name for name in family if draft[name].index or self._serves(name)}
         try:
             return self._compile(tied, wanted.indexes)
@@ -91,6 +91,7 @@ class Resolver:
         """`tied` packages come from the named index, and from nowhere else."""
         wanted = self._wanted
         overrides = [f"{name} @ {path.as_uri()}" for name, (path, _) in self._wheels.items()]
+        overrides += wanted.overrides
         if wanted.triton and wanted.triton.name not in self._wheels:
             overrides.append(str(wanted.triton))
         prerelease = ">=0.dev0" if self._is_nightly else ""
@@ -115,11 +116,17 @@ class Resolver:
                 "pyproject.toml": tomli_w.dumps(project),
                 "overrides.txt": "\n".join(overrides),
                 "constraints.txt": "\n".join(wanted.constraints),
+                "locked.txt": "\n".join(wanted.preferences),  # uv keeps what its output file holds
             }
             for name, text in files.items():
                 (scratch / name).write_text(text, encoding="utf-8")
             arguments = ["pip", "compile", "pyproject.toml", "--generate-hashes", "--no-header"]
-            arguments += ["--emit-index-annotation", *self._target.flags()]
+            arguments += [
+                "--emit-index-annotation",
+                "--output-file",
+                "locked.txt",
+                *self._target.flags(),
+            ]
             arguments += ["--overrides", "overrides.txt"] if overrides else []
             arguments += ["--constraints", "constraints.txt"] if wanted.constraints else []
             completed = network.with_retries(

@@ -30,6 +30,10 @@ class Wanted:
     wheels: dict[str, str] = field(default_factory=dict)
     """Name to path or URL."""
     triton: Requirement | None = None
+    overrides: list[str] = field(default_factory=list)
+    """They hold whatever other packages ask for."""
+    preferences: list[str] = field(default_factory=list)
+    """They hold unless other packages rule them out."""
 
     def add(self, text: str) -> Requirement:
         if is_wheel(text):

@@ -14,6 +14,7 @@ from packaging.utils import canonicalize_name
 from orchestrator.errors import SetupError
 from orchestrator.locking.cell_files import CellFiles
 from orchestrator.locking.existing import held_by
+from orchestrator.locking.holding import Held
 from orchestrator.locking.packages import Resolver
 from orchestrator.locking.requirements import Wanted, wanted_by
 from orchestrator.model.base import digest
@@ -38,6 +39,12 @@ class Ground:
     interpreter: Interpreter | None = None
     image: str | None = None
 
+    @property
+    def target(self) -> Target:
+        return Target(
+            self.platform, self.interpreter.glibc if self.interpreter and self.image else ""
+        )
+
 
 class Locker:
     """Resolves each pin once, so that all cells of a run get the same nightly and the same tip."""
@@ -54,15 +61,14 @@ class Locker:
                 self._answers[key] = answer()
             return cast(T, self._answers[key])
 
-    def lock(self, cell: Cell, ground: Ground) -> Lock:
-        return _Resolution(self, cell, ground).lock()
+    def lock(self, cell: Cell, ground: Ground, held: Held | None = None) -> Lock:
+        return _Resolution(self, cell, ground, held).lock()
 
 
 class _Resolution:
-    def __init__(self, locker: Locker, cell: Cell, ground: Ground) -> None:
+    def __init__(self, locker: Locker, cell: Cell, ground: Ground, held: Held | None) -> None:
         self._locker, self._cell, self._ground = locker, cell, ground
-        glibc = ground.interpreter.glibc if ground.interpreter and ground.image else ""
-        self._target = Target(ground.platform, glibc)
+        self._target, self._held = ground.target, held
         self._commits: dict[str, str] = {}
         self._files = CellFiles(cell, self._commits, locker.offline)
         self._torch: Package | None = None
@@ -71,11 +77,15 @@ class _Resolution:
         spec, platform, locker = self._cell.spec, self._ground.platform, self._locker
         for name in spec.sources:
             self._commit(name)
+        commits = {name: self._commits[name] for name in spec.sources}
+        if self._held:
+            packages = self._moved_packages(self._held)
+            return self._held.lock.model_copy(update={"packages": packages, "commits": commits})
         specs = [f"python={spec.python or platform.python}", *spec.conda_packages]
         return Lock(
             platform=platform,
             packages=self._packages(),
-            commits={name: self._commits[name] for name in spec.sources},
+            commits=commits,
             conda={}
             if spec.kind != "conda"
             else locker.once(
@@ -127,17 +137,26 @@ class _Resolution:
     def _packages(self) -> dict[str, Package]:
         if self._cell.spec.kind == "existing":
             return held_by(self._ground.interpreter) if self._ground.interpreter else {}
-        wanted = wanted_by(self._cell, self._files.read)
+        wanted = self._wanted(self._files)
         if self._torch and not self._torch.url:
             wanted.add(f"torch=={self._torch.version}")
-        self._add_needs_of_sources(wanted)
         return self._resolve(wanted)
 
-    def _add_needs_of_sources(self, wanted: Wanted) -> None:
+    def _moved_packages(self, held: Held) -> dict[str, Package]:
+        if self._cell.spec.kind == "existing":
+            return held.lock.packages
+        wanted = self._wanted(self._files)
+        before = self._wanted(CellFiles(self._cell, held.lock.commits, self._locker.offline))
+        if wanted == before and not held.moved:
+            return held.lock.packages
+        return held.merged(self._resolve(held.applied(wanted, before, self._locker.base)))
+
+    def _wanted(self, files: CellFiles) -> Wanted:
         """A source is built against the environment itself, so its build tools are locked too."""
+        wanted = wanted_by(self._cell, files.read)
         cell, needs, own = self._cell, [], set()
         for name in (name for name, source in cell.spec.sources.items() if source.is_package):
-            text = self._files.find(f"{WORKSPACE}/{cell.source_path(name)}/pyproject.toml")
+            text = files.find(f"{WORKSPACE}/{cell.source_path(name)}/pyproject.toml")
             try:
                 project = parse_toml(text or "")
             except ValueError as error:
@@ -151,10 +170,12 @@ class _Resolution:
                     wanted.add(need)
             except InvalidRequirement as error:
                 raise SetupError(f"a source's pyproject.toml is not valid: {error}") from None
+        return wanted
 
     def _resolve(self, wanted: Wanted) -> dict[str, Package]:
         torch, locker = self._cell.spec.torch, self._locker
-        index, is_nightly = (torch.index, torch.version == NIGHTLY) if torch else (None, False)
+        index, version = (torch.index, torch.version or "") if torch else (None, "")
+        is_nightly = version == NIGHTLY or ".dev" in version
         resolver = Resolver(wanted, index, is_nightly, self._target, locker.base, locker.uv)
         return locker.once(["packages", repr(wanted), index, repr(self._target)], resolver.resolve)
 

@@ -31,7 +31,12 @@ def _minor(version: str) -> str:
 
 
 def ground_of(
-    cell: Cell, offline: bool, say: Say, system: Os | None = None, arch: str | None = None
+    cell: Cell,
+    offline: bool,
+    say: Say,
+    system: Os | None = None,
+    arch: str | None = None,
+    image: str | None = None,
 ) -> Ground:
     spec, system = cell.spec, system or this_machine.OS
     usual = (
@@ -49,7 +54,7 @@ def ground_of(
     is_here = (platform.os, platform.arch) == (this_machine.OS, this_machine.ARCH)
     if spec.kind == "container":
         image, interpreter = image_interpreter(
-            cell, None, offline, lambda text: say(cell.name, text)
+            cell, image, offline, lambda text: say(cell.name, text)
         )
         found = Platform(
             os="linux", arch=normal_arch(interpreter.machine), python=_minor(interpreter.version)

@@ -1,0 +1,1 @@
+"""`bisect`. A step is an ordinary run of one test, with another lock."""

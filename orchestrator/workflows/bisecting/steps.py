@@ -1,0 +1,197 @@
+"""Runs the test with one lock, and says whether that is good, bad or no answer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator.errors import InputError, Interrupted, NetworkError, SetupError
+from orchestrator.hardware.host import Inspector
+from orchestrator.locking.moving import at_commits
+from orchestrator.model.attempt import FAILURES
+from orchestrator.model.cell import Cell, Matrix
+from orchestrator.model.ids import split_id
+from orchestrator.model.job import Selection
+from orchestrator.model.lock import Lock
+from orchestrator.model.run import RunOptions
+from orchestrator.reports.progress import Display
+from orchestrator.reports.wording import one_line
+from orchestrator.runs.folder import RunFolder
+from orchestrator.runs.journal import read_journal
+from orchestrator.runs.results import read_rows
+from orchestrator.system import network, stopping
+from orchestrator.system.files import remove
+from orchestrator.system.secrets import redact
+from orchestrator.workflows.bisecting.notebook import Notebook, Step
+from orchestrator.workflows.expecting import Library
+from orchestrator.workflows.running import finish, new_record
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What every step does."""
+
+    test: str
+    repeat: int
+    options: RunOptions
+
+
+@dataclass(frozen=True)
+class Point:
+    """Something to try. Its lock is made only if it comes to that."""
+
+    label: str
+    cell: Cell
+    lock: Callable[[], Lock]
+
+
+@dataclass(frozen=True)
+class Judged:
+    label: str
+    verdict: str
+    step: Step
+    run: Path | None
+    is_remembered: bool
+
+
+class Stepper:
+    def __init__(
+        self, trial: Trial, matrix: Matrix, notebook: Notebook, tell: Callable[[Judged], None]
+    ) -> None:
+        self.notebook = notebook
+        self._trial, self._matrix, self._tell = trial, matrix, tell
+        self._inspector, self._library = Inspector(), Library(trial.options.offline)
+        self._bad_end: Step | None = None
+
+    def check_ends(self, good: Point, bad: Point) -> None:
+        for point, name in ((bad, "bad"), (good, "good")):
+            step = self.step(point)
+            self._bad_end = self._bad_end or step
+            where = f"the {name} end, {point.label}"
+            if step.result == "unbuildable":
+                raise SetupError(f"{where}, cannot be set up: {step.message}")
+            if step.result == "absent":
+                raise InputError(
+                    f"{self._trial.test} does not run at {where}: {step.message}",
+                    "Check the id, or choose an end at which the test exists and is not skipped.",
+                )
+            if name == "bad" and step.result == "passed":
+                raise InputError(
+                    f"{self._trial.test} passes at {where}",
+                    "Check the ends. If the test fails only at times, give --repeat N.",
+                )
+            if name == "good" and step.result != "passed":
+                raise InputError(
+                    f"{self._trial.test} fails at {where}, too: {step.message}",
+                    "Choose an earlier end. If it passed there once, the cause is not a pin: "
+                    "look at the driver, the machine and local files.",
+                )
+
+    def is_bad(self, point: Point) -> bool | None:
+        return {"good": False, "bad": True}.get(self._verdict(self.step(point)))
+
+    def how_it_fails(self, point: Point) -> list[str]:
+        step = self.notebook.notes.steps[point.label]
+        end = self._bad_end or step
+        notes = [f"It fails with: {step.message}"]
+        if step.cause != end.cause or _error_type(step) != _error_type(end):
+            notes.append(
+                f"The bad end fails in another way, so there may be a second cause: {end.message}"
+            )
+        return notes
+
+    def step(self, point: Point) -> Step:
+        stopping.check()
+        remembered = self.notebook.notes.steps.get(point.label)
+        step = remembered or self._take(point)
+        self.notebook.write(steps=self.notebook.notes.steps | {point.label: step})
+        run = self.notebook.path / step.run if step.run else None
+        self._tell(Judged(point.label, self._verdict(step), step, run, bool(remembered)))
+        return step
+
+    def _verdict(self, step: Step) -> str:
+        """A broken import or installation is the failure sought only if the bad end has it too."""
+        bad_end = self._bad_end or step
+        if step.result == "passed":
+            return "good"
+        if step.result == "unloadable":
+            return "bad" if bad_end.result == "unloadable" else "skipped"
+        is_broken = step.cause == "environment" and bad_end.cause != "environment"
+        return "bad" if step.result == "failed" and not is_broken else "skipped"
+
+    def _take(self, point: Point) -> Step:
+        try:
+            lock = point.lock()
+        except NetworkError:
+            raise
+        except SetupError as error:
+            stopping.check()
+            return Step(result="unbuildable", message=redact(error.cause))
+        number = len(self.notebook.notes.steps) + 1
+        for attempt in range(1, self._trial.repeat + 1):
+            name = f"step-{number}" + (f"-try-{attempt}" if attempt > 1 else "")
+            step = self._run(_for_one_test(point.cell, lock), lock, self.notebook.path / name)
+            if step.result != "passed":
+                break
+        return step.model_copy(update={"lock": lock, "run": name})
+
+    def _run(self, cell: Cell, lock: Lock, path: Path) -> Step:
+        options = self._trial.options.model_copy(update={"run_skipped": True})
+        selection = Selection(tests=[self._trial.test])
+        record = new_record(self._matrix, [cell], {cell.name: lock}, selection, options)
+        remove(path)  # what an interrupted try left
+        stopping.check()
+        folder = RunFolder.create(path, record)
+        finish(folder, Display(is_quiet=True), self._library, self._inspector)
+        if folder.record.state == "interrupted":
+            raise Interrupted
+        if problem := folder.record.problems.get(cell.name):
+            if isinstance(
+                error := network.failure("a step cannot be set up", problem), NetworkError
+            ):
+                raise error
+            return Step(result="unbuildable", message=problem)
+        return _outcome(folder, cell, self._trial.test)
+
+
+def _error_type(step: Step) -> str:
+    return step.message.replace(":", " ").partition(" ")[0]
+
+
+def _for_one_test(cell: Cell, lock: Lock) -> Cell:
+    """Retries would hide a failure. Of the expectations, only tolerances change an outcome."""
+    suites = {
+        name: suite.model_copy(
+            update={
+                "retries": 0,
+                "min_tests": 0,
+                "expectations": [
+                    each
+                    for each in suite.expectations
+                    if (each.file or "").endswith((".yaml", ".yml"))
+                ],
+            }
+        )
+        for name, suite in cell.suites.items()
+    }
+    return at_commits(cell, lock.commits).model_copy(update={"suites": suites})
+
+
+def _outcome(folder: RunFolder, cell: Cell, test: str) -> Step:
+    rows = {key[1]: row for key, row in read_rows(folder.path).get(cell.name, {}).items()}
+    failures = sorted(
+        (not split_id(id)[1], id) for id, row in rows.items() if row.outcome in FAILURES
+    )
+    if failures:
+        is_whole_file, row = failures[0][0], rows[failures[0][1]]
+        message = one_line(row.message or row.outcome)
+        return Step(
+            result="unloadable" if is_whole_file else "failed", message=message, cause=row.cause
+        )
+    outcomes = {row.outcome for row in rows.values()}
+    if outcomes & {"passed", "xfailed"} and "not-run" not in outcomes:
+        return Step(result="passed")
+    if "skipped" in outcomes:
+        return Step(result="absent", message="the test skips itself")
+    journals = (read_journal(folder.journal(*job)) for job in folder.jobs())
+    reasons = [why for each in journals for why in (each.stop_reason, *each.problems) if why]
+    return Step(result="absent", message=reasons[0] if reasons else f"there is no {test}")
