@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from sys import intern
 
 from orchestrator.model.attempt import Result
 from orchestrator.reports.wording import one_line
@@ -14,6 +15,15 @@ _LATER = {"new": 1, "flaky": 4, "known": 8}
 
 def _size(result: Result) -> int:
     return sum(len(each.message) + len(each.details) + len(each.output) for each in result.attempts)
+
+
+def _strip(result: Result) -> None:
+    """What is left is mostly the same in thousands of results, so they share one copy."""
+    result.signature = intern(result.signature or "")
+    result.mismatch = result.passing_tolerance = None
+    for attempt in result.attempts:
+        attempt.file, attempt.message = intern(attempt.file), intern(one_line(attempt.message))
+        attempt.details = attempt.output = ""
 
 
 class Evidence:
@@ -42,6 +52,5 @@ class Evidence:
             room -= _size(self._ranked[count][1])
             count += 1
         for _, result in self._ranked[count:]:
-            for attempt in result.attempts:
-                attempt.message, attempt.details, attempt.output = one_line(attempt.message), "", ""
+            _strip(result)
         del self._ranked[count:]

@@ -48,6 +48,15 @@ def _slowest(summary: RunSummary, count: int) -> list[tuple[float, str, str, str
     return [test for test in heapq.nlargest(count, tests) if test[0] >= 0.05]
 
 
+def _main_facts(summary: RunSummary) -> dict[str, list[str]]:
+    """The values that the cells have of the few facts which everyone asks for."""
+    values = {
+        name: list(dict.fromkeys(facts[name] for facts in summary.facts.values() if name in facts))
+        for name in ("torch", "python", "device", "driver", "cpu")
+    }
+    return {name: each for name, each in values.items() if each}
+
+
 def _overview(summary: RunSummary) -> dict[str, Any]:
     run = summary.run
     states = {(job.cell, job.suite): wording.job_state(summary, job) for job in summary.jobs}
@@ -74,6 +83,7 @@ def _overview(summary: RunSummary) -> dict[str, Any]:
         "flaky": [result for result in notable if result.verdict == "flaky"],
         "failures": sum(1 for result in notable if result.cause),
         "inaccurate": sum(1 for result in notable if result.cause == "accuracy"),
+        "main_facts": _main_facts(summary),
         "slowest": _slowest(summary, 6),
         "timeline": timeline_of(summary),
     }

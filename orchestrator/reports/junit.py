@@ -1,46 +1,62 @@
 """A cell's JUnit file, with class names as pytest writes them."""
 
+import re
 import shutil
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
-from xml.etree.ElementTree import Element, SubElement, tostring
-from xml.sax.saxutils import quoteattr
+from xml.etree.ElementTree import tostring
+from xml.sax.saxutils import escape, quoteattr
 
-from junitparser import Error, Failure, Skipped, TestCase
+from junitparser import Error, Failure, Skipped
 
 from orchestrator.model.attempt import Result
 from orchestrator.model.ids import junit_names
 from orchestrator.reports.wording import one_line, printable
 from orchestrator.system.files import replacing
 
+_NEEDS_CARE = re.compile(r"[^ !#-%'-;=?-~]")
 
-def _case(result: Result, classname: str, name: str) -> tuple[Element, str]:
-    """The case, and what it counts as. A CI server turns red exactly where the exit code does."""
+
+def _quoted(text: str) -> str:
+    return quoteattr(printable(text)) if _NEEDS_CARE.search(text) else f'"{text}"'
+
+
+@lru_cache(maxsize=1024)
+def _xml(kind: type[Error | Failure | Skipped], message: str, type_: str, text: str = "") -> str:
+    """Cached, since thousands of tests are skipped for one reason."""
+    element = kind(message, type_)
+    element.text = printable(text)
+    return tostring(element._elem, encoding="unicode")
+
+
+def _content(result: Result) -> tuple[str, str]:
+    """What a case holds, and what it counts as. CI turns red exactly where the exit code does."""
     last, telling = result.last, result.telling
-    case = TestCase(name, classname, round(last.duration, 3))
-    message, kind = one_line(telling.message, 1000), "passed"
+    message, content, kind = one_line(telling.message, 1000), "", "passed"
     if result.verdict == "missing":
-        case.result, kind = [Error(f"not run: {message}", "not-run")], "errors"
+        content, kind = _xml(Error, f"not run: {message}", "not-run"), "errors"
     elif result.verdict == "new":
         is_error = telling.outcome != "failed" or not telling.name
-        failure = (Error if is_error else Failure)(message, result.cause)
-        failure.text = printable(telling.details or telling.message)
-        case.result, kind = [failure], "errors" if is_error else "failures"
+        element, kind = (Error, "errors") if is_error else (Failure, "failures")
+        content = _xml(element, message, result.cause, telling.details or telling.message)
     elif last.has_failed:
-        case.result, kind = (
-            [Skipped(f"{result.verdict} failure ({result.rule}): {message}", "pytest.xfail")],
-            "skipped",
-        )
+        message = f"{result.verdict} failure ({one_line(result.rule or '')}): {message}"
+        content, kind = _xml(Skipped, message, "pytest.xfail"), "skipped"
     elif last.outcome != "passed":
-        case.result, kind = (
-            [Skipped(message, f"pytest.{'skip' if last.outcome == 'skipped' else 'xfail'}")],
-            "skipped",
-        )
+        type_ = "pytest.skip" if last.outcome == "skipped" else "pytest.xfail"
+        content, kind = _xml(Skipped, message, type_), "skipped"
     if telling.has_failed and telling.output:
-        SubElement(case._elem, "system-out").text = printable(telling.output)
-    return case._elem, kind
+        content += f"<system-out>{escape(printable(telling.output))}</system-out>"
+    return content, kind
+
+
+def _case(classname: str, name: str, seconds: float, content: str) -> str:
+    """Written as text, which is ten times as fast as through junitparser."""
+    start = f'<testcase classname={_quoted(classname)} name={_quoted(name)} time="{seconds:.3f}"'
+    return f"{start}>{content}</testcase>\n" if content else f"{start}/>\n"
 
 
 class JUnitWriter:
@@ -54,34 +70,29 @@ class JUnitWriter:
         self._seconds = 0.0
 
     def add(self, results: Sequence[Result]) -> None:
+        cases = []
         for result in results:
             last = result.attempts[-1]
-            classname, name = map(
-                printable, junit_names(result.path or ("" if last.name else last.file), last.name)
+            classname, name = junit_names(
+                result.path or ("" if last.name else last.file), last.name
             )
             self._seconds += last.duration
-            if last.outcome == "passed" and not result.cause:
-                # Nearly every case, and ten times as fast as through junitparser.
-                self._cases.write(
-                    f'<testcase classname={quoteattr(classname)} name={quoteattr(name)} time="{last.duration:.3f}"/>\n'
-                )
-            else:
-                self._write(*_case(result, classname, name))
+            content = ""
+            if last.outcome != "passed" or result.cause:
+                content, kind = _content(result)
+                self._counts[kind] += 1
+            cases.append(_case(classname, name, last.duration, content))
+        self._cases.write("".join(cases))
         self._counts["tests"] += len(results)
-
-    def _write(self, case: Element, kind: str) -> None:
-        self._cases.write(tostring(case, encoding="unicode") + "\n")
-        self._counts[kind] += 1
 
     def end_suite(self, name: str, problems: Sequence[str]) -> None:
         """A suite that is incomplete without any test to show for it gets a case that says so."""
         if problems and not self._counts["errors"]:
-            case = TestCase("incomplete", name, 0)
-            case.result = [Error(printable("\n".join(problems)), "incomplete")]
-            self._write(case._elem, "errors")
-            self._counts["tests"] += 1
+            error = _xml(Error, printable("\n".join(problems)), "incomplete")
+            self._cases.write(_case(name, "incomplete", 0, error))
+            self._counts.update(["tests", "errors"])
         self._suites.write(
-            f'<testsuite name={quoteattr(name)}{_attributes(self._counts)} time="{self._seconds:.3f}">\n'
+            f'<testsuite name={_quoted(name)}{_attributes(self._counts)} time="{self._seconds:.3f}">\n'
         )
         self._cases.seek(0)
         shutil.copyfileobj(self._cases, self._suites)
@@ -94,7 +105,7 @@ class JUnitWriter:
     def close(self, name: str) -> None:
         with self._cases, self._suites, replacing(self._path) as file:
             file.write(
-                f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites name={quoteattr(printable(name))}{_attributes(self._totals)}>\n'
+                f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites name={_quoted(name)}{_attributes(self._totals)}>\n'
             )
             self._suites.seek(0)
             shutil.copyfileobj(self._suites, file)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from orchestrator.model.summary import Group, RunSummary
 from orchestrator.reports.wording import (
     counted,
+    group_title,
     job_state,
     one_line,
     printable,
@@ -67,7 +68,7 @@ def _grid(summary: RunSummary) -> str:
 
 def _group(group: Group) -> Iterator[str]:
     first = group.results[0]
-    yield f"### {len(group.results):,} × {group.cause}: {text(group.signature)}"  # noqa: RUF001
+    yield f"### {len(group.results):,} × {group.cause}: {text(group_title(group))}"  # noqa: RUF001
     yield bullets([f"{result.last.id} ({result.cell})" for result in group.results])
     if group.separated_by:
         yield f"What separates the cells:\n\n{bullets(group.separated_by, 5)}"

@@ -12,6 +12,7 @@ from typing import Any
 
 from orchestrator.model.attempt import Attempt, Result
 from orchestrator.model.summary import ABSENT, STATES, JobSummary, RunSummary, status_of
+from orchestrator.reports.wording import group_title
 
 MAX_BYTES = 8_500_000
 """Of all parts together. It leaves room for the rest of a page of 10 MB."""
@@ -110,6 +111,7 @@ def page_data(summary: RunSummary, evidence: Sequence[Result]) -> PageData:
             "ids": list({job.suite: list(job.rows) for job in summary.jobs}.items()),
             "jobs": jobs,
             "notes": list(notes),
+            "titles": [group_title(group) for group in summary.groups[:MAX_NOTES]],
             "separations": [group.separated_by[:8] for group in summary.groups[:MAX_NOTES]],
             "opSets": list(op_sets),
             "mismatches": [[*place(result), result.mismatch] for result in measured],

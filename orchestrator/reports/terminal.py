@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from orchestrator.model.summary import Group, RunSummary
 from orchestrator.reports.wording import (
     counted,
+    group_title,
     job_state,
     one_line,
     printable,
@@ -25,7 +26,7 @@ def indented(text: str) -> str:
 
 
 def _group_lines(group: Group, run_folder: str) -> Iterator[str]:
-    yield f"{len(group.results):,} x {group.cause}: {indented(one_line(group.signature))}"
+    yield f"{len(group.results):,} x {group.cause}: {indented(group_title(group))}"
     for result in group.results[:_NAMED]:
         yield indented(f"  - {one_line(result.last.id)} ({one_line(result.cell)})")
     if len(group.results) > _NAMED:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from orchestrator.model.attempt import Result
-from orchestrator.model.summary import STATUSES, JobSummary, RunSummary
+from orchestrator.model.summary import STATUSES, Group, JobSummary, RunSummary
 
 # Control characters, lone surrogates, and those that reorder or break a line.
 _UNPRINTABLE = re.compile(
@@ -56,6 +56,17 @@ def job_state(summary: RunSummary, job: JobSummary) -> str:
     if job.problems or job.cell in summary.run.problems:
         return "incomplete"
     return "failed" if job.verdicts["new"] else "ok"
+
+
+def group_title(group: Group) -> str:
+    """Its signature, which blanks numbers and names, unless all its failures have the same."""
+    line = group.results[0].telling.message.partition("\n")[0]
+    says_as_much = line[:12] == group.signature[:12] and line.count(" ") >= group.signature.count(
+        " "
+    )
+    is_shared = says_as_much and len(line) < 160
+    is_shared = is_shared and all(each.telling.message.startswith(line) for each in group.results)
+    return one_line(line if is_shared else group.signature)
 
 
 def verdict_sentence(summary: RunSummary) -> str:

@@ -47,14 +47,14 @@ function errorPlot(strips) {
         tabindex: -1,
         title: `${scientific(value)} in ${printable(result.id)}`,
         // Steps of the golden ratio spread equal errors evenly across the strip.
-        style: `left:${percent(value)}%;top:${22 + 56 * ((0.5 + number * 0.618) % 1)}%`,
+        style: `left:${percent(value)}%;top:${18 + 64 * ((0.5 + number * 0.618) % 1)}%`,
       }),
     );
     const ratio = worst / allowed;
-    const times = ratio >= 100 && ratio < 1e4 ? grouped(Math.round(ratio)) : scientific(ratio);
+    const times = ratio >= 100 && ratio < 1e6 ? grouped(Math.round(ratio)) : scientific(ratio);
     return [
       element("code", {}, `${name} ${allowed === undefined ? "not given" : scientific(allowed)}`),
-      element("div.strip", {}, allowed >= 0 && element("span", { style: `width:${percent(allowed)}%` }), drawn.reverse()),
+      element(dots.length > 30 ? "div.strip.dense" : "div.strip", {}, allowed >= 0 && element("span", { style: `width:${percent(allowed)}%` }), drawn.reverse()),
       element("small", {}, allowed > 0 && `${dots.length > 1 ? "up to " : ""}${times}×`),
     ];
   });

@@ -75,7 +75,7 @@ class Detail {
       detail && mismatchPart(result, detail),
       this.cellsPart(result),
       result.ops.length && part("Ran on the CPU", element("pre", {}, result.ops.join("\n"))),
-      detail && attemptParts(detail),
+      detail && attemptParts(detail).reverse(),
       this.groupPart(result),
     );
     this.dialog.replaceChildren(this.header(result), body);
@@ -103,7 +103,7 @@ class Detail {
 
   notePart({ note, cause }) {
     const cut = "The page has no room for this test's own message, stack and output. They are in results.jsonl and logs/.";
-    return note && part(cause ? "Message, without its numbers" : "Reason",
+    return note && part(cause ? "Its group's message" : "Reason",
       element("pre.message", {}, note), cause && element("p.notice", {}, cut));
   }
 

@@ -13,6 +13,7 @@ class Results {
   constructor(index, places) {
     this.index = index;
     this.jobs = index.jobs;
+    index.notes.forEach((note, number) => note[2] && (note[1] = index.titles[number - 1]));
     const suites = new Map(index.ids.map(([name, ids]) => [name, { ids, lowered: null }]));
     let size = 0;
     for (const job of this.jobs) {
