@@ -1,5 +1,6 @@
 """`submit` on a real cluster of two nodes."""
 
+import contextlib
 import signal
 import sys
 import uuid
@@ -54,11 +55,21 @@ def cluster(slurm, project):
 def write_suite(project, environment=THIS_PYTHON, env=None, **top):
     project.write("t/test_a.py", SUITE)
     project.write("hold", "")
-    project.matrix(environment | {"env": {"NOTES": str(project.path), **(env or {})}}, **top)
+    variables = {"NOTES": str(project.path), **(env or {})}
+    passed = ["SLURM_JOB_ID", "SLURMD_NODENAME"]
+    project.matrix(environment | {"env": variables, "pass_env": passed}, **top)
 
 
-def submit(project, *arguments):
-    return project.start("submit", "m.yaml", "--out", "out", "--workers", "1", *arguments)
+@pytest.fixture
+def submit(project, cluster):
+    with contextlib.ExitStack() as stack:
+
+        def start(*arguments, env=None):
+            process = project.start("submit", "m.yaml", "--out", "out", *arguments, env=env)
+            stack.callback(process.kill)
+            return process
+
+        yield start
 
 
 def waiting_jobs(project, process, count):
@@ -67,7 +78,7 @@ def waiting_jobs(project, process, count):
         jobs = sorted(path.name.partition("-")[2] for path in project.path.glob("waiting-*"))
         return len(jobs) >= count and jobs
 
-    return wait_until(waiting, 180)
+    return wait_until(waiting, 90)
 
 
 def starts(project):
@@ -80,12 +91,12 @@ def essence(ran):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("how", [[], ["--full", "--signal=KILL"]], ids=["cancelled", "killed"])
-def test_a_job_killed_midway_changes_no_result(project, cluster, wheels, how):
+def test_a_job_killed_midway_changes_no_result(project, cluster, submit, wheels, how):
     project.use_empty_cache()
     write_suite(project, {"kind": "venv"}, axes={"env.SIDE": ["a", "b"]})
     project.write("t/test_b.py", OTHERS)
     project.write("t/test_c.py", "import absent")
-    process = submit(project, "--shards", "2")
+    process = submit("--shards", "2")
     victim = waiting_jobs(project, process, 4)[0]
     cluster.ask("scancel", *how, victim)
     wait_until(lambda: victim not in cluster.jobs())
@@ -101,14 +112,12 @@ def test_a_job_killed_midway_changes_no_result(project, cluster, wheels, how):
 
 
 @pytest.mark.slow
-def test_each_job_stays_inside_the_devices_that_it_was_granted(project, cluster):
+def test_each_job_stays_inside_the_devices_that_it_was_granted(project, cluster, submit):
     toy = {"mask": "TOY_MASK", "devices": [sys.executable, "-c", "print(0); print(1)"]}
     settings = {"gres": "gpu:toy:1", "constraint": "cards", "time": "10:00"}
     write_suite(project, THIS_PYTHON | {"backend": "toy", "slurm": settings}, backends={"toy": toy})
     # The login node's mask says nothing about a compute node.
-    process = project.start(
-        "submit", "m.yaml", "--out", "out", "--shards", "2", env={"TOY_MASK": "7"}
-    )
+    process = submit("--shards", "2", env={"TOY_MASK": "7"})
     waiting_jobs(project, process, 2)
     assert cluster.jobs("%N/%l") == ["n2/10:00"] * 2
     (project.path / "hold").unlink()
@@ -119,10 +128,10 @@ def test_each_job_stays_inside_the_devices_that_it_was_granted(project, cluster)
 
 
 @pytest.mark.slow
-def test_ctrl_c_cancels_running_and_waiting_jobs_and_submit_goes_on_later(project, cluster):
+def test_ctrl_c_cancels_running_and_waiting_jobs_and_submit_goes_on_later(project, cluster, submit):
     mark = uuid.uuid4().hex
     write_suite(project, THIS_PYTHON | {"slurm": {"exclusive": True}}, {"MARK": mark})
-    process = submit(project, "--shards", "3")
+    process = submit("--shards", "3", "--workers", "1")
     waiting_jobs(project, process, 2)
     assert sorted(cluster.jobs("%T")) == ["PENDING", "RUNNING", "RUNNING"]
     assert project.call("submit", "out").code == 2
@@ -137,9 +146,9 @@ def test_ctrl_c_cancels_running_and_waiting_jobs_and_submit_goes_on_later(projec
 
 
 @pytest.mark.slow
-def test_a_shard_that_is_given_up_is_named(project, cluster):
+def test_a_shard_that_is_given_up_is_named(project, cluster, submit):
     write_suite(project)
-    process = submit(project, "--restarts", "0")
+    process = submit("--restarts", "0")
     cluster.ask("scancel", *waiting_jobs(project, process, 1))
     merged = project.finish(process, "out")
     assert (merged.code, "given up after 1 job" in merged.stderr) == (3, True), merged
@@ -147,9 +156,9 @@ def test_a_shard_that_is_given_up_is_named(project, cluster):
 
 
 @pytest.mark.slow
-def test_refused_settings_leave_no_job_behind(project, cluster):
+def test_refused_settings_leave_no_job_behind(project, cluster, submit):
     write_suite(project, axes={"slurm.partition": ["all", "absent"]})
-    ran = project.finish(submit(project))
+    ran = project.finish(submit())
     assert (ran.code, "Slurm refused a job of e+slurm.partition=absent" in ran.stderr) == (3, True)
     wait_until(lambda: not cluster.jobs())
 
