@@ -39,6 +39,9 @@ class Findings:
             order = (line.is_reply, -source, line.number)
             self._claims.setdefault((kind, name), []).append((order, value))
 
+    def withdraw(self, kind: str, name: str) -> None:
+        self._claims.pop((kind, name), None)
+
     def package(self, name: str, version: str, source: Source, line: Line) -> None:
         if name.lower() in ("torch", "pytorch"):
             self.claim("torch", version, source, line)

@@ -17,6 +17,11 @@ _PREFIX = re.compile(r"(?:> ?)*(?:\d{4}-\d\d-\d\dT[\d:.]+Z *)?(?:\[rank\d+\]: *)
 _STRUCK = re.compile(
     r"(?<!~)~~(?![~ ])((?:~?[^~])+)(?:~~|$)|<(?:del|s|strike)>([^<]*)(?:</\w+>|$)|^(?:[-*] )?~([^~]+)~$"
 )
+_STRUCK_LINES = re.compile(r"(?m)^~~([^~\n]+(?:\n[^~\n]+)+)~~")
+_FENCE = re.compile(r"`{3,}[^`]*|~~~\w*")
+_ONCE_PASSED = re.compile(
+    r"(?i)\b(?:these|following|tests|cases)\b.{0,60}\b(?:last|before|previous|earlier)"
+)
 _TAG = re.compile(r"(?i)</?(?:b|i|p|em|strong|code|pre|details|summary|li|ul|div|span)>")
 _HEADING = re.compile(r"#{1,6} +(.*)|\*\*([^*]{1,60})\*\*:?$|(Versions?|Environment):?$")
 _REPLY = re.compile(r"\S+ (?:· (?:comment|review)\b|commented (?:on \w|\w+ \w+ ago))")
@@ -46,13 +51,13 @@ def read_lines(text: str) -> tuple[list[Line], list[Line]]:
     heading = ""
     is_code = is_reply = follows_gap = False
     for number, content in _joined(_plain(text)):
-        if content.startswith(("```", "~~~")) and content.count("```") < 2:
+        if content[:1] in "`~" and _FENCE.fullmatch(content):
             is_code, content = not is_code, ""
         elif ("·" in content or " commented " in content) and _REPLY.match(content):
             is_code, is_reply, heading, content = False, True, "", ""
         if "~" in content or "<" in content:
             found = (piece[piece.lastindex or 0] for piece in _STRUCK.finditer(content))
-            struck += [Line(number, piece, piece) for piece in found]
+            struck += [Line(number, piece, piece) for piece in found if piece]
             content = _TAG.sub("", _STRUCK.sub("", content)).strip()
         if not content:
             follows_gap = True
@@ -84,6 +89,7 @@ def read_lines(text: str) -> tuple[list[Line], list[Line]]:
 
 def _plain(text: str) -> str:
     text = _INVISIBLE.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
+    text = _STRUCK_LINES.sub(lambda found: found[0].replace("\n", "~~\n~~"), text)
     for typed, plain in _TYPOGRAPHY.items():
         text = text.replace(typed, plain)
     return _ENTITY.sub(
@@ -123,6 +129,8 @@ def _blank_working_blocks(lines: list[Line]) -> None:
                 line.failing = ""
         if line.failing != line.text and not line.is_title and not opener:
             introduces = line.is_heading or line.text.rstrip("*_ ").endswith(":")
-            if (introduces or (line.is_reply and not line.failing)) and says_works(line.text):
-                opener = line
+            introduces = introduces or (line.is_reply and not line.failing)
+            is_source = line.is_code and "good" not in line.text.lower()
+            if introduces and not is_source and not _ONCE_PASSED.search(line.text):
+                opener = line if says_works(line.text) else None
         previous = line

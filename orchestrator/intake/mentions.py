@@ -96,8 +96,14 @@ def _agree(surer: _Mention, other: _Mention) -> bool:
     classes = surer.test.test_class, other.test.test_class
     if all(classes) and classes[0] != classes[1]:
         return False
-    if other.role <= Role.TRACED or not surer.test.file or not other.test.file:
+    is_vaguer = other.role <= Role.TRACED and other.role < surer.role
+    if is_vaguer or not surer.test.file or not other.test.file:
         return True
+    if _base(surer) == _base(other):
+        folders = {
+            (each.test.file or "").rpartition("/")[0].rpartition("/")[2] for each in (surer, other)
+        }
+        return len(folders - {"", ".", ".."}) < 2 or other.role < Role.RUN
     # torch-xpu-ops runs the tests of PyTorch's test_x.py from its own test_x_xpu.py.
     return _base(surer).replace("_xpu.py", ".py") == _base(other).replace("_xpu.py", ".py")
 

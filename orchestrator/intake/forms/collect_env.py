@@ -10,6 +10,10 @@ from orchestrator.intake.vocabulary import (
 )
 
 _PACKAGE = re.compile(rf"\[(pip3?|conda|uv)\] +([A-Za-z][\w.-]*)(?:==| +){VERSION}")
+# libze1, which is listed beside these, is only the loader.
+_INTEL_DRIVER = re.compile(
+    r"[*-] (?:intel-opencl(?:-icd)?|libze-intel-gpu1|intel-level-zero-gpu): +(\d+(?:\.\d+)+)"
+)
 _AVAILABLE = re.compile(
     r"(?i)Is (XPU|CUDA) available *: True|(ROCM) used to build PyTorch *: \d",
 )
@@ -25,6 +29,8 @@ def read(lines: list[Line], found: Findings) -> None:
             else:
                 has_pip = True
                 found.package(package[2], package[3], Source.TOOL, line)
+        elif driver := _INTEL_DRIVER.match(line.failing):
+            found.claim("driver", driver[1], Source.TOOL, line)
         elif device := _AVAILABLE.match(line.failing):
             name = (device[1] or device[2]).lower()
             found.claim("available", name, Source.LABEL if name == "cuda" else Source.TOOL, line)

@@ -1,6 +1,8 @@
 """PyTorch's `DISABLED test_name (__main__.Class)` issues."""
 
 import re
+from dataclasses import replace
+from urllib.parse import unquote
 
 from orchestrator.intake.findings import Findings
 from orchestrator.intake.lines import Line
@@ -24,9 +26,14 @@ def read(lines: list[Line], found: Findings) -> None:
             place = title[2].removeprefix("main.").removesuffix(f".{title[1]}")
             test = from_dotted(place, title[1])
             found.tests.add(test, Role.LISTED, line)
-        elif (
-            test
-            and line.text.startswith("Test file path")
-            and (file := first(TEST_FILE, line.text))
-        ):
-            found.tests.add(ReportedTest(file, test.test_class, test.name), Role.FAILED, line)
+        elif test and (file := _file_of(test, line.text)):
+            found.tests.add(replace(test, file=file), Role.FAILED, line)
+
+
+def _file_of(test: ReportedTest, text: str) -> str:
+    """The link to recent failures is often copied from a sibling's issue, so its name is not read."""
+    if text.startswith("Test file path"):
+        return first(TEST_FILE, text)
+    if "%3A%3A" not in text:
+        return ""
+    return first(rf"{TEST_FILE}::{re.escape(test.test_class or '')}::", unquote(text))

@@ -7,7 +7,7 @@ from orchestrator.intake.lines import Line
 from orchestrator.intake.mentions import Role
 from orchestrator.model.facts import ReportedTest
 
-_RESULT = re.compile(r"\[ {0,6}(RUN|OK|FAILED|SKIPPED) {0,6}\] ([A-Za-z_][\w/]*)\.([\w/]+)")
+_RESULT = re.compile(r"\[ {0,8}(RUN|OK|FAILED|SKIPPED) {0,8}\] ([A-Za-z_][\w/]*)\.([\w/]+)")
 
 
 def read(lines: list[Line], found: Findings) -> None:

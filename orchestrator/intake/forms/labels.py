@@ -113,7 +113,8 @@ def _read_project(project: str, label: str, value: str, line: Line, found: Findi
         found.claim("repositories", url[0], Source.LABEL, line, project)
     links = re.findall(rf"/(?:commits?|tree)/{HASH}", value)
     value = re.sub(r"https?://\S+", " ", value)
-    for commit in [first(HASH, value), *links[:1]]:
+    # One short hash in 27 has no letter. Eight digits are rather a date.
+    for commit in [first(HASH, value), *links[:1], first(r"^\W?(\d{7})\W?$", value)]:
         found.claim("commits", commit, Source.LABEL, line, project)
     version = re.search(VERSION, value)
     if version and project != "torch-xpu-ops":

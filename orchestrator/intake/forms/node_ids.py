@@ -1,7 +1,6 @@
 """pytest's `file.py::Class::name[params]`, wherever it stands."""
 
 import re
-from urllib.parse import unquote
 
 from orchestrator.intake.findings import Findings
 from orchestrator.intake.lines import Line
@@ -9,6 +8,7 @@ from orchestrator.intake.mentions import Role
 from orchestrator.intake.vocabulary import (
     TEST_NAME,
 )
+from orchestrator.intake.working import says_fails
 from orchestrator.model.facts import ReportedTest
 
 _NODE_ID = re.compile(
@@ -16,27 +16,34 @@ _NODE_ID = re.compile(
     rf"(?:(?:::|\.)({TEST_NAME})|(?<!\.py)(?![\w:]))"
 )
 _CLASS_AND_NAME = re.compile(rf"(?<![\w:.])([A-Z]\w{{1,200}})::({TEST_NAME})")
-_FINE = re.compile(r"\b(?:PASSED|SKIPPED|XFAIL|(?<=\.\.\. )ok)\b")
-_FAILED = re.compile(r"\b(?:FAILED|ERROR|XPASS|crashed)\b")
+_STATUS = re.compile(
+    r"\b(?:FAILED|ERROR|XPASS|crashed|(?P<fine>PASSED|SKIPPED|XFAIL|(?<=\.\.\. )ok))\b"
+    r"|(?P<cell>\| *(?i:pass|passed|skipped) *(?:\||$))"
+)
 _NOT_A_RESULT = re.compile(r"(?:--deselect[= ]['\"]?|\ds (?:call|setup|teardown) {1,8})$")
 
 
 def read(lines: list[Line], found: Findings) -> None:
+    is_warning = False
     for line, following in zip(lines, [*lines[1:], None], strict=False):
-        if "::" not in line.text and "%3A%3A" not in line.text:
+        if line.text.startswith(("==", "-- Docs")) or line.is_heading:
+            is_warning = "warnings summary" in line.text
+        if "::" not in line.text or "items in this shard" in line.text:
             continue
-        text, failing = unquote(line.text), unquote(line.failing)
-        if "Running " in text and "items in this shard" in text:
-            continue
-        if status := _FAILED.search(text) or _FINE.search(text):
-            is_fine = status.re is _FINE
-        else:  # what a test prints pushes its result to a later line
-            is_fine = bool(following and "::" not in following.text and _FINE.match(following.text))
-        for test in _tests(text if status or is_fine else failing):
-            if is_fine:
+        status = _STATUS.search(line.text)
+        is_failure = bool(status and not status.lastgroup)
+        if not status and following and "::" not in following.text:
+            status = _STATUS.match(following.text)  # what a test prints pushes its result down
+        if (
+            status
+            and status.lastgroup
+            and not (status.lastgroup == "cell" and says_fails(line.text))
+        ):
+            for test in _tests(line.text):
                 found.tests.passed(test.test_class, test.name, line)
-            elif line.failing or status:
-                found.tests.add(test, Role.FAILED if status else Role.RUN, line)
+        elif is_failure or not is_warning:
+            for test in _tests(line.text if is_failure else line.failing):
+                found.tests.add(test, Role.FAILED if is_failure else Role.RUN, line)
 
 
 def _tests(text: str) -> list[ReportedTest]:

@@ -23,7 +23,7 @@ _NAMES = "|".join(sorted(PROJECTS.keys() - {"pt"}, key=len, reverse=True))
 _PROJECT = rf"(?i)(?<![\w./-])({_NAMES})"
 _JOINT = r"(?:[ :=@`*(\[]{1,4}(?:version|commit|nightly|main|hash|id|was|is|at|of)\b){0,4}[ :=@`*(\[]{1,5}"
 _COMMIT = re.compile(rf"{_PROJECT}{_JOINT}{HASH}")
-_RELEASE = re.compile(rf"{_PROJECT}{_JOINT}{VERSION}")
+_RELEASE = re.compile(rf"{_PROJECT}{_JOINT}{VERSION}(?! or | and (?:later|newer|above))")
 _PYTHON = re.compile(rf"(?i)\bpython[ =]{{0,2}}{PYTHON}(?!, ?3| and 3|\+)")
 _DRIVER = re.compile(rf"(?i)(?<!cuda )\bdriver(?: version)?(?: is)?[ :`(]{{1,3}}{DRIVER}")
 _SYSTEM = re.compile(r"(?i)\b(?:on|under|in) (?:an? |my |the )?(\w{1,20}(?: \w{1,20}){0,2})")
@@ -83,7 +83,7 @@ def _read_tests(line: Line, found: Findings) -> None:
         test = from_dotted(alone[1] or "", alone[2])
         found.tests.add(test, Role.RUN if test.test_class else Role.NAMED, line)
         return
-    if "::" in text or text.startswith(("File ", "def ")) or line.is_reply:
+    if "::" in text or " -k " in text or text.startswith(("File ", "def ")) or line.is_reply:
         return
     role = Role.NAMED if line.is_title else Role.ASIDE
     text = re.sub(r"https?://\S+", " ", text)

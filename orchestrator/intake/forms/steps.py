@@ -14,20 +14,22 @@ from orchestrator.intake.vocabulary import (
 )
 
 _WORTH_READING = re.compile(
-    r"(?i)=|\b(?:cd|pushd|chdir|set-location|git|gh|pip3?|pytest|python[\d.]*|conda|setx|source)\b"
+    r"(?i)=|\b(?:cd|pushd|chdir|set-location|git|gh|pip3?|pytest|python[\d.]*|conda|setx|unset|source)\b"
     r"|\.(?:bat|cmd|ps1|sh|py)\b|\$env:|Environment\]|--gtest"
 )
 _SCRIPT = re.compile(r"(?i)(?:vars\w*|vsdevcmd|devshell|env)\.(?:bat|cmd|ps1|sh)$")
 _TAG = re.compile(r"v\d+(?:\.\d+)+(?:-?rc\d+)?")
 _REF = re.compile(r"\w[\w./-]{0,200}")
 _CLONE_OPTIONS = ("-b", "--branch", "--depth", "-o", "--origin", "-j", "--jobs", "-c", "--filter")
+_ADVICE_GOES_ON = (" by setting", "try setting", " passing", " can set")
 _DEEPEST = 30
 
 
 def read(lines: list[Line], found: Findings) -> None:
     shell = _Shell(found)
-    for line in lines:
-        if _WORTH_READING.search(line.failing):
+    for previous, line in zip([None, *lines], lines, strict=False):
+        is_advice = previous and previous.text.endswith(_ADVICE_GOES_ON)
+        if not is_advice and _WORTH_READING.search(line.failing):
             if folder := prompt_folder(line):
                 shell.folder = shell.resolve(f"/{folder}")
             for words in commands_in(line):
@@ -39,12 +41,13 @@ class _Shell:
 
     def __init__(self, found: Findings) -> None:
         self.found = found
+        self.has_run = False
         self.folder: list[str] = []
         self.clones: dict[str, str] = {}
         """The name of a folder to that of the repository in it."""
 
     def read(self, words: list[str], line: Line) -> None:
-        if read_setting(words, line, self.found):
+        if read_setting(words, line, self.found, self.has_run):
             return
         variables, words = split_prefix(words)
         if not words:
@@ -61,6 +64,7 @@ class _Shell:
             files = read_pip(words[words.index("install") + 1 :], line, self.found)
             self.found.steps.requirement_files += ["/".join(self.resolve(each)) for each in files]
         elif read_invocation(words, line, self.found):
+            self.has_run = True
             self.found.claim("folder", "/".join(self.folder), Source.STEP, line)
             for name, value in variables.items():
                 self.found.claim("env", value, Source.STEP, line, name)

@@ -30,9 +30,9 @@ def read(lines: list[Line], found: Findings) -> None:
     for rows in _tables(lines):
         header = rows[0][1]
         columns = _result_columns(header)
-        is_across = len(rows) > 1 and all(is_label(cell) for cell in header[:2])
-        if is_across and len(header) == 2:
-            is_across = not is_label(rows[1][1][0])
+        # A long table with a column for PyTorch holds measurements, not versions.
+        is_across = 1 < len(rows) < 5 and any(map(is_label, header[1:]))
+        is_across = is_across and not (len(header) < 4 and is_label(rows[1][1][0]))
         failing = [index for index, cell in enumerate(header) if not says_works(cell)]
         subjects = [index for index in failing if is_label(header[index])] if is_across else []
         for line, cells in rows:
@@ -52,9 +52,12 @@ def read(lines: list[Line], found: Findings) -> None:
 def _tables(lines: list[Line]) -> Iterator[list[tuple[Line, list[str]]]]:
     rows: list[tuple[Line, list[str]]] = []
     for line in lines:
-        if rows and (line.follows_gap or "|" not in line.text):
+        if rows and "|" not in line.text:
             yield rows
             rows = []
+        elif len(rows) > 1 and _RULE.fullmatch(line.text) and rows[-1][0].follows_gap:
+            yield rows[:-1]
+            del rows[:-1]
         is_row = "|" in line.text and not _RULE.fullmatch(line.text)
         if is_row and (line.failing or says_works(line.text)):
             cells = line.text.removeprefix("|").removesuffix("|").split("|")

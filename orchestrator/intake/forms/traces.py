@@ -30,8 +30,8 @@ _LONGEST_TRACEBACK = 200
 def read(lines: list[Line], found: Findings) -> None:
     for line in lines:
         text = line.failing
-        if ("rror" in text or "ion" in text) and (error := _ERROR.search(text)):
-            starts_line = text[: error.start()].strip("E#` ") == ""
+        if ("rror" in text or "ion" in text) and (error := _ERROR.search(line.text)):
+            starts_line = line.text[: error.start()].strip("E#` ") == ""
             message = error[0].strip("\"' ") if error[0].count('"') % 2 else error[0].strip()
             found.claim("error", message, Source.TOOL if starts_line else Source.PROSE, line)
         if "/" in text or "\\" in text or "$env:" in text:

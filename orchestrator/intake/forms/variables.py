@@ -14,10 +14,12 @@ _SENTENCE = re.compile(r" (?:for|to|and|or|if|in|when|before|as|is|will|can)\b")
 _OWN = re.compile(r"(?:PYTORCH|TORCH|TRITON|ZE|SYCL|ONEAPI|CUDA|HIP|HSA|ATEN|OMP|MKL)[A-Z]*_\w+")
 
 
-def read_setting(words: list[str], line: Line, found: Findings) -> bool:
+def read_setting(words: list[str], line: Line, found: Findings, has_run: bool) -> bool:
     """Whether the command sets variables and does nothing else."""
     settings = _settings(words)
     for name, value in settings.items():
+        if not has_run and not line.is_reply:  # the last value before the test is the one it had
+            found.withdraw("env", name)
         found.claim("env", value, Source.STEP, line, name)
     return bool(settings)
 
@@ -38,6 +40,8 @@ def _settings(words: list[str]) -> dict[str, str]:
     if words[0] == "export":
         variables, remaining = split_prefix(words[1:])
         return {} if remaining else variables
+    if program == "unset":
+        return dict.fromkeys(words[1:], "")
     if program == "set":
         assignment = _ASSIGNMENT.match(rest)
         return {assignment[1]: assignment[2]} if assignment and not _SENTENCE.search(rest) else {}
