@@ -5,8 +5,9 @@ import sys
 
 import pytest
 
-from orchestrator.hardware.host import Inspector
+from orchestrator.hardware.host import Inspector, bare_host
 from orchestrator.model.drivers import driver_fits
+from orchestrator.system import this_machine
 from orchestrator.workflows.matrices import open_matrix
 from support.project import THIS_PYTHON
 
@@ -120,6 +121,11 @@ def test_doctor_and_runnable_name_the_cells_that_cannot_run(project, cards):
 
 SYCL_LS = """[level_zero:gpu][level_zero:0] Intel(R) oneAPI Unified Runtime over Level-Zero, Intel(R) Arc(TM) B580 Graphics 20.1.0 [1.15.38308+1]
 [opencl:cpu][opencl:0] Intel(R) OpenCL, 13th Gen Intel(R) Core(TM) i9 OpenCL 3.0 (Build 0) [2025.19.4.0.18_160000]"""
+OLD_SYCL_LS = (
+    "[ext_oneapi_level_zero:gpu:0] Intel(R) Level-Zero, Intel(R) Graphics [0x56a0] 1.3 [1.3.24595]"
+)
+LSPCI = """03:00.0 VGA compatible controller: Intel Corporation Battlemage G21 [Arc B580] (rev 01)
+04:00.0 Audio device: Intel Corporation Device e2f7"""
 
 
 @pytest.mark.parametrize(
@@ -169,6 +175,8 @@ SYCL_LS = """[level_zero:gpu][level_zero:0] Intel(R) oneAPI Unified Runtime over
             {"0.1": "Intel(R) Data Center GPU Max 1550"},
             ["26.18.38308.1"],
         ),
+        ("xpu", {"sycl-ls": OLD_SYCL_LS}, {}, {"0": "Intel(R) Graphics [0x56a0]"}, ["1.3.24595"]),
+        ("xpu", {"lspci": LSPCI}, {}, {"0": "Intel Corporation Battlemage G21 [Arc B580]"}, []),
         (
             "xpu",
             {"sycl-ls": SYCL_LS},
@@ -200,12 +208,29 @@ def test_probes_read_the_vendors_output(
     assert bool(mismatches) == (not devices)
 
 
+def test_on_windows_only_intels_video_controllers_count(project, monkeypatch):
+    listing = "10.0.26100.1 Microsoft Basic Display Adapter\r\n32.0.101.6881 Intel(R) Arc(TM) B580 Graphics\r"
+    project.write("bin/powershell", f"#!{sys.executable}\nprint({listing!r})", executable=True)
+    cell = open_matrix(project.matrix({"backend": "xpu", "driver": "101.6881"})).cells[0]
+    bare_host()  # it is remembered, and must not be made for Windows
+    monkeypatch.setattr(os, "environ", {"PATH": str(project.path / "bin")})
+    monkeypatch.setattr(this_machine, "OS", "windows")
+    host, mismatches = Inspector().inspect(cell)
+    assert (host.facts()["device"], host.driver, mismatches) == (
+        "Intel(R) Arc(TM) B580 Graphics",
+        ["32.0.101.6881"],
+        [],
+    )
+
+
 @pytest.mark.parametrize(
     ("found", "wanted", "fits"),
     [
         ("26.18.38308.1", "1.15.38308+1", True),
         ("1.15.38308+1", "26.18.38308.1", True),
         ("1.15.38308+1", "26.18.38308.2", False),
+        ("1.6.32224.500000", "24.52.32224.5", True),
+        ("6.14.0-28-generic", ">=6.10", True),
         ("1.6.33578", ">=26.18.38308.1", False),
         ("1.15.38308+1", ">=25.18.33578.6", True),
         ("26.18.38308.1", ">=26.5", True),

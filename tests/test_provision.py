@@ -6,24 +6,18 @@ import sys
 
 import pytest
 
+from orchestrator.errors import SetupError
+from orchestrator.system.uv import Uv
+from orchestrator.system.wheels import keep_wheel
 from support.packages import Repo, make_wheel, write_index
 from support.project import THIS_PYTHON, absent, wait_until
 from support.servers import file_server
+from support.sources import BUILDABLE
 
 PASSES = "def test_it():\n    pass\n"
 SHOWS_VARIABLES = (
     "import json, os\ndef test_it():\n    raise Exception(json.dumps(dict(os.environ)))\n"
 )
-BACKEND = """
-import pathlib, zipfile
-def build_wheel(directory, config_settings=None, metadata_directory=None):
-    with zipfile.ZipFile(f"{directory}/built-1-py3-none-any.whl", "w") as wheel:
-        wheel.writestr("built.py", f"VALUE = {pathlib.Path('inner/value').read_text()!r}")
-        wheel.writestr("built-1.dist-info/METADATA", "Metadata-Version: 2.1\\nName: built\\nVersion: 1\\n")
-        wheel.writestr("built-1.dist-info/WHEEL", "Wheel-Version: 1.0\\nRoot-Is-Purelib: true\\nTag: py3-none-any\\n")
-        wheel.writestr("built-1.dist-info/RECORD", "")
-    return "built-1-py3-none-any.whl"
-"""
 
 
 def seen_variables(ran, cell=None):
@@ -271,12 +265,7 @@ def test_a_source_is_built_once_for_its_commits_nested_ones_included(
 ):
     project.use_empty_cache()
     inner = Repo(tmp_path / "inner")
-    repo.commit(
-        {
-            "backend.py": BACKEND,
-            "pyproject.toml": "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']",
-        }
-    )
+    repo.commit(BUILDABLE)
     project.write("t/test_a.py", "import built\ndef test_it():\n    raise Exception(built.VALUE)")
     commits = {value: inner.commit({"value": value}) for value in "ab"}
     for value, is_built in (("a", True), ("b", True), ("a", False)):
@@ -352,3 +341,44 @@ def test_shell_runs_a_command_in_the_cell(project, wheels):
     ran = project.call("shell", "m.yaml", "--", "python", "-c", code)
     assert (ran.code, ran.stdout) == (5, "7 b ['marker']\n")
     assert project.call("shell", "m.yaml", stdin="echo $A").stdout == "b\n"
+
+
+def test_pruning_by_age_spares_the_wheel_of_an_environment_that_is_still_used(
+    project, wheels, tmp_path
+):
+    project.use_empty_cache()
+    make_wheel(tmp_path / "index", "torch", "2.9.0.dev1")
+    index = write_index(tmp_path / "index")
+    project.write("t/test_a.py", PASSES)
+    project.matrix({"torch": {"version": "nightly", "index": str(index)}})
+    assert project.call("lock", "m.yaml").code == project.run().code == 0
+    (litter := project.cache / "scratch" / "tmp-of-a-killed-run").mkdir()
+    for stamp in (litter, *project.cache.glob("*/.state/*/used")):
+        os.utime(stamp, (0, 0))
+    assert project.run().code == 0
+    project.call("cache", "prune", "--older-than", "30d")
+    assert {line["area"] for line in project.call("cache", "--json").lines} == {
+        "environments",
+        "wheels",
+    }
+    assert not litter.exists()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"container": {"build_args": {"INDEX": "https://me:open-sesame@example.invalid"}}},
+        {"channels": ["https://example.invalid/t/open-sesame/private"]},
+    ],
+    ids=["build_args", "channels"],
+)
+def test_a_secret_that_would_have_to_be_stored_is_refused(project, settings):
+    project.matrix(settings)
+    ran = project.run()
+    assert (ran.code, "m.yaml:" in ran.stderr, "sesame" in ran.said) == (2, True, False), ran
+
+
+def test_a_wheel_cannot_be_named_into_another_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("ORCHESTRATOR_CACHE_DIR", str(tmp_path))
+    with pytest.raises(SetupError, match="a wheel's name"):
+        keep_wheel("https://example.invalid/..%2F..%2Fa-1-py3-none-any.whl", [], Uv(offline=True))

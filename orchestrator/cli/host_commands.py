@@ -1,6 +1,7 @@
 """`doctor`, `shell` and `cache`."""
 
 import re
+import signal
 import time
 from pathlib import Path
 from typing import Annotated
@@ -19,7 +20,7 @@ from orchestrator.cli.options import (
     say,
     seconds,
 )
-from orchestrator.errors import ExitCode, InputError
+from orchestrator.errors import ExitCode, InputError, Interrupted
 
 app = typer.Typer()
 cache_app = typer.Typer(epilog="Example: orchestrate cache")
@@ -76,11 +77,19 @@ def shell(
     from orchestrator.workflows.matrices import choose, open_matrix
 
     whole = open_matrix(matrix)
+    # Left to themselves, they would end this process before it removes a container.
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), _leave)
     with opened(
         whole, only_cell(choose(whole, cell or (), suite or ())), lock, update, offline, say
     ) as ready:
         code = enter_cell(ready, command or ())
     raise typer.Exit(code if code >= 0 else 128 - code)
+
+
+def _leave(*_: object) -> None:
+    raise Interrupted
 
 
 def _megabytes(size: int) -> str:

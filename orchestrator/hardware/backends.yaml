@@ -6,12 +6,15 @@ xpu:
   empty_mask_hides: false
   torch_device: xpu
   devices:
+    - command: [sycl-ls] # first, since it counts as the mask does
+      pattern: '\[(?:ext_oneapi_)?level_zero:(?:gpu:)?(?P<value>\d+)\][^,\n]*, (?P<name>.*?)(?: \d+\.[\d.]+)? \[\d+\.'
     - command: [xpu-smi, discovery, --dump, "1,2"]
       pattern: '(?m)^(?P<value>\d+), *"?(?P<name>[^"\r\n]*)'
-    - command: [sycl-ls]
-      pattern: '\[(?:ext_oneapi_)?level_zero:(?:gpu:)?(?P<value>\d+)\][^,\n]*, (?P<name>.*?)(?: [\d.]+)? \['
     - command: [clinfo, --list]
       pattern: '(?m)Device #\d+: (?P<name>Intel.*(?:Graphics|GPU|Arc).*?)\s*$'
+    - os: linux # for a host that leaves all of Intel's user-mode software to the image
+      command: [lspci, -d, "8086:"]
+      pattern: '(?m)(?:VGA compatible|Display) controller: (?P<name>.*?)(?: \(rev \w+\))?$'
     - os: windows
       command: &video_controllers
         - powershell

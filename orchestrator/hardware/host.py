@@ -71,7 +71,9 @@ def bare_host() -> Host:
     return Host(
         name=platform.node(),
         os=this_machine.OS,
-        os_version=f"{release[1]}, {platform.release()}" if release else platform.platform(),
+        os_version=f"{release[1]}, {platform.release()}"
+        if release and this_machine.OS == "linux"
+        else platform.platform(),
         arch=this_machine.ARCH,
         cpu=cpu,
         instruction_sets=instruction_sets,

@@ -83,6 +83,25 @@ def _inside(path: str) -> str:
     return normal
 
 
+def _public_arguments(arguments: dict[str, str]) -> dict[str, str]:
+    for name, value in arguments.items():
+        if re.search(r"://[^/\s]+@", value):
+            raise ValueError(
+                f"{name} holds a login, which would stay in the image's history; "
+                "set a proxy in your own variables, and install private packages with `packages`"
+            )
+    return arguments
+
+
+def _public_channel(channel: str) -> str:
+    if re.search(r"/t/[\w-]{8,}/", channel):
+        raise ValueError(
+            "a token in a channel's path would be written to the lock; "
+            "keep it in the file that RATTLER_AUTH_FILE names"
+        )
+    return channel
+
+
 InnerPath = Annotated[Scalar, AfterValidator(_inside)]
 NoOption = matching(r"[^-\s][^\r\n]*", "a value that does not start with '-'")
 Word = Annotated[Scalar, NoOption]
@@ -175,8 +194,8 @@ class Container(Model):
     """Such as `host`."""
     privileged: bool = False
     """Gives the container full access to the host."""
-    build_args: Variables = {}
-    """Arguments for `dockerfile`."""
+    build_args: Annotated[Variables, AfterValidator(_public_arguments)] = {}
+    """Arguments for `dockerfile`. The image keeps them, so they must hold no secret."""
 
 
 class EnvironmentSpec(Model):
@@ -206,7 +225,9 @@ class EnvironmentSpec(Model):
     """The Python of an `existing` environment, or the one inside an image."""
     conda_packages: Words = []
     """For `conda`: further conda packages."""
-    channels: Words = ["conda-forge"]
+    channels: Annotated[list[Annotated[Word, AfterValidator(_public_channel)]], OneOrMany] = [
+        "conda-forge"
+    ]
     """For `conda`, and for a Python that the host lacks."""
     image: Word | None = None
     """For `container`: an image, which is locked by digest."""

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from orchestrator.model.versions import clauses, in_range
 
 # Intel's Linux package 26.18.38308.1 is Level Zero's 1.15.38308+1: they share build and patch.
-_INTEL_LINUX = re.compile(r"\d+\.\d+\.(\d{5,6})(?:[.+](\d+))?(?:[-~].*)?")
+# Some versions of Level Zero pad the patch, as in 1.6.32224.500000, which then cannot be read.
+_INTEL_LINUX = re.compile(r"\d+\.\d+\.(\d{5,6})(?:[.+](?:\d{6}|(\d+)))?(?:[-~].*)?")
 # Intel's Windows driver 32.0.101.6881 is also called 101.6881, and 6881.
 _INTEL_WINDOWS = re.compile(r"\d\d\.\d+\.(1\d\d)\.(\d{4,5})")
 

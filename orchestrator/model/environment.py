@@ -77,7 +77,7 @@ class Launcher(Protocol):
         """Runs a command, or else a shell, on the user's own terminal."""
 
     def ran_out_of_memory(self) -> bool:
-        """Whether a process was killed for memory since the last call."""
+        """Whether a process was killed for memory. Each such kill is told once."""
 
 
 @dataclass(frozen=True)

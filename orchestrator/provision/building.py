@@ -25,6 +25,7 @@ from orchestrator.system.indexes import Target
 from orchestrator.system.locked_files import locked_files
 from orchestrator.system.secrets import with_credentials
 from orchestrator.system.uv import Uv, checked, scratch_folder
+from orchestrator.system.wheels import wheel_entries
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,9 @@ class Build:
         held.enter_context(
             entry.shared(lambda: self.say("waiting for another run that builds this environment"))
         )
+        # In use even when nothing is installed, so that pruning by age spares a locked nightly.
+        for wheel in wheel_entries(sha for each in lock.packages.values() for sha in each.hashes):
+            held.enter_context(wheel.shared())
         with entry.exclusive():
             found = (
                 self._trusted(entry) if entry.is_ready else _why_absent(entry, last.read(), recipe)

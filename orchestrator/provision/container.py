@@ -4,6 +4,7 @@ import contextlib
 import glob
 import io
 import os
+import re
 import tarfile
 import threading
 import time
@@ -18,12 +19,23 @@ from orchestrator.errors import SetupError
 from orchestrator.model.cell import Cell
 from orchestrator.model.environment import AGENT, Completed, Connection
 from orchestrator.provision.container_exec import Exec
-from orchestrator.provision.docker_engine import ENGINE_ERRORS, OWNER_LABEL, Engine, engine_errors
+from orchestrator.provision.docker_engine import OWNER_LABEL, Engine, engine_errors
 from orchestrator.system import stopping
 from orchestrator.system.cache import cache_dir
 from orchestrator.system.processes import TIMED_OUT
 
-_HOME = "/tmp/orchestrate-home"
+_HOME = "/orchestrate-home"
+# The kernel's count of kills, in cgroup versions 2 and 1. Docker's `OOMKilled` misses most.
+_MEMORY_FILES = ("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control")
+
+
+def check_host_paths(cell: Cell) -> None:
+    """Docker would say less, or create the path, owned by root."""
+    settings = cell.spec.container
+    for key, entries in (("mounts", settings.mounts), ("devices", settings.devices)):
+        for path in (entry.partition(":")[0] for entry in entries):
+            if not os.path.exists(path):
+                raise SetupError(f"container.{key}: there is no {path}")
 
 
 def _mounts(cell: Cell, shared: Mapping[Path, bool]) -> list[Mount]:
@@ -33,8 +45,8 @@ def _mounts(cell: Cell, shared: Mapping[Path, bool]) -> list[Mount]:
     mounts = {str(path): (str(path), is_read_only) for path, is_read_only in paths.items()}
     for mount in cell.spec.container.mounts:
         outside, *rest = mount.split(":")
-        if not os.path.exists(outside):  # Docker would create it, owned by root
-            raise SetupError(f"container.mounts: there is no {outside}")
+        if not os.path.exists(outside):  # a host that only locks the cell need not have it
+            continue
         inside = next((part for part in rest if part.startswith("/")), outside)
         mounts[inside] = outside, "ro" in rest
     return [
@@ -48,8 +60,6 @@ def _test_settings(cell: Cell) -> dict[str, Any]:
     nodes = [node for node in nodes if not os.path.isdir(node)] + settings.devices
     owners = set()
     for node in (node.partition(":")[0] for node in nodes):
-        if not os.path.exists(node):
-            raise SetupError(f"container.devices: there is no {node}")
         owners |= {os.stat(path).st_gid for path in (node, *glob.glob(f"{node}/*"))} - {0}
     return {
         "network_mode": settings.network,
@@ -74,13 +84,15 @@ def start_container(
     engine: Engine, image: str, cell: Cell, shared: Mapping[Path, bool], for_tests: bool
 ) -> Iterator["ContainerLauncher"]:
     """One that is not for tests installs packages, over the host's network."""
-    api, container = engine.api, None
+    api = engine.api
     settings = _test_settings(cell) if for_tests else {"network_mode": "host"}
-    try:
+    with contextlib.ExitStack() as held:
         with engine_errors(f"a container of {image} cannot be started"):
             container = api.create_container(
                 image,
-                entrypoint=["sleep", "2147483647"],
+                # It ends with its input, so even a run that is killed leaves nothing running.
+                entrypoint=["cat"],
+                stdin_open=True,
                 user=f"{os.getuid()}:{os.getgid()}",
                 labels={OWNER_LABEL: engine.owner},
                 healthcheck={"test": ["NONE"]},
@@ -88,7 +100,11 @@ def start_container(
                     init=True, mounts=_mounts(cell, shared), **settings
                 ),
             )["Id"]
+            held.callback(engine.remove, container)
             user = _add_user(engine, container)
+            held.enter_context(
+                contextlib.closing(api.attach_socket(container, {"stdin": 1, "stream": 1}))
+            )
             api.start(container)
             given = api.inspect_container(container)["Config"]["Env"] or []
         variables = {
@@ -99,9 +115,6 @@ def start_container(
         yield ContainerLauncher(
             engine, container, variables | {"HOME": _HOME, "USER": user, "LOGNAME": user}
         )
-    finally:
-        if container:
-            engine.remove(container)
 
 
 def _add_user(engine: Engine, container: str) -> str:
@@ -129,7 +142,7 @@ def _add_user(engine: Engine, container: str) -> str:
 class ContainerLauncher:
     def __init__(self, engine: Engine, container: str, variables: dict[str, str]) -> None:
         self._engine, self._container, self._variables = engine, container, variables
-        self._since, self._kills = time.time() - 1, 0
+        self._named_kills = 0
 
     def base_variables(self) -> dict[str, str]:
         return dict(self._variables)
@@ -169,11 +182,11 @@ class ContainerLauncher:
         ).attach()
 
     def ran_out_of_memory(self) -> bool:
-        # `OOMKilled` is only about the container's first process. The event is about any.
-        filters = {"container": self._container, "event": "oom"}
-        with contextlib.suppress(*ENGINE_ERRORS):
-            until: Any = f"{time.time() + 0.3:.3f}"
-            events = self._engine.api.events(int(self._since), until, filters, decode=True)
-            kills, self._kills = self._kills, len(list(events))
-            return self._kills > kills
+        with contextlib.suppress(SetupError):
+            process = Exec(self._engine, self._container, ["cat", *_MEMORY_FILES], {}, None)
+            kills = re.search(rb"oom_kill (\d+)", b"".join(process.lines()))
+            process.close()
+            if kills and int(kills[1]) > self._named_kills:
+                self._named_kills += 1
+                return True
         return False

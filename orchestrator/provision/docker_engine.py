@@ -10,17 +10,21 @@ from typing import Any
 import docker
 import psutil
 import requests
+from docker.auth import INDEX_NAME
 from docker.errors import APIError, DockerException, ImageNotFound
 from docker.utils import parse_repository_tag
 from docker.utils.build import create_archive
 
 from orchestrator.errors import SetupError
+from orchestrator.model.base import digest
 from orchestrator.model.cell import EnvironmentSpec
 from orchestrator.system import network, stopping
 from orchestrator.system.cache import Entry
 from orchestrator.system.docker_context import context_files, image_tag
+from orchestrator.system.secrets import without_credentials
 
 OWNER_LABEL = "torch-test-orchestrator.owner"
+BUILT_LABEL = "torch-test-orchestrator.built"
 ENGINE_ERRORS = (DockerException, requests.RequestException, OSError)
 
 
@@ -31,6 +35,14 @@ def _owner(pid: int) -> str:
             started = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[19]
             return f"{os.uname().nodename} {os.readlink('/proc/self/ns/pid')} {pid} {started}"
     return ""
+
+
+def _proxies() -> dict[str, str]:
+    """Docker keeps these arguments, and no others, out of an image's history."""
+    names = ("http_proxy", "https_proxy", "no_proxy", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+    proxies = {name: os.environ[name] for name in names if name in os.environ}
+    without_credentials(" ".join(proxies.values()))
+    return proxies
 
 
 @contextlib.contextmanager
@@ -93,14 +105,26 @@ class Engine:
         if spec.dockerfile:
             return self.provide(image_tag(Path(spec.dockerfile), spec.container.build_args), spec)
         assert spec.image is not None
+        if "@" in spec.image:
+            return self.provide(spec.image, spec)
+        if self._digest(spec.image) and not self._offline:  # the tag may have moved
+            try:
+                with network.attempts(1):
+                    self._pull(spec.image, spec)
+            except SetupError:
+                self._say(f"warning: {spec.image} cannot be pulled, so the copy here is used")
         found = self.inspect(self.provide(spec.image, spec)) or {}
-        repository = parse_repository_tag(spec.image)[0]
-        digests = [each for each in found["RepoDigests"] or [] if each.startswith(f"{repository}@")]
         # An image that was built or imported here has only an id.
-        return spec.image if "@" in spec.image else str([*digests, found["Id"]][0])
+        return self._digest(spec.image) or str(found["Id"])
+
+    def _digest(self, image: str) -> str | None:
+        repository = parse_repository_tag(image)[0]
+        short = repository.removeprefix(f"{INDEX_NAME}/").removeprefix("library/")
+        digests = (self.inspect(image) or {}).get("RepoDigests") or []
+        return next((each for each in digests if each.partition("@")[0] == short), None)
 
     def provide(self, image: str, spec: EnvironmentSpec) -> str:
-        with Entry("images", image.replace(":", "-").replace("/", "-")).exclusive():
+        with Entry("images", digest(image)).exclusive():
             if self.inspect(image) is None:
                 if self._offline:
                     raise SetupError(
@@ -143,7 +167,8 @@ class Engine:
                 custom_context=True,
                 dockerfile=dockerfile.name,
                 tag=tag,
-                buildargs=spec.container.build_args,
+                buildargs=_proxies() | spec.container.build_args,
+                labels={BUILT_LABEL: ""},
                 network_mode="host",
                 forcerm=True,
                 decode=True,

@@ -100,10 +100,11 @@ def open_environment(
 
 
 def _in_container(build: Build, held: ExitStack) -> tuple[Launcher, Interpreter]:
-    from orchestrator.provision.container import start_container
+    from orchestrator.provision.container import check_host_paths, start_container
     from orchestrator.provision.docker_engine import Engine
 
     cell, offline = build.cell, build.uv.offline
+    check_host_paths(cell)
     image, in_image = image_interpreter(cell, build.lock.image, offline, build.say)
     engine, folders = Engine(offline, build.say), _local_folders(cell, build.base)
     wheels = [build.base / each.url for each in build.lock.packages.values() if each.url]

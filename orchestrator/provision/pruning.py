@@ -11,6 +11,7 @@ from orchestrator.system.files import remove
 
 # Wheels last: all else can be made again, but a nightly may be gone from its index.
 AREAS = ("checkouts", "environments", "builds", "pythons", "repositories", "conda", "uv", "wheels")
+_SCRATCH_SECONDS = 2 * 24 * 3600
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,10 @@ def prune(older_than: float | None, max_size: int | None) -> tuple[list[Usage], 
             is_removed = _remove(each.entry)
             (removed if is_removed else in_use).append(each)
             total -= each.size * is_removed
+    for folder in (cache_dir() / "scratch").glob("tmp*"):  # of runs that were killed
+        with contextlib.suppress(OSError):
+            if time.time() - folder.stat().st_mtime > _SCRATCH_SECONDS:
+                remove(folder)
     return removed, in_use
 
 

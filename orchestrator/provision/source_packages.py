@@ -1,7 +1,6 @@
 """Builds a source into a wheel, once for each set of commits."""
 
 import os
-import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +14,9 @@ from orchestrator.system.cache import Entry
 from orchestrator.system.files import write_text
 from orchestrator.system.secrets import redact
 from orchestrator.system.uv import Uv
+
+# cmd.exe cannot read its line from a quoted argument, so Python hands it over as it is.
+_THROUGH_THE_SHELL = "import subprocess, sys; sys.exit(subprocess.call(sys.argv[1], shell=True))"
 
 
 def build_identities(cell: Cell, commits: Mapping[str, str]) -> dict[str, str]:
@@ -76,8 +78,9 @@ class SourceBuilder:
             ]
             done = self.uv.call(arguments, variables=variables(), directory=folder)
         else:
-            shell = ["cmd.exe", "/d", "/c"] if sys.platform == "win32" else ["sh", "-c"]
-            argv = [*shell, command] if isinstance(command, str) else command
+            argv = (
+                [python, "-c", _THROUGH_THE_SHELL, command] if isinstance(command, str) else command
+            )
             done = self.launcher.run(list(map(self.workspace.fill, argv)), variables(), str(folder))
         log = entry.state / "build.log"
         write_text(log, redact((done.stdout + done.stderr).decode(errors="replace")))

@@ -6,9 +6,10 @@ rattler runs in a process of its own, so that an interrupt can end it.
 import json
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from orchestrator.errors import NetworkError, SetupError
 from orchestrator.model.cell import is_url
@@ -32,12 +33,22 @@ def subdir(platform: Platform) -> str:
 
 def _channel_url(channel: str, base: Path) -> str:
     if is_url(channel) or channel.startswith(".") or os.path.isabs(channel):
-        return with_credentials(as_url(channel, base)).rstrip("/")
+        return as_url(channel, base).rstrip("/")
     if alias := without_credentials(os.environ.get("CONDA_CHANNEL_ALIAS", "")):
-        return with_credentials(f"{alias.rstrip('/')}/{channel}")
+        return f"{alias.rstrip('/')}/{channel}"
     from rattler import Channel
 
-    return with_credentials(Channel(channel).base_url.rstrip("/"))
+    return Channel(channel).base_url.rstrip("/")
+
+
+def _logins(channels: Iterable[str]) -> list[tuple[str | None, str, str]]:
+    """Host, path and `user:password`. In a URL, rattler would write them into the prefix."""
+    urls = (urlsplit(with_credentials(channel)) for channel in set(channels))
+    return [
+        (url.hostname, f"{url.path}/", unquote(f"{url.username}:{url.password or ''}"))
+        for url in urls
+        if url.username
+    ]
 
 
 def solve(
@@ -49,15 +60,16 @@ def solve(
     request = {
         "specs": specs,
         "channels": urls,
+        "logins": _logins(urls),
         "subdir": subdir(platform),
         "is_native": (platform.os, platform.arch) == (this_machine.OS, this_machine.ARCH),
     }
     packages = {}
     for record in _ask("solve", request, "conda cannot solve the environment"):
         named = zip(channels, urls, strict=True)
-        source = without_credentials(record["url"])
+        source = record["url"]
         channel = next(
-            (name for name, url in named if source.startswith(f"{without_credentials(url)}/")),
+            (name for name, url in named if source.startswith(f"{url}/")),
             source.rsplit("/", 2)[0],
         )
         kept = {key: record[key] for key in (*_KEPT, *_KEPT_IF_SET) if record.get(key) is not None}
@@ -71,7 +83,8 @@ def install(packages: Mapping[str, CondaPackage], prefix: Path, base: Path, offl
     records = [
         {**each.record, "channel": _channel_url(each.channel, base)} for each in packages.values()
     ]
-    request = {"records": records, "prefix": str(prefix)}
+    logins = _logins(record["channel"] for record in records)
+    request = {"records": records, "prefix": str(prefix), "logins": logins}
     kept = Entry("conda", "cache").path / "packages"
     for record in records if offline else ():
         if not (kept / "{name}-{version}-{build}".format(**record)).is_dir():

@@ -1,6 +1,7 @@
 """The process in which rattler runs: one request on stdin, one answer on stdout."""
 
 import asyncio
+import base64
 import json
 import os
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import rattler
+from rattler.networking import AddHeadersMiddleware, AuthenticationMiddleware
 
 # What another machine of each system can be assumed to have.
 _FOREIGN = {
@@ -15,6 +17,16 @@ _FOREIGN = {
     "osx": {"__unix": "0", "__osx": "14.0"},
     "win": {"__win": "10"},
 }
+
+
+def _client(request: dict[str, Any]) -> rattler.Client:
+    def headers(host: str, path: str) -> dict[str, str] | None:
+        for its_host, its_path, login in request["logins"]:
+            if host == its_host and path.startswith(its_path):
+                return {"Authorization": f"Basic {base64.b64encode(login.encode()).decode()}"}
+        return None
+
+    return rattler.Client([AddHeadersMiddleware(headers), AuthenticationMiddleware()])
 
 
 async def _solve(request: dict[str, Any]) -> list[Any]:
@@ -27,7 +39,9 @@ async def _solve(request: dict[str, Any]) -> list[Any]:
     records = await rattler.solve(
         request["channels"],
         request["specs"],
-        gateway=rattler.Gateway(cache_dir=Path(request["cache"], "repodata")),
+        gateway=rattler.Gateway(
+            cache_dir=Path(request["cache"], "repodata"), client=_client(request)
+        ),
         platforms=[request["subdir"], "noarch"],
         virtual_packages=rattler.VirtualPackage.detect() if request["is_native"] else assumed,
     )
@@ -51,6 +65,7 @@ async def _install(request: dict[str, Any]) -> list[Any]:
         cache_dir=Path(request["cache"], "packages"),
         execute_link_scripts=True,
         show_progress=False,
+        client=_client(request),
     )
     return []
 

@@ -72,9 +72,12 @@ def run_in_foreground(
         process = subprocess.Popen([program, *argv[1:]], env=variables, cwd=directory)
     except OSError as error:
         raise SetupError(f"cannot start {argv[0]}: {error.strerror}") from None
-    while process.poll() is None:
-        with contextlib.suppress(KeyboardInterrupt):  # Ctrl-C is the program's to answer
-            process.wait()
+    try:
+        while process.poll() is None:
+            with contextlib.suppress(KeyboardInterrupt):  # Ctrl-C is the program's to answer
+                process.wait()
+    finally:
+        end_tree(process)
     return process.returncode
 
 

@@ -1,6 +1,7 @@
 """Wheels that we keep by hash, because nightly indexes delete theirs."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterable
 from pathlib import Path
@@ -27,16 +28,20 @@ def wheel_hash(path: Path) -> str:
     return known
 
 
+def wheel_entries(hashes: Iterable[str]) -> list[Entry]:
+    return [entry for sha256 in hashes if (entry := Entry("wheels", sha256[:32])).is_ready]
+
+
 def kept_wheels(hashes: Iterable[str]) -> list[Path]:
-    entries = [entry for sha256 in hashes if (entry := Entry("wheels", sha256[:32])).is_ready]
-    for entry in entries:
+    for entry in (entries := wheel_entries(hashes)):
         entry.touch()
     return [wheel for entry in entries for wheel in entry.path.glob("*.whl")]
 
 
 def keep_wheel(location: str, hashes: list[str], uv: Uv) -> tuple[Path, str]:
     """The kept copy of a wheel, and its hash, which is one of `hashes` if there are any."""
-    name = base_name(location)
+    if not re.fullmatch(r"\w[\w.+!-]*\.whl", name := base_name(location)):
+        raise SetupError(f"{location} does not end in a wheel's name")
     for sha256 in hashes:
         if kept := [wheel for wheel in kept_wheels([sha256]) if wheel.name == name]:
             return kept[0], sha256

@@ -30,8 +30,10 @@ def diagnose(cells: Sequence[Cell]) -> Iterator[tuple[Cell, Host, list[str]]]:
         scripts = [each for each in cell.spec.activate if not each.startswith("{")]
         try:
             if cell.spec.kind == "container" and not problems:
+                from orchestrator.provision.container import check_host_paths
                 from orchestrator.provision.docker_engine import Engine
 
+                check_host_paths(cell)
                 Engine(offline=True, say=print)
             elif not problems:
                 problems += [

@@ -19,6 +19,8 @@ import psutil
 from support.project import wait_until
 
 IMAGE = "tests/python:1"
+GROUP = 4242
+"""May use the engine's socket."""
 PACKAGES = "python3,ca-certificates,libstdc++6"
 APT_SOURCES = Path("/etc/apt/sources.list.d/debian.sources")
 
@@ -65,7 +67,7 @@ def running_engine():
         (settings := folder / "daemon.json").write_text("{}")
         argv = ["dockerd", "--config-file", settings, "-H", f"unix://{socket}"]
         argv += ["--data-root", folder / "data", "--exec-root", folder / "exec"]
-        argv += ["--pidfile", folder / "pid", "--bridge=none"]
+        argv += ["--pidfile", folder / "pid", "--group", str(GROUP), "--bridge=none"]
         argv += ["--iptables=false", "--ip-forward=false", "--ip-masq=false"]
         with log.open("w") as output:
             daemon = subprocess.Popen(
