@@ -1,0 +1,9 @@
+# Not run on its hardware. An Intel GPU on Windows, in conda, with the MSVC build tools.
+version: 1
+extends: xpu-ops-tests.yaml
+kind: conda
+os: windows
+python: 3.10
+conda_packages: [libuv]
+activate:
+  - 'C:\Program Files (x86)\Microsoft Visual Studio\2022\BuildTools\VC\Auxiliary\Build\vcvars64.bat'
