@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from orchestrator.hardware.host import Inspector, bare_host
+from orchestrator.hardware.host import Inspector, bare_host, usable_cores
 from orchestrator.model.drivers import driver_fits
 from orchestrator.system import this_machine
 from orchestrator.workflows.matrices import open_matrix
@@ -206,6 +206,11 @@ def test_probes_read_the_vendors_output(
     )
     assert ({device.id: device.name for device in host.devices}, host.driver) == (devices, driver)
     assert bool(mismatches) == (not devices)
+
+
+def test_a_slurm_job_uses_only_the_cores_that_it_was_granted(monkeypatch):
+    monkeypatch.setenv("SLURM_CPUS_ON_NODE", "1")
+    assert usable_cores() == 1
 
 
 def test_on_windows_only_intels_video_controllers_count(project, monkeypatch):

@@ -46,6 +46,9 @@ def usable_cores() -> int:
     )
     if quota := re.fullmatch(r"(\d+) (\d+)\n", _system_file("/sys/fs/cgroup/cpu.max")):
         cores = min(cores, math.ceil(int(quota[1]) / int(quota[2])))
+    # A cluster need not enforce what it grants.
+    if (granted := os.environ.get("SLURM_CPUS_ON_NODE", "")).isdecimal():
+        cores = min(cores, max(int(granted), 1))
     return cores
 
 

@@ -146,15 +146,6 @@ class Repository:
             holding = ("for-each-ref", "--count=1", f"--contains={commit}")
             return bool(git(self._history(), *holding, settings=self._remote).text)
 
-    def commits_between(self, good: str, bad: str) -> list[str]:
-        """Those after `good` up to `bad` along first parents, oldest first."""
-        with self.entry.exclusive():
-            history = self._history()
-            if git(history, "merge-base", "--is-ancestor", good, bad, settings=self._remote).code:
-                raise SetupError(f"{good[:12]} is not an ancestor of {bad[:12]} in {self.url}")
-            walk = ("rev-list", "--first-parent", "--reverse", f"{good}..{bad}")
-            return git(history, *walk, settings=self._remote).text.split()
-
     def _fetched(self, prefix: str) -> str | None:
         # A ref is written last, so it proves that the fetch was whole.
         if not self.entry.is_ready:
