@@ -23,6 +23,8 @@ MESSAGES = [
     ("accuracy", "AssertionError: Scalars are not equal!"),
     ("accuracy", "RuntimeError: Difference from float64 is larger with decomposition x.default"),
     ("accuracy", "GradcheckError: Jacobian mismatch for output 0 with respect to input 1"),
+    ("accuracy", "assert 1.0 == 1.1 ± 1.1e-06"),
+    ("not-implemented", "RuntimeError: linalg.inv: Low precision dtypes not supported. Got Half"),
     ("not-implemented", "RuntimeError: Short is not supported in oneDNN!"),
     ("not-implemented", "RuntimeError: sort currently does not support complex dtypes"),
     ("not-implemented", "RuntimeError: mode only supports CPU AND CUDA device type, got: xpu"),
@@ -165,6 +167,13 @@ def test_many_failures_read_as_few_problems():
     assert len(set().union(*signatures.values())) == 7
 
 
+def test_an_error_that_opinfo_raises_again_keeps_its_signature():
+    real = "AssertionError: Scalars are not close!"
+    message = "Exception: Scalars are not close!\n\nCaused by sample input at index 0"
+    wrapped = failure(message, details=f"Traceback:\n{real}\n\nTraceback:\n{message}")
+    assert headline(wrapped, "accuracy", CLASSIFIER) == real
+
+
 LOG = f"""\
 + echo 'driver installation failed'
 test_a.py::test_timed_out_is_raised[timed out] PASSED
@@ -176,13 +185,16 @@ FAILED test_a.py::test_b[x - y] - AssertionError: Tensor-likes are not close!
 E   RuntimeError: failed with error: 20 (UR_RESULT_ERROR_DEVICE_LOST)
 Fatal Python error: Aborted
 ##[error]The action has timed out.
+E   Exception: no luck
+a.py:7: NotImplementedError
+FAILED test_a.py::test_c - RuntimeError: failed with err...
 """
 FOUND = [
     ("device-lost", 12, 1),
     ("accuracy", 6, 2),
     ("crash", 13, 1),
     ("timeout", 14, 1),
-    ("other", 4, 1),
+    ("other", 4, 2),
 ]
 
 
@@ -244,7 +256,7 @@ def test_triage_reads_a_file_or_standard_input_with_the_users_patterns(project):
     assert ran.stdout.splitlines()[1].split() == [
         "environment",
         "4",
-        "1",
+        "2",
         "ValueError:",
         "no",
         "luck",

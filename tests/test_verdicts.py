@@ -146,7 +146,7 @@ def test_report_derives_the_same_results_elsewhere(judged, project, moved):
 
 def test_written_expectations_excuse_exactly_the_runs_failures(judged, project, moved):
     assert project.call("report", moved, "--write-expectations", "all.yaml").code == 1
-    project.write("mine.yaml", {"extends": "all.yaml", "causes": {"environment": "card melted"}})
+    project.write("mine.yaml", {"extends": "all.yaml"})
     again = project.call(
         "report",
         moved,

@@ -19,6 +19,7 @@ _NO_REPORT = re.compile(
     r"|\s*(?:#|File \"|(?:raise|except|def|class|import|from|echo) |@\w|self\.|with \S+\()"
     r"|\s+(?:if|elif|return|assert|msg =) "
     r"|(?:PASSED|SKIPPED|XFAIL|XPASS)\b|[^\s:]+::.* (?:PASSED|SKIPPED|XFAIL|XPASS)\b"
+    r"|\S+\.py:\d+: \w+$"  # where pytest says that the error above was raised
     r"|.* \.\.\. (?:ok|skipped|expected failure)\b"
     r"|(?:\S+:\d+: )?\w+Warning: |\[W\d* |(?:WARNING|[Ww]arning):(?! \w+Sanitizer)"
 )

@@ -43,7 +43,7 @@ not-implemented:
   - (?i:(is|are) not (currently |yet )?supported (on|for|by|in)\b(?![^\n]*fall back))
   - (?i:\bunsupported (dtype|data ?type|scalar ?type|device type)\b|\bNYI\b)
   - (?i:(doesn't|\bnot) (currently |yet )?support\b|not (been )?supported yet|has not been supported)
-  - (?i:(is|are) not (currently|yet|fully) supported\b(?![^\n]*fall back)|not supported scalar ?type)
+  - (?i:(is|are) not (currently|yet|fully) supported\b(?![^\n]*fall back)|not supported scalar ?type|types? not supported)
   - "(?i:only (support(s|ed)?|implemented|available) ((on|for) )?(CPU|CUDA)\\b)"
   - "DispatchStub: missing kernel"
   - CNNL_STATUS_NOT_SUPPORTED|not in libopapi\.so
@@ -55,6 +55,7 @@ accuracy:
   - "Value of: \\S*(?i:close|almost_?equal)"
   - The difference between .* which exceeds
   - 'assert .*\b(allclose|isclose|torch\.equal|approx)\(|where False = .*\b(allclose|isclose|equal)\b'
+  - assert .* == \S+ ± \d
   - "!= \\S+ within \\S+ (places|delta)|not less than or equal to \\d\\S*e-\\d"
   - Difference from float64 is larger with decomposition
   - "(?i:accuracy (check )?failed|fail_accuracy)|RMSE \\(res-fp64\\)"

@@ -13,6 +13,11 @@ Kind = Literal["glob", "keyword", "case", "class-name", "precision", "disabled",
 Finding = Literal["dead", "duplicate", "broad", "passing"]
 
 
+def normal_pattern(text: str) -> str:
+    """As an id, unless a `*` stands for the `::` and parameters would be taken for a path."""
+    return text.strip() if "[" in text.partition("::")[0] else normal_id(text)
+
+
 @dataclass(slots=True, eq=False)
 class Entry:
     kind: Kind

@@ -10,13 +10,13 @@ import yaml
 
 from orchestrator.model.cases import HEADING
 from orchestrator.model.expectations import Format
-from orchestrator.model.ids import normal_id
-from orchestrator.verdicts.entries import Flaw
+from orchestrator.verdicts.entries import Flaw, normal_pattern
 from orchestrator.verdicts.python_data import parse_python
 
 Edit = tuple[int, int, str]
 """The start and the end of some text, and what replaces it."""
-_LINES = re.compile(r"[^\n]*\n|[^\n]+")
+_LINES = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_GIT_LINES = re.compile(r"[^\n]*\n|[^\n]+")
 _COMMA = re.compile(r"\s*,")
 _REST_OF_LINE = re.compile(r"[ \t]*(?:#[^\n]*)?(?:\r?\n|\Z)")
 
@@ -116,7 +116,9 @@ def _yaml_edits(text: str, doomed: _Doomed) -> Iterator[Edit]:
         if (tests := value_of(rule, "tests")) is None:
             continue
         items = tests.value if isinstance(tests, yaml.SequenceNode) else [tests]
-        gone = doomed.among([(each.start_mark.line + 1, normal_id(each.value)) for each in items])
+        gone = doomed.among(
+            [(each.start_mark.line + 1, normal_pattern(each.value)) for each in items]
+        )
         nodes = [rule] if len(gone) == len(items) else [items[position] for position in gone]
         for node in nodes:
             start, end = node.start_mark.index, end_of(node)
@@ -158,7 +160,7 @@ def pruned(text: str, form: Format, flaws: Collection[Flaw]) -> str:
 def unified_diff(name: str, old: str, new: str) -> str:
     end = "\t" * (" " in name)
     lines = difflib.unified_diff(
-        _LINES.findall(old), _LINES.findall(new), f"a/{name}{end}", f"b/{name}{end}"
+        _GIT_LINES.findall(old), _GIT_LINES.findall(new), f"a/{name}{end}", f"b/{name}{end}"
     )
     return "".join(
         line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines

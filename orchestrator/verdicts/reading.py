@@ -9,13 +9,12 @@ from typing import Any
 
 from orchestrator.errors import InputError, SetupError
 from orchestrator.model.expectations import ExpectationSource, Format, RulesFile
-from orchestrator.model.ids import normal_id
 from orchestrator.system import github
 from orchestrator.system.cache import Memo
 from orchestrator.system.files import read_limited, read_text
 from orchestrator.system.validation import check_version, mistake, validate
 from orchestrator.system.yaml_tree import Text, load_yaml
-from orchestrator.verdicts.entries import Entry, Listing
+from orchestrator.verdicts.entries import Entry, Listing, normal_pattern
 from orchestrator.verdicts.python_lists import read_python, without_repeats
 from orchestrator.verdicts.text_lists import (
     looks_like_cases,
@@ -102,7 +101,7 @@ def _read_rules(path: Path, parents: tuple[Path, ...]) -> Listing:
             when=when,
         )
         listing.entries += [
-            meaning("glob", normal_id(text), str(path), text.line, rule.expect)
+            meaning("glob", normal_pattern(text), str(path), text.line, rule.expect)
             for text in without_repeats(_as_list(written["tests"]), listing)
         ]
     listing.causes[:0] = [file.causes] if file.causes else []

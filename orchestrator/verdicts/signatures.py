@@ -11,7 +11,8 @@ _VARIABLE_PARTS = [
     for pattern, stand_in in (
         (r"\x1b\[[0-9;]*[A-Za-z]", ""),
         (r"(?<![\w.:/])(?:[A-Za-z]:)?(?:[/\\][\w.+@~-]+){2,}", "PATH"),
-        (r"\b0x(?![C8]0000[0-9A-F]{3}\b)[0-9a-fA-F]+\b|\b[0-9a-f]{12,}\b", "ADDRESS"),
+        (r"\b0x(?![C8]0000[0-9A-F]{3}\b)[0-9a-fA-F]+\b|\b(?=\d*[a-f])[0-9a-f]{12,}\b", "ADDRESS"),
+        (r"\b(?:tensor|array)\(\[.*", "VALUES"),
         (_DTYPE, "DTYPE"),
         (r"\btest_\w+", "TEST"),
         (r"(?<![\w.])-?\d+\.?\d*(?:e[-+]?\d+)?(?![\dx])|(?<=\d)x\d+|\d+(?=x\d)", "N"),
@@ -50,6 +51,12 @@ def headline(failure: Attempt, cause: Cause, classifier: Classifier) -> str:
         )
     if _WRAPPER.match(lines[0]):  # older OpInfo tests raise this from the real error
         lines = [*_ERROR_LINE.findall(failure.details), *lines]
+    elif lines[0].startswith("Exception: "):  # and newer ones, with the real error's words
+        words = lines[0].removeprefix("Exception")
+        lines[0] = next(
+            (each for each in _ERROR_LINE.findall(failure.details) if each.endswith(words)),
+            lines[0],
+        )
     if cause == "other":
         return lines[0]
     candidates = [

@@ -39,14 +39,16 @@ def problems_in(lines: Iterable[tuple[int, str]], classifier: Classifier) -> lis
     @lru_cache(4096)
     def classified(message: str) -> tuple[Cause, str] | None:
         cause = classifier.of_text(message) or ("other" if _ERROR.match(message) else None)
-        return (cause, normalised(message, cause)) if cause else None
+        # OpInfo tests raise each error again under another name.
+        words = message[name.end() :] if (name := _ERROR.match(message)) else message
+        return (cause, normalised(words, cause)) if cause else None
 
     problems: dict[Cause, dict[str, Problem]] = {}
     last_seen: dict[Cause, int] = {}
     for number, line in lines:
         lead = _LEAD.match(line)
         message = line[lead.end() :] if lead else line
-        if not (found := classified(message)):
+        if not (found := classified(message)) or (lead and _is_cut_short(message, problems)):
             continue
         cause, signature = found
         is_near = number - last_seen.get(cause, -_ONE_MESSAGE) < _ONE_MESSAGE
@@ -63,6 +65,13 @@ def problems_in(lines: Iterable[tuple[int, str]], classifier: Classifier) -> lis
         (problem for known in problems.values() for problem in known.values()),
         key=lambda each: (each.cause == "other", each.cause not in _ROOTS, each.line),
     )
+
+
+def _is_cut_short(message: str, problems: dict[Cause, dict[str, Problem]]) -> bool:
+    """pytest's closing list repeats errors, as far as the terminal is wide."""
+    words = message.removesuffix("...").split(": ", 1)[-1]
+    excerpts = (each.excerpt for known in problems.values() for each in known.values())
+    return message.endswith("...") and any(words in excerpt for excerpt in excerpts)
 
 
 def _around_cause(message: str, cause: Cause, classifier: Classifier) -> str:

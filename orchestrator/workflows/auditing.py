@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from orchestrator.errors import InputError, Interrupted, SetupError
+from orchestrator.hardware.host import Inspector
 from orchestrator.model.cell import WORKSPACE, Cell, Matrix
 from orchestrator.model.expectations import ExpectationSource, Format
 from orchestrator.model.ids import split_id
@@ -18,7 +19,7 @@ from orchestrator.reports.progress import Display
 from orchestrator.runs.folder import RunFolder
 from orchestrator.runs.journal import read_journal
 from orchestrator.system import stopping
-from orchestrator.system.files import file_name, write_text
+from orchestrator.system.files import as_text, file_name, write_text
 from orchestrator.verdicts.auditing import Audit, Identity, Survey, file_named_by, only
 from orchestrator.verdicts.entries import Flaw, Listing
 from orchestrator.verdicts.judge import matcher_for
@@ -35,7 +36,7 @@ JobName = tuple[str, str]
 @dataclass(frozen=True)
 class _List:
     form: Format
-    text: str
+    content: bytes
     path: Path
     source: str | None
     """With a source, `path` is from the top of it."""
@@ -65,11 +66,11 @@ class _Recorder(Library):
         on_disk = {file for file in named if os.path.isfile(os.path.join(folder, file))}
         self.listings[cell, suite] = listing, on_disk
         for name, (path, form) in listing.files.items():
-            text, source = path.read_bytes().decode(errors="replace"), None
+            content, source = path.read_bytes(), None
             if top and path.is_relative_to(top):
                 source, inner = run.cells[cell].source_holding(f"{WORKSPACE}/{name}")
                 path = Path(inner)
-            self.lists[name] = _List(form, text, path, source)
+            self.lists[name] = _List(form, content, path, source)
         return only(listing, self.candidates)
 
 
@@ -103,6 +104,13 @@ class _Runs:
         self, matrix: Matrix, cells: list[Cell], options: RunOptions, display: Display
     ) -> None:
         self._matrix, self._cells, self._options, self._display = matrix, cells, options, display
+        self._inspector = Inspector()
+        for cell in () if options.ignore_host else cells:
+            if why := self._inspector.inspect(cell)[1]:
+                raise SetupError(
+                    f"this host cannot run {cell.name}: {'; '.join(why)}",
+                    "Choose the cells to audit with --cell.",
+                )
         self._locks: dict[str, Lock] = {}
         if (path := lock_path(matrix)).exists():
             self._locks = locks_from_file(path, matrix, cells, display.say)
@@ -113,7 +121,7 @@ class _Runs:
         )
         with tempfile.TemporaryDirectory(prefix="audit-") as scratch, stopping.scope():
             folder = RunFolder.create(Path(scratch), record)
-            execution = Execution(folder, self._display, library)
+            execution = Execution(folder, self._display, library, self._inspector)
             with self._display.showing():
                 execution.run()
             if execution.storage_error or stopping.was_interrupted():
@@ -197,9 +205,11 @@ def _write_patches(
     diffs: defaultdict[str | None, str] = defaultdict(str)
     for name in names:
         each = lists[name]
+        as_text(each.content, name)  # refuses UTF-16, which git would not patch
+        text = each.content.decode(errors="replace")
         inner = each.path if each.source else each.path.relative_to(root)
         diffs[each.source] += unified_diff(
-            inner.as_posix(), each.text, pruned(each.text, each.form, doomed[name])
+            inner.as_posix(), text, pruned(text, each.form, doomed[name])
         )
     notes = [
         f"no patch can change the issue {name}"

@@ -8,9 +8,9 @@ from orchestrator.errors import ExitCode
 from orchestrator.model.expectations import ExpectationSource
 from orchestrator.runs.folder import RunFolder
 from orchestrator.verdicts.entries import Listing
-from orchestrator.verdicts.judge import Judge
+from orchestrator.verdicts.judge import Judge, load_snapshot
 from orchestrator.verdicts.writing import check_replaceable, failures_as_rules, write_rules
-from orchestrator.workflows.expecting import Library, all_backends
+from orchestrator.workflows.expecting import Library
 from orchestrator.workflows.judging import judge_for
 from orchestrator.workflows.reporting import JudgeOf, write_reports
 from orchestrator.workflows.running import Finished
@@ -33,7 +33,8 @@ def _judging_by(files: Sequence[Path]) -> JudgeOf:
         run = folder.record
         was_set_up = cell in run.locks and cell in run.hosts
         listing = library.for_job(run, cell, suite, sources) if was_set_up else Listing()
-        return Judge(run.cells[cell], suite, listing, all_backends(run))
+        listing.causes = listing.causes + load_snapshot(folder.expectations(cell, suite)).causes
+        return judge_for(folder, cell, suite, listing)
 
     return judge_of
 
