@@ -1,0 +1,234 @@
+"""`plan` and `merge`. The shards are run once, and each test spoils a copy of them."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from orchestrator.errors import InputError
+from orchestrator.fleet.plan import Plan, read_plan
+from orchestrator.workflows.merging import merge_runs
+from support.packages import make_wheel
+from support.project import THIS_PYTHON, Project, read_results
+
+SUITE = """
+    import os, pytest
+    @pytest.mark.parametrize("n", range(int(os.environ.get("COUNT", 12))))
+    def test_it(n):
+        open("log", "a").write(f"{n} ")
+    """
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory, shared_cache):
+    """Two cells in two shards each."""
+    project = Project(tmp_path_factory.mktemp("lab") / "project", shared_cache)
+    project.write("t/test_a.py", SUITE)
+    project.write("t/test_b.py", "def test_alone(): pass")
+    project.matrix(THIS_PYTHON | {"pass_env": ["COUNT"]}, axes={"env.X": ["a", "b"]})
+    project.write("plan.json", project.call("plan", "m.yaml", "--shards", "2").stdout)
+    for cell in "ab":
+        for number in (1, 2):
+            ran = run_shard(project, f"shards/{cell}{number}", cell=cell, shard=f"{number}/2")
+            assert ran.code == 0, ran
+    return project
+
+
+def run_shard(lab, out, *arguments, cell="a", shard="2/2", env=None):
+    shutil.rmtree(lab.path / out, ignore_errors=True)
+    chosen = ["--cell", f"e+X={cell}", "--shard", shard, "--lock", "plan.lock", "--workers", "1"]
+    return lab.call("run", "m.yaml", *chosen, "--out", out, *arguments, env=env)
+
+
+@pytest.fixture
+def shards(lab, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return shutil.copytree(lab.path / "shards", tmp_path / "shards")
+
+
+def refusal(*paths, plan=None):
+    merged = merge_runs([Path(each) for each in paths or ["shards"]], None, plan)
+    assert merged.exit_code == 3
+    return "\n".join(merged.summary.problems)
+
+
+def edit_record(folder, change):
+    record = json.loads((folder / "run.json").read_bytes())
+    change(record)
+    (folder / "run.json").write_text(json.dumps(record))
+
+
+def journal(folder):
+    return next(folder.glob("journal/*/s.jsonl"))
+
+
+def test_the_merged_run_is_an_ordinary_one(lab, shards):
+    merged = lab.call("merge", shards, "--plan", "plan.json", "--out", "all", folder="all")
+    whole = lab.run()
+    assert (merged.code, whole.code, len(whole.results)) == (0, 0, 26)
+    for cell in ("e+X=a", "e+X=b"):
+        assert merged.by_id("verdict", cell) == whole.by_id("verdict", cell)
+    assert merged.record["locks"] == whole.record["locks"]
+    shutil.rmtree(shards)
+    derived = merged.results
+    assert (lab.resume("all").code, merged.results) == (0, derived)
+
+
+def test_a_missing_shard_is_named_and_resume_runs_only_what_it_lacks(lab, shards):
+    lost = len(read_results(shards / "a2"))
+    (shards / "a2" / "run.json").unlink()
+    merged = lab.call("merge", *shards.iterdir(), "--out", "gap", folder="gap")
+    assert (merged.code, "e+X=a: shard 2/2 is missing" in merged.stdout) == (3, True), merged
+    (log := lab.path / "t" / "log").unlink()
+    resumed = lab.resume("gap")
+    assert (resumed.code, len(resumed.results)) == (0, 26), resumed
+    assert len(log.read_text().split()) == 6 <= lost
+
+
+def test_a_cell_whose_shards_are_all_missing(shards):
+    assert "e+X=b: it is in the plan, and all" in refusal("shards/a1", "shards/a2")
+
+
+def test_the_plan_names_a_missing_cell_where_only_the_lock_reached_the_jobs(lab, shards):
+    for name in ("a1", "a2"):
+        edit_record(shards / name, lambda record: record.pop("planned"))
+    plan = read_plan(lab.path / "plan.json")
+    assert "e+X=b: it is in the plan" in refusal("shards/a1", "shards/a2", plan=plan)
+
+
+def test_a_duplicated_shard_counts_once(shards):
+    shutil.copytree(shards / "a1", shards / "copy")
+    assert "shard 1/2 (shards/a1) is duplicated: shards/copy" in refusal()
+    assert len(read_results(next(Path("runs").iterdir()))) == 26
+    assert "is duplicated" in refusal("shards/a1", "shards/a1", "shards/b1", "shards/b2")
+
+
+def test_a_journal_cut_at_any_line_or_lacking_any_result(shards):
+    lines = journal(shards / "a2").read_bytes().strip().split(b"\n")
+    for at, line in enumerate(lines):
+        journal(shards / "a2").write_bytes(b"\n".join([*lines[:at], line[:-3]]))
+        assert "shard 2/2 (shards/a2) was cut off" in refusal()
+        if b'"t":"attempt"' in line or b'"t":"collected"' in line:
+            journal(shards / "a2").write_bytes(b"\n".join([*lines[:at], *lines[at + 1 :]]))
+            assert "e+X=a" in refusal() or b'"tests":[]' in line
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda run: run.update(state="running"), "(shards/a2) was cut off: it never ended"),
+        (lambda run: run.update(problems={"e+X=a": "no card"}), "could not be set up: no card"),
+        (
+            lambda run: run["locks"]["e+X=a"]["packages"]["pytest"].update(version="1.0"),
+            "shard 2/2 (shards/a2) differs in its lock from shard 1/2 (shards/a1): pytest",
+        ),
+        (
+            lambda run: run["cells"]["e+X=a"]["spec"]["env"].update(SLOW="1"),
+            "(shards/a2) differs in its settings",
+        ),
+        (lambda run: run.update(plan_pins="other"), "(shards/a2) has the lock of another plan"),
+        (lambda run: run["selection"].update(shard=[2, 3]), "shard 2/3 (shards/a2) is left out"),
+        (lambda run: run["selection"].update(keyword="it"), "(shards/a2) selects other tests"),
+        (lambda run: run.update(version=99), "newer"),
+    ],
+)
+def test_a_shard_that_is_unlike_the_others(shards, change, words):
+    edit_record(shards / "a2", change)
+    assert words in refusal()
+
+
+def test_shards_of_another_plan(lab, shards):
+    jobs = json.loads((lab.path / "plan.json").read_text())["include"]
+    other_lock = Plan(include=[job | {"pins": "other"} for job in jobs])
+    assert "(shards/b2) did not run with the plan's lock" in refusal(plan=other_lock)
+    more_shards = Plan(include=[job | {"shard": "1/3"} for job in jobs])
+    assert "it was run in 2 shards, and the plan has 3" in refusal(plan=more_shards)
+
+
+def test_a_shard_with_another_collection_of_tests(lab, shards):
+    run_shard(lab, shards / "a2", env={"COUNT": "11"})
+    assert (
+        "(shards/a2) has another collection of tests than the other shards in test_a" in refusal()
+    )
+
+
+def test_a_file_that_only_one_machine_cannot_collect(lab, shards):
+    run_shard(lab, shards / "a2", env={"COUNT": "many"})
+    assert "another collection of tests" in refusal()
+
+
+def test_a_shard_with_another_collection_of_files(lab, shards):
+    extra = lab.write("t/test_c.py", "def test_new(): pass")
+    run_shard(lab, shards / "a2")
+    extra.unlink()
+    assert "another collection of files than shard 1/2 (shards/a1): test_c.py" in refusal()
+
+
+def test_a_shard_that_was_split_by_other_durations(lab, shards):
+    merge_runs([shards], Path("earlier"))
+    run_shard(lab, shards / "a2", "--durations", Path("earlier").resolve())
+    assert "(shards/a2) was split by other --durations" in refusal()
+
+
+def test_what_was_wrong_survives_another_merge_and_a_resume(lab, shards):
+    shutil.copytree(shards / "a1", shards / "copy")
+    merge_runs([shards], Path("first"))
+    assert "is duplicated" in refusal("first")
+    assert lab.resume(Path("first").resolve()).code == 3
+
+
+def test_nothing_to_merge_and_nothing_overwritten(shards):
+    with pytest.raises(InputError, match="nothing to merge"):
+        merge_runs([Path("absent")], None)
+    with pytest.raises(InputError, match="already holds a run"):
+        merge_runs([shards], shards / "a1")
+
+
+def test_an_empty_shard_is_fine_and_an_empty_whole_is_not(project):
+    project.write("t/test_a.py", "import pytest\n@pytest.mark.skip\ndef test_it(): pass")
+    project.matrix()
+    assert [project.run("--shard", f"{number}/2").code for number in (1, 2)] == [0, 0]
+    merged = project.call("merge", "run1", "run2", "--out", "all")
+    assert (merged.code, "it executed nothing" in merged.stdout) == (3, True), merged
+
+
+def test_jobs_get_the_versions_of_the_plan_and_not_newer_ones(project, wheels):
+    make_wheel(wheels, "kernels", "1.0")
+    project.write(
+        "t/test_a.py", "import kernels\ndef test_it(): assert kernels.__version__ == '1.0'"
+    )
+    environments = {
+        "here": {"packages": ["kernels"]},
+        "arm": {"packages": ["kernels"], "runs_on": ["ubuntu-24.04-arm"]},
+        "broken": {"packages": ["absent"]},
+    }
+    project.write("m.yaml", {"environments": environments, "suites": {"s": {"dir": "t"}}})
+    planned = project.call("plan", "m.yaml")
+    assert (planned.code, "broken cannot be locked" in planned.stderr) == (3, True), planned
+    assert "arm: locked for linux-aarch64" in planned.stderr
+    here, arm = planned.lines[0]["include"]
+    assert (here["runs_on"][0], arm["runs_on"]) == ("self-hosted", ["ubuntu-24.04-arm"])
+    make_wheel(wheels, "kernels", "2.0")
+    assert project.run("--cell", "here", "--shard", here["shard"], "--lock", here["lock"]).code == 0
+    merged = project.call("merge", "run1", "--out", "all")
+    assert (merged.code, "broken: it is in the plan" in merged.stdout) == (3, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--shards", "129"], "a plan holds at most 256\nUse --shards 128"),
+        (["--lock", "m.yaml"], "m.yaml exists, and is not a lock file"),
+    ],
+)
+def test_a_plan_that_cannot_be_made(lab, arguments, words):
+    ran = lab.call("plan", "m.yaml", *arguments)
+    assert (ran.code, ran.stdout, words in ran.stderr) == (2, "", True), ran
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"include": []}', '{"include": [{"cell": 1}]}'])
+def test_a_file_that_is_no_plan(tmp_path, text):
+    (path := tmp_path / "plan.json").write_text(text)
+    with pytest.raises(InputError, match=r"plan\.json"):
+        read_plan(path)
