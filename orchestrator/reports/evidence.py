@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 from sys import intern
+from typing import cast
 
-from orchestrator.model.attempt import Result
+from orchestrator.model.attempt import Outcome, Result
 from orchestrator.reports.wording import one_line
 
 MAX_RESULTS = 5_000
@@ -20,9 +21,11 @@ def _size(result: Result) -> int:
 def _strip(result: Result) -> None:
     """What is left is mostly the same in thousands of results, so they share one copy."""
     result.signature = intern(result.signature or "")
+    result.attempts = tuple(result.attempts)
     result.mismatch = result.passing_tolerance = None
     for attempt in result.attempts:
         attempt.file, attempt.message = intern(attempt.file), intern(one_line(attempt.message))
+        attempt.outcome = cast(Outcome, intern(attempt.outcome))
         attempt.details = attempt.output = ""
 
 

@@ -84,7 +84,7 @@ def _overview(summary: RunSummary) -> dict[str, Any]:
         "failures": sum(1 for result in notable if result.cause),
         "inaccurate": sum(1 for result in notable if result.cause == "accuracy"),
         "main_facts": _main_facts(summary),
-        "slowest": _slowest(summary, 6),
+        "slowest": _slowest(summary, 12),
         "timeline": timeline_of(summary),
     }
 

@@ -60,12 +60,11 @@ def job_state(summary: RunSummary, job: JobSummary) -> str:
 
 def group_title(group: Group) -> str:
     """Its signature, which blanks numbers and names, unless all its failures have the same."""
-    line = group.results[0].telling.message.partition("\n")[0]
-    says_as_much = line[:12] == group.signature[:12] and line.count(" ") >= group.signature.count(
-        " "
-    )
-    is_shared = says_as_much and len(line) < 160
-    is_shared = is_shared and all(each.telling.message.startswith(line) for each in group.results)
+    lines = (result.telling.message.partition("\n")[0] for result in group.results)
+    line, blanked = next(lines), group.signature.split(" ")
+    words = line.split(" ")
+    says_as_much = words[0] == blanked[0] and len(words) >= len(blanked) and len(line) < 160
+    is_shared = says_as_much and all(other == line for other in lines)
     return one_line(line if is_shared else group.signature)
 
 

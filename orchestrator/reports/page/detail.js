@@ -102,8 +102,8 @@ class Detail {
   }
 
   notePart({ note, cause }) {
-    const cut = "The page has no room for this test's own message, stack and output. They are in results.jsonl and logs/.";
-    return note && part(cause ? "Its group's message" : "Reason",
+    const cut = "The page has no room for this test's whole message, stack and output. They are in results.jsonl and logs/.";
+    return note && part(cause ? "First line of the message" : "Reason",
       element("pre.message", {}, note), cause && element("p.notice", {}, cut));
   }
 
@@ -114,7 +114,7 @@ class Detail {
         statusLabel(other), element("code", {}, other.cell), causeLabel(other.cause),
         element("small", {}, other.status !== "missing" && duration(other.ms))),
     );
-    const separations = this.results.index.separations[result.group - 1] ?? [];
+    const [, separations] = this.results.index.groups[result.group];
     return lines.length > 1 && part("In every cell", element("div.card", { id: "everywhere" }, lines),
       separations.map((line) => element("p.separation", {}, `In this group, ${line}`)));
   }

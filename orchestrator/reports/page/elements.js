@@ -8,6 +8,7 @@ function printable(text) {
   return text
     .replace(/\x1b\[[0-9;]*m|\r(?=\n)/g, "")
     .replace(/[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g, (char) => {
+      if (char === "\r") return "\\r";
       const hex = char.charCodeAt(0).toString(16).padStart(2, "0");
       return `\\${hex.length > 2 ? "u" : "x"}${hex}`;
     });

@@ -50,7 +50,7 @@ class TestList {
   }
 
   removableFilters({ view, order, ...narrowing }) {
-    const labels = { group: this.results.index.notes[narrowing.group]?.[1], op: narrowing.op };
+    const labels = { group: this.results.index.groups[narrowing.group]?.[0], op: narrowing.op };
     const chips = Object.keys(labels)
       .filter((name) => narrowing[name])
       .map((name) =>

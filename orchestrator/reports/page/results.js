@@ -10,11 +10,11 @@ async function unpack(id) {
 }
 
 class Results {
-  constructor(index, places) {
-    this.index = index;
-    this.jobs = index.jobs;
-    index.notes.forEach((note, number) => note[2] && (note[1] = index.titles[number - 1]));
-    const suites = new Map(index.ids.map(([name, ids]) => [name, { ids, lowered: null }]));
+  constructor(pieces, places) {
+    const index = (this.index = pieces.at(-1));
+    this.jobs = pieces.filter((piece) => piece.codes);
+    const suites = new Map(this.jobs.map((job) => [job.suite, { ids: [], lowered: null }]));
+    for (const { suite, ids } of pieces) if (ids) suites.get(suite).ids.push(...ids);
     let size = 0;
     for (const job of this.jobs) {
       Object.assign(job, { tests: suites.get(job.suite), first: size });
@@ -28,8 +28,8 @@ class Results {
         if (code !== index.absent) byStatus.get(index.states[code][2]).push(job.first + row);
       });
     });
-    const newFailures = byStatus.get("new");
-    newFailures.sort((a, b) => this.column("notes", a) - this.column("notes", b));
+    const groupOf = (position) => this.column("groups", position) || index.groups.length;
+    byStatus.get("new").sort((a, b) => groupOf(a) - groupOf(b));
     this.worstFirst = Uint32Array.from([].concat(...byStatus.values()));
     this.places = new Map();
     places.forEach((chunk, number) =>
@@ -46,7 +46,7 @@ class Results {
     const job = this.jobs[this.jobOf[position]];
     const row = position - job.first;
     const [outcome, , status] = this.index.states[job.codes[row]];
-    const [cause, note, isGroup] = this.index.notes[job.notes[row]];
+    const [cause, note] = this.index.notes[job.notes[row]];
     return {
       position, row, outcome, status, cause, note,
       id: job.tests.ids[row],
@@ -54,7 +54,7 @@ class Results {
       suite: job.suite,
       ms: job.ms[row],
       ops: this.index.opSets[job.ops[row]],
-      group: isGroup ? job.notes[row] : 0,
+      group: job.groups[row],
       address: { test: job.tests.ids[row], in: job.cell, of: job.suite },
     };
   }
@@ -89,13 +89,15 @@ class Results {
     return this.byDuration;
   }
 
-  // Tells whether a row holds the word in its id, its note or its operators.
+  // Tells whether a row holds the word in its id, its note, its group's title or its operators.
   matcher(word) {
     const notes = this.index.notes.map(([cause, text]) => `${cause ?? ""} ${text}`.toLowerCase().includes(word));
+    const groups = this.index.groups.map(([title]) => title.toLowerCase().includes(word));
     const ops = this.index.opSets.map((names) => names.join(" ").toLowerCase().includes(word));
     return (job, row) => {
       job.tests.lowered ??= job.tests.ids.map((id) => id.toLowerCase());
-      return notes[job.notes[row]] || ops[job.ops[row]] || job.tests.lowered[row].includes(word);
+      const inShared = notes[job.notes[row]] || groups[job.groups[row]] || ops[job.ops[row]];
+      return inShared || job.tests.lowered[row].includes(word);
     };
   }
 
@@ -103,7 +105,7 @@ class Results {
   filter({ q = "", cell, suite, verdict, cause, group, op, order }) {
     const { states, notes, opSets } = this.index;
     const jobFits = this.jobs.map((job) => (!cell || job.cell === cell) && (!suite || job.suite === suite));
-    const noteFits = notes.map((note, at) => (!cause || note[0] === cause) && (!group || at === +group));
+    const noteFits = notes.map((note) => !cause || note[0] === cause);
     const opsFit = opSets.map((names) => !op || names.includes(op));
     const stateFits = states.map((state) => !verdict || state.slice(1).includes(verdict));
     const matchers = q.toLowerCase().split(/\s+/).filter(Boolean).map((word) => this.matcher(word));
@@ -113,6 +115,7 @@ class Results {
       const job = this.jobs[this.jobOf[position]];
       const row = position - job.first;
       if (!jobFits[this.jobOf[position]] || !noteFits[job.notes[row]] || !opsFit[job.ops[row]]) continue;
+      if (group && job.groups[row] !== +group) continue;
       if (!matchers.every((matches) => matches(job, row))) continue;
       perState[job.codes[row]]++;
       if (stateFits[job.codes[row]]) positions.push(position);

@@ -1,0 +1,33 @@
+"""Run folders written straight from attempts, for sizes and names that no test file gives."""
+
+from itertools import groupby
+
+from orchestrator.model.base import FORMAT_VERSION
+from orchestrator.model.run import RunRecord
+from orchestrator.runs.folder import RunFolder
+from orchestrator.runs.journal import JournalWriter
+
+STARTED = 1_780_000_000.0
+
+
+def write_run(path, jobs, backend="cpu", **record):
+    """`jobs` maps a cell and a suite to their attempts. Those of one file lie together."""
+    cells = {}
+    for name, suite in jobs:
+        cell = {"name": name, "environment": name.partition("+")[0], "spec": {"backend": backend}}
+        cells.setdefault(name, cell | {"backend": {}, "suites": {}})["suites"][suite] = {"dir": "t"}
+    basics = {"version": FORMAT_VERSION, "id": "5c1e07d2" * 4, "matrix": "nightly.yaml"}
+    basics |= {"started": STARTED, "state": "finished", "cells": cells}
+    folder = RunFolder.create(path, RunRecord.model_validate(basics | record))
+    for (cell, suite), attempts in jobs.items():
+        journal, files = JournalWriter(folder.journal(cell, suite)), []
+        for file, each in groupby(attempts, key=lambda attempt: attempt.file):
+            files.append(file)
+            in_file = list(each)
+            journal.collected(file, file, list(dict.fromkeys(one.name for one in in_file)), 0, "")
+            for attempt in in_file:
+                journal.attempted(attempt)
+            journal.flush()
+        journal.listed(files)
+        journal.close(None)
+    return folder
