@@ -18,8 +18,8 @@ STICKY: tuple[Cause, ...] = ("device-lost", "out-of-memory")
 _LOUD: tuple[Cause, ...] = ("sanitizer", "device-lost")
 # A test that expected one error names it, whatever it got.
 _EXPECTED_ERROR = re.compile(
-    r'"[^\n]{0,400}?" does not match (?=")|\b\w+ not raised\b.*|DID NOT RAISE.*|(Expected regex|Regex): .*'
-    r"""|(?<=Error: )['"][^\n]{0,400}?['"] not found in |Expected to find "[^\n]*" but did not"""
+    r'(?<=: )"[^\n]{0,400}?" does not match (?=")|\b\w+ not raised\b.*|DID NOT RAISE.*|(Expected regex|Regex): .*'
+    r"""|(?<=Error: )['"][^\n]{0,400}?['"] not found in |Expected to find "[^\n]{0,400}?" but did not"""
 )
 _ESCAPES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 

@@ -40,10 +40,10 @@ not-implemented:
   - (?i:\bnot (currently |yet )?implement(ed)?\b)|has no implementation for the backend
   - does not have a deterministic implementation
   - Could not run '[^']+' with arguments from the '\w+' backend
-  - (?i:(is|are) not (currently |yet )?supported (on|for|by|in)\b(?![^\n]*fall back))
+  - (?i:(is|are) not (currently |yet )?supported (on|for|by|in)\b(?!.{0,200}fall back))
   - (?i:\bunsupported (dtype|data ?type|scalar ?type|device type)\b|\bNYI\b)
   - (?i:(doesn't|\bnot) (currently |yet )?support\b|not (been )?supported yet|has not been supported)
-  - (?i:(is|are) not (currently|yet|fully) supported\b(?![^\n]*fall back)|not supported scalar ?type|types? not supported)
+  - (?i:(is|are) not (currently|yet|fully) supported\b(?!.{0,200}fall back)|not supported scalar ?type|types? not supported)
   - "(?i:only (support(s|ed)?|implemented|available) ((on|for) )?(CPU|CUDA)\\b)"
   - "DispatchStub: missing kernel"
   - CNNL_STATUS_NOT_SUPPORTED|not in libopapi\.so
@@ -52,10 +52,10 @@ accuracy:
   - (Tensors|Scalars) failed to compare as equal
   - Not equal to tolerance|Mismatched elements|Greatest (absolute|relative) difference
   - Jacobian (computed with forward mode )?mismatch for|While considering the (real|imaginary) part of complex
-  - "Value of: \\S*(?i:close|almost_?equal)"
-  - The difference between .* which exceeds
-  - 'assert .*\b(allclose|isclose|torch\.equal|approx)\(|where False = .*\b(allclose|isclose|equal)\b'
-  - assert .* == \S+ ± \d
+  - "Value of: \\S{0,100}(?i:close|almost_?equal)"
+  - The difference between .{1,500} which exceeds
+  - 'assert .{0,200}\b(allclose|isclose|torch\.equal|approx)\(|where False = .{0,200}\b(allclose|isclose|equal)\b'
+  - assert .{1,200} == \S{1,40} ± \d
   - "!= \\S+ within \\S+ (places|delta)|not less than or equal to \\d\\S*e-\\d"
   - Difference from float64 is larger with decomposition
   - "(?i:accuracy (check )?failed|fail_accuracy)|RMSE \\(res-fp64\\)"

@@ -22,7 +22,7 @@ _VARIABLE_PARTS = [
     )
 ]
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*\"""")
-_FRAME = re.compile(r'(?:Current thread|Thread)[^\n]*\n  File "[^"]*", line \d+ in (\w+)')
+_FRAME = re.compile(r'(?:Current thread|Thread)[^\n]{0,200}\n  File "[^"]*", line \d+ in (\w+)')
 _WRAPPER = re.compile(
     r"(?:Exception: )?Caused by (?:sample|reference|error) input|In (?:subtest|setup|teardown)\b"
 )

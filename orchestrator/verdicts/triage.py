@@ -16,7 +16,7 @@ _ONE_MESSAGE = 6
 """Lines this close together may belong to one message."""
 _ROOTS: tuple[Cause, ...] = ("sanitizer", "device-lost", "out-of-memory", "environment", "compile")
 _ERRORS = r"Error: |Exception: |FAILED |ERROR "
-_ERROR = re.compile(r"[\w.]*(?:Error|Exception): ")
+_ERROR = re.compile(r"(?<![\w.])[\w.]*(?:Error|Exception): ")
 _LEAD = re.compile(
     r"E {2,}|(?:FAILED|ERROR) (?:\[[\d.]+s\] )?\S+?\.py(?:::[^\s\[]+(?:\[.*?\])?)?(?: - |$)"
 )
