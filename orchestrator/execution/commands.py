@@ -1,4 +1,4 @@
-"""The command runner's side here: its command line, and the JUnit files that it wrote."""
+"""Turns the JUnit files that a command wrote into attempts."""
 
 import base64
 import io
@@ -12,21 +12,6 @@ from orchestrator.errors import InputError
 from orchestrator.model.attempt import Attempt
 from orchestrator.model.job import Job
 from orchestrator.system.junit import NotJUnit, read_cases
-
-PLACEHOLDER = "{test}"
-
-
-def command_line(job: Job, entry: str) -> str | list[str]:
-    """The entry of `tests` takes the place of `{test}`, or else comes last."""
-    command, arguments = job.suite.command or [], job.suite.args
-    words = [command] if isinstance(command, str) else command
-    if job.suite.tests and not any(PLACEHOLDER in word for word in (*words, *arguments)):
-        arguments = [*arguments, PLACEHOLDER]
-    arguments = [word.replace(PLACEHOLDER, entry) for word in arguments]
-    if not isinstance(command, str):
-        return [*(word.replace(PLACEHOLDER, entry) for word in command), *arguments]
-    quoted = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
-    return f"{command.replace(PLACEHOLDER, quoted([entry])).rstrip()} {quoted(arguments)}".rstrip()
 
 
 def unpack(whole: Attempt, reports: dict[str, str]) -> list[Attempt]:

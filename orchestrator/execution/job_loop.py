@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from orchestrator.errors import OrchestratorError
 from orchestrator.execution.backlog import FileWork
-from orchestrator.execution.commands import command_line, unpack
+from orchestrator.execution.commands import unpack
+from orchestrator.model.command_line import command_line
 from orchestrator.execution.crew import START_SECONDS, Crew, Process
 from orchestrator.execution.endings import ending, refusal
 from orchestrator.execution.ledger import SEARCH, FailureLimit, Ledger
@@ -219,7 +220,7 @@ class _JobLoop:
         else:
             process.stage, suite = "loading", self._job.suite
             command = (
-                {"command": command_line(self._job, work.file), "junit": suite.junit}
+                {"command": command_line(suite, work.file), "junit": suite.junit}
                 if suite.command
                 else {}
             )

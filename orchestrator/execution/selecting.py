@@ -1,6 +1,8 @@
 """Which files and tests a job selects, and which of the names it was given match nothing."""
 
+import fnmatch
 import os
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
@@ -72,7 +74,7 @@ class Selector:
         selected, unmatched = list(names), []
         for selectors in (self._names[file], asked):
             if wanted := set(selectors) - {""}:
-                hits = {name: wanted.intersection(selectors_of(name)) for name in selected}
+                hits = _hits(wanted, selected)
                 unmatched += sorted(wanted.difference(*hits.values()))
                 selected = [name for name in selected if hits[name] or "" in selectors]
         for expression in (suite.select, selection.keyword) if suite.runner == "gtest" else ():
@@ -87,3 +89,14 @@ class Selector:
             selected.sort(key=lambda name: position.get(name, 0))
         # `-k` may be why an id of the matrix found nothing, and that is no mistake.
         return selected, [name for name in unmatched if not deselected or name in asked]
+
+
+def _hits(wanted: set[str], names: Sequence[str]) -> dict[str, set[str]]:
+    """The selectors of each name. In one that names nothing as it stands, `*` is a wildcard."""
+    hits = {name: wanted.intersection(selectors_of(name)) for name in names}
+    for selector in wanted.difference(*hits.values()):
+        pattern = re.compile(fnmatch.translate(re.sub(r"[?[]", r"[\g<0>]", selector)))
+        for name in names if "*" in selector else ():
+            if any(map(pattern.match, selectors_of(name))):
+                hits[name].add(selector)
+    return hits

@@ -12,7 +12,7 @@ from orchestrator.errors import InputError
 from orchestrator.model.run import RunRecord
 from orchestrator.runs.journal import storage_error
 from orchestrator.system.cache import try_lock
-from orchestrator.system.files import file_name, write_text
+from orchestrator.system.files import file_name, remove, write_text
 from orchestrator.system.secrets import redact
 from orchestrator.system.validation import load_stored
 
@@ -24,12 +24,7 @@ class RunFolder:
 
     @classmethod
     def create(cls, out: Path | None, record: RunRecord) -> "RunFolder":
-        try:
-            path = _empty_folder(out) if out else _new_folder(Path(record.matrix).stem)
-        except OSError as error:
-            raise InputError(
-                f"{out or 'runs'}: cannot be made: {error.strerror}", "Choose another --out."
-            ) from None
+        path = place_for_run(out, Path(record.matrix).stem)
         folder = cls(path, record)
         folder.update()
         return folder
@@ -78,6 +73,11 @@ class RunFolder:
         except OSError as error:
             raise storage_error(self.path / "run.json", error) from None
 
+    def discard(self) -> None:
+        """Makes room for another run. Its reports will replace this one's."""
+        for name in ("run.json", "journal", "expectations", "logs"):
+            remove(self.path / name)
+
     def jobs(self) -> list[tuple[str, str]]:
         return [(name, suite) for name, cell in self.record.cells.items() for suite in cell.suites]
 
@@ -89,6 +89,15 @@ class RunFolder:
 
     def expectations(self, cell: str, suite: str) -> Path:
         return self.job_file("expectations", cell, suite, ".json")
+
+
+def place_for_run(out: Path | None, name: str) -> Path:
+    try:
+        return _empty_folder(out) if out else _new_folder(name)
+    except OSError as error:
+        raise InputError(
+            f"{out or 'runs'}: cannot be made: {error.strerror}", "Choose another --out."
+        ) from None
 
 
 def _empty_folder(path: Path) -> Path:

@@ -1,0 +1,57 @@
+"""What `repro` says before it runs, and after."""
+
+from collections.abc import Iterator, Sequence
+
+from orchestrator.model.cell import WORKSPACE
+from orchestrator.model.reproducer import Reproducer
+from orchestrator.reports.wording import one_line
+
+_LISTED = 12
+
+
+def pins_of(reproducer: Reproducer) -> list[tuple[str, str]]:
+    """What a person needs to know of its environment, from the lock where there is one."""
+    spec, lock = reproducer.environment, reproducer.lock
+    locked = {name: each.version for name, each in lock.packages.items()} if lock else {}
+    torch = spec.torch
+    pins = [
+        ("environment", f"{spec.kind}, {spec.backend}"),
+        ("os", spec.os or (lock and lock.platform.os)),
+        ("python", lock.platform.python if lock else spec.python),
+        ("interpreter", spec.interpreter),
+        ("image", spec.image or spec.dockerfile),
+        ("torch", locked.get("torch") or (torch and (torch.version or torch.wheel))),
+        ("index", torch and torch.index),
+        ("driver", spec.driver),
+        *((name, version) for name, version in locked.items() if "triton" in name),
+        ("triton", not lock and spec.triton),
+        ("packages", ", ".join(spec.packages)),
+        ("requirements", ", ".join(spec.requirements)),
+    ]
+    for name, source in spec.sources.items():
+        commit = (lock and lock.commits.get(name)) or source.commit
+        where = commit or (f"from {source.commit_from}" if source.commit_from else "the newest")
+        pins.append((name, f"{where} ({source.url})"))
+    variables = spec.env | reproducer.variables()
+    pins += [
+        ("fallback", spec.fallback is not None and ("on" if spec.fallback else "off")),
+        ("variables", " ".join(f"{name}={value}" for name, value in variables.items())),
+    ]
+    return [(name, value.replace(f"{WORKSPACE}/", "")) for name, value in pins if value]
+
+
+def labelled(label: str, lines: Sequence[str]) -> Iterator[str]:
+    more = [f"and {len(lines) - _LISTED:,} more"] if len(lines) > _LISTED else []
+    for number, line in enumerate((*lines[:_LISTED], *more)):
+        yield f"  {'' if number else one_line(label):13} {one_line(line, 500)}"
+
+
+def plan_lines(reproducer: Reproducer, assumed: Sequence[str]) -> Iterator[str]:
+    yield "Plan:"
+    for name, value in pins_of(reproducer):
+        yield from labelled(name, [value])
+    yield from labelled("folder", [reproducer.suite.dir.removeprefix(f"{WORKSPACE}/")])
+    tests = reproducer.tests or [reproducer.suite.select or ""]
+    yield from labelled("in this order" if reproducer.in_order else "tests", tests)
+    yield from labelled("assumed", assumed)
+    yield from labelled("missing", reproducer.needs)

@@ -1,0 +1,1 @@
+"""Failure or facts -> reproducer."""

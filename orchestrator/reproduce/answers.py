@@ -1,0 +1,74 @@
+"""Whether a reproducer's run failed as the first one did."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from orchestrator.errors import ExitCode
+from orchestrator.model.attempt import Result
+from orchestrator.model.reproducer import Reproducer
+
+State = Literal["reproduced", "failing differently", "not reproduced", "incomplete"]
+_EXCEPTION = re.compile(r"\b[A-Z]\w*(?:Error|Exception)\b")
+
+
+@dataclass(frozen=True)
+class Answer:
+    reproducer: Reproducer
+    results: list[Result]
+    """Without those that only prepare the ground."""
+    problems: list[str]
+    differences: list[str]
+    """From the host and the pins of the first failure."""
+
+    @property
+    def failures(self) -> list[Result]:
+        return [result for result in self.results if result.cause]
+
+    @property
+    def same(self) -> list[Result]:
+        return [result for result in self.failures if _is_same(self.reproducer, result)]
+
+    @property
+    def state(self) -> State:
+        if self.same:
+            return "reproduced"
+        if self.failures:
+            return "failing differently"
+        return "incomplete" if self.problems else "not reproduced"
+
+    @property
+    def sentence(self) -> str:
+        count, state = len(self.results), self.state
+        if state == "incomplete":
+            return "Cannot tell: the tests did not run."
+        if state == "not reproduced":
+            return f"Not reproduced: {'it does not fail' if count == 1 else 'none of them fails'} here."
+        failing = len(self.same or self.failures)
+        who = "it fails" if count == 1 else f"{failing:,} of {count:,} tests fail"
+        if state == "reproduced":
+            return f"Reproduced: {who} here too."
+        return f"Failing differently: {who} here, but in another way."
+
+    @property
+    def exit_code(self) -> ExitCode:
+        if self.problems:
+            return ExitCode.INCOMPLETE
+        return ExitCode.NEW_FAILURES if self.failures else ExitCode.OK
+
+
+def targets(reproducer: Reproducer, results: Sequence[Result]) -> list[Result]:
+    before = set(reproducer.tests[:-1] if reproducer.in_order else ())
+    return [result for result in results if result.last.id not in before]
+
+
+def _is_same(reproducer: Reproducer, result: Result) -> bool:
+    if reproducer.failures:
+        first = reproducer.failures.get(result.last.id)
+        return bool(first and (first.cause, first.signature) == (result.cause, result.signature))
+    # A report quotes loosely, so only the kind of exception is compared.
+    quoted = _EXCEPTION.search(reproducer.error or "")
+    return not quoted or quoted[0] in f"{result.telling.message}\n{result.telling.details}" or (
+        quoted[0] == "AssertionError" and result.telling.message.startswith("assert ")
+    )

@@ -1,0 +1,41 @@
+"""PyTorch's own repositories, indexes, packages and variables."""
+
+import re
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import yaml
+from packaging.utils import canonicalize_name
+
+_LISTS = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
+REPOSITORIES: dict[str, str] = _LISTS["repositories"]
+INDEX: str = _LISTS["index"]
+PACKAGES: list[str] = _LISTS["packages"]
+VARIABLES: list[str] = _LISTS["variables"]
+_INDEX = re.compile(rf"{re.escape(INDEX)}((?:/(?:test|nightly))?)(?:/\w+(?:\.\d+)*)?/?")
+
+
+def is_own_repository(url: str) -> bool:
+    return url.lower().removesuffix("/").removesuffix(".git") in REPOSITORIES.values()
+
+
+def is_own_index(url: str) -> bool:
+    return bool(_INDEX.fullmatch(url))
+
+
+def is_own_package(name: str) -> bool:
+    return canonicalize_name(name) in PACKAGES
+
+
+def is_own_variable(name: str, value: str) -> bool:
+    is_plain = re.fullmatch(r"[\w.,:+*= -]*", value) and not re.search(r"\.\.|^\w:", value)
+    return bool(is_plain) and any(fnmatchcase(name, pattern) for pattern in VARIABLES)
+
+
+def index_for(build: str, like: str | None = None, is_nightly: bool = False) -> str | None:
+    """The index of a build such as `xpu` or `cu126`, in the same channel as `like`."""
+    match = _INDEX.fullmatch(like or "")
+    channel = "/nightly" if is_nightly else match[1] if match else ""
+    if build == "mps":
+        return f"{INDEX}{channel}/cpu" if channel else None
+    return f"{INDEX}{channel}/{build}" if re.fullmatch(r"cpu|xpu|cu\d+|rocm[\d.]+", build) else None

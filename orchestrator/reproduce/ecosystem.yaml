@@ -1,0 +1,20 @@
+# What a stranger's report may ask for without consent. docs/reproducing.md repeats it.
+repositories:
+  pytorch: https://github.com/pytorch/pytorch
+  torch-xpu-ops: https://github.com/intel/torch-xpu-ops
+index: https://download.pytorch.org/whl
+# Whole names, since anyone can publish `torch-something`. What they depend on comes with them.
+packages: [
+  torch, torchvision, torchaudio, torchao, triton, triton-xpu, triton-rocm, pytorch-triton,
+  pytorch-triton-xpu, pytorch-triton-rocm, numpy, scipy, expecttest, hypothesis, psutil, pyyaml,
+  packaging, parameterized, optree, ninja, pip, setuptools, wheel, transformers, pytest,
+  pytest-timeout, pytest-xdist, pytest-rerunfailures, pytest-subtests, pytest-flakefinder,
+]
+# Only with a value that cannot be a path.
+variables: [
+  PYTORCH_*, TORCH_LOGS, TORCH_SHOW_CPP_STACKTRACES, TORCH_CPP_LOG_LEVEL, TORCHDYNAMO_VERBOSE,
+  TORCHINDUCTOR_FREEZING, TORCHINDUCTOR_MAX_AUTOTUNE, TORCHINDUCTOR_CPP_WRAPPER,
+  ATEN_CPU_CAPABILITY, OMP_NUM_THREADS, MKL_NUM_THREADS, ONEDNN_VERBOSE, DNNL_VERBOSE,
+  ZE_AFFINITY_MASK, ZE_FLAT_DEVICE_HIERARCHY, ONEAPI_DEVICE_SELECTOR, CUDA_VISIBLE_DEVICES,
+  CUDA_LAUNCH_BLOCKING, CUBLAS_WORKSPACE_CONFIG, HIP_VISIBLE_DEVICES, PYTHONHASHSEED,
+]
