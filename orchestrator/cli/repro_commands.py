@@ -32,7 +32,9 @@ Pin = str | None
 Pairs = list[str] | None
 
 
-@app.command(epilog="Example: orchestrate repro runs/last-night --test test_nn_xpu.py::TestNN::test_a")
+@app.command(
+    epilog="Example: orchestrate repro runs/last-night --test test_nn_xpu.py::TestNN::test_a"
+)
 def repro(
     origin: Annotated[
         str,
@@ -45,14 +47,28 @@ def repro(
     cell: Cells = None,
     suite: Suites = None,
     save: Annotated[Path | None, _option("FILE", "Also write the reproducer as one file.")] = None,
-    no_run: Annotated[bool, typer.Option("--no-run", help="Only show the plan, and --save it.")] = False,
-    write_matrix: Annotated[Path | None, _option("FILE", "Only write the plan as a matrix.")] = None,
-    facts: Annotated[bool, typer.Option("--facts", help="Only print what a report says, as JSON.")] = False,
-    trust: Annotated[bool, typer.Option("--trust", help="Consent to a stranger's repositories and packages.")] = False,
-    repeat: Annotated[int, typer.Option(min=1, metavar="N", help="Try a flaky test up to N times.")] = 1,
+    no_run: Annotated[
+        bool, typer.Option("--no-run", help="Only show the plan, and --save it.")
+    ] = False,
+    write_matrix: Annotated[
+        Path | None, _option("FILE", "Only write the plan as a matrix.")
+    ] = None,
+    facts: Annotated[
+        bool, typer.Option("--facts", help="Only print what a report says, as JSON.")
+    ] = False,
+    trust: Annotated[
+        bool, typer.Option("--trust", help="Consent to a stranger's repositories and packages.")
+    ] = False,
+    repeat: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Try a flaky test up to N times.")
+    ] = 1,
     out: Out = None,
-    backend: Annotated[Pin, _option("NAME", "Retarget it, and its tests' names, as with cpu.")] = None,
-    system: Annotated[Pin, _option("NAME", "Retarget it to linux, windows or macos.", "--os")] = None,
+    backend: Annotated[
+        Pin, _option("NAME", "Retarget it, and its tests' names, as with cpu.")
+    ] = None,
+    system: Annotated[
+        Pin, _option("NAME", "Retarget it to linux, windows or macos.", "--os")
+    ] = None,
     kind: Annotated[Pin, _option("NAME", "venv, conda, container or existing.")] = None,
     interpreter: Annotated[Pin, _option("PATH", "Run in this existing environment.")] = None,
     image: Annotated[Pin, _option("NAME", "Run in a container of this image.")] = None,
@@ -96,7 +112,9 @@ def repro(
     )
     options = RunOptions(ignore_host=ignore_host, offline=offline)
     where = (out, save, write_matrix, no_run)
-    request = ReproRequest(origin, test or (), cell or (), suite or (), flags, options, *where, repeat, trust)
+    request = ReproRequest(
+        origin, test or (), cell or (), suite or (), flags, options, *where, repeat, trust
+    )
     ask = _confirm if sys.stdin.isatty() and sys.stderr.isatty() else None
     code, lines = reproduce(request, Display(), ask)
     print("\n".join(lines))
@@ -135,7 +153,9 @@ def issue(
     test: Tests = None,
     cell: Cells = None,
     suite: Suites = None,
-    verify: Annotated[bool, typer.Option("--verify", help="Run each reproducer first, and say how it went.")] = False,
+    verify: Annotated[
+        bool, typer.Option("--verify", help="Run each reproducer first, and say how it went.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Print a bug report, with its reproducer, for each group of new failures."""

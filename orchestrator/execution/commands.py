@@ -2,15 +2,11 @@
 
 import base64
 import io
-import shlex
-import subprocess
-import sys
 from collections import Counter
 from dataclasses import replace
 
 from orchestrator.errors import InputError
 from orchestrator.model.attempt import Attempt
-from orchestrator.model.job import Job
 from orchestrator.system.junit import NotJUnit, read_cases
 
 

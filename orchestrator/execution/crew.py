@@ -11,7 +11,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from orchestrator.execution.backlog import FileWork
-from orchestrator.execution.link import Link
+from orchestrator.execution.link import Link, Message
+from orchestrator.execution.pytest_arguments import pytest_arguments
+from orchestrator.model.attempt import Attempt
+from orchestrator.model.command_line import command_line
 from orchestrator.model.environment import Environment
 from orchestrator.model.job import Job
 from orchestrator.model.seat import Seat
@@ -46,6 +49,27 @@ class Process:
     after_check: Callable[[bool], None] = lambda is_device_alive: None
     was_killed: bool = False
 
+    def attempt(self, event: Message) -> Attempt:
+        work, seat, name = self.work, self.seat, self.test
+        assert work is not None and seat is not None and name is not None
+        tolerance = event.get("tolerance")
+        return Attempt(
+            work.file,
+            name,
+            event["outcome"],
+            event.get("duration", 0),
+            self.test_started,
+            self.number,
+            seat.number,
+            seat.device,
+            event.get("message", ""),
+            event.get("details", ""),
+            event.get("output", ""),
+            work.rulings[name].rule if tolerance else None,
+            tolerance,
+            event.get("fallback_ops", ()),
+        )
+
 
 class Crew:
     def __init__(
@@ -57,6 +81,7 @@ class Crew:
         self._zygotes: dict[Key, Process] = {}
         self._templates: dict[tuple[Key, FileWork], Process] = {}
         self._spares: dict[Key, Process] = {}
+        self._arguments = pytest_arguments(job) if job.suite.runner == "pytest" else job.suite.args
         self._may_have_zygote = job.suite.restart != "spawn" and job.suite.runner == "pytest"
 
     @property
@@ -177,6 +202,41 @@ class Crew:
         # Files with variables of their own each leave a zygote, so only a few are kept.
         for key in idle[: -max(len(seated), 2)] if more_files else idle:
             self.dismiss(self._zygotes.pop(key))
+
+    def timeout(self, work: FileWork | None) -> float:
+        return (work and self._job.settings_of(work.file).timeout) or self._job.suite.timeout
+
+    def find(self, process: Process, entries: list[str]) -> None:
+        process.stage, within = "loading", max(self.timeout(process.work), START_SECONDS)
+        self._link.send(
+            process.number, "find", entries=entries, args=self._arguments, within=within
+        )
+
+    def load(self, process: Process) -> None:
+        assert process.work is not None
+        process.stage, suite, file = "loading", self._job.suite, process.work.file
+        command = (
+            {"command": command_line(suite, file), "junit": suite.junit} if suite.command else {}
+        )
+        within = self.timeout(process.work)
+        self._link.send(
+            process.number, "load", file=file, args=self._arguments, within=within, **command
+        )
+
+    def run(self, process: Process, names: list[str], may_ask_ahead: bool) -> None:
+        assert process.work is not None
+        rulings = process.work.rulings
+        self._link.send(
+            process.number,
+            "run",
+            tests=names,
+            ahead=may_ask_ahead,
+            tolerances={name: rulings[name].tolerance for name in names if name in rulings},
+            within=self.timeout(process.work),
+        )
+
+    def go_on(self, process: Process) -> None:
+        self._link.send(process.number, "continue", within=self.timeout(process.work))
 
     def dismiss(self, process: Process) -> None:
         """Whatever blocks its exit, it is killed in the end."""

@@ -4,6 +4,8 @@ import re
 
 from orchestrator.execution.link import Message
 from orchestrator.model.attempt import Outcome
+from orchestrator.model.environment import Launcher
+from orchestrator.system import stopping
 
 _STACK = re.compile(r"Fatal Python error: |Windows fatal exception: |Timeout \(\d+:\d\d:[\d.]+\)!")
 _RUNNER_FRAME = re.compile(
@@ -12,9 +14,19 @@ _RUNNER_FRAME = re.compile(
 _NOISE = ("Extension modules:", "Timeout (", "Current thread's C stack", "  Binary file ")
 # pytest-timeout's thread method prints this and ends the process.
 _PLUGIN_TIMEOUT = re.compile(r"\+{3,} Timeout \+{3,}")
+_KILL_GRACE = 1
+_SIGKILL = -9
+_KILLED = re.compile(r"was killed (by SIGTERM|by SIGKILL|together)")
 
 
-def ending(event: Message, doing: str, timeout: float, out_of_memory: bool) -> tuple[Outcome, str]:
+def is_cancellation(event: Message) -> bool:
+    """Slurm and systemd signal all of a job's processes, and the tests often before us."""
+    how = event.get("how") or (event.get("outcome") == "crashed" and event.get("message"))
+    was_killed = bool(how and not event.get("timed_out") and _KILLED.search(how))
+    return was_killed and stopping.comes_within(_KILL_GRACE)
+
+
+def ending(event: Message, doing: str, timeout: float, launcher: Launcher) -> tuple[Outcome, str]:
     output: str = event["output"]
     outcome: Outcome = "crashed"
     headline = f"the process {event['how']}{doing}"
@@ -22,7 +34,7 @@ def ending(event: Message, doing: str, timeout: float, out_of_memory: bool) -> t
         outcome, headline = "timeout", f"timed out after {timeout:g} s{doing}"
     elif event["code"] == 1 and _PLUGIN_TIMEOUT.search(output):
         outcome, headline = "timeout", f"timed out, by pytest-timeout{doing}"
-    elif out_of_memory:
+    elif event["code"] in (_SIGKILL, None) and launcher.ran_out_of_memory():
         headline = (
             f"the process was killed because the container ran out of memory (SIGKILL){doing}"
         )

@@ -1,41 +1,25 @@
 """One loop orders all of a job's events: it seats workers, feeds them, and buries them."""
 
-import threading
 import time
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Collection
 
-from orchestrator.errors import OrchestratorError
 from orchestrator.execution.backlog import FileWork
 from orchestrator.execution.commands import unpack
-from orchestrator.model.command_line import command_line
 from orchestrator.execution.crew import START_SECONDS, Crew, Process
-from orchestrator.execution.endings import ending, refusal
-from orchestrator.execution.ledger import SEARCH, FailureLimit, Ledger
+from orchestrator.execution.endings import ending, is_cancellation, refusal
+from orchestrator.execution.ledger import SEARCH, Ledger
 from orchestrator.execution.link import Link, Message
-from orchestrator.execution.pytest_arguments import pytest_arguments
+from orchestrator.execution.seating import Seating
+from orchestrator.execution.services import Services
 from orchestrator.model.attempt import Attempt, Outcome
-from orchestrator.model.environment import Environment
 from orchestrator.model.ids import join_id
 from orchestrator.model.job import Job, JobRecord
-from orchestrator.model.ports import Journal, Policy, Progress
-from orchestrator.model.seat import Seat, Seats
+from orchestrator.model.seat import Seat
 from orchestrator.system import stopping
 
 _TICK = 0.1
 _FORK_SECONDS = 0.02
 _MAX_BARREN = 3
-_SIGKILL = -9
-
-
-@dataclass(frozen=True)
-class Services:
-    environment: Environment
-    seats: Seats
-    journal: Journal
-    policy: Policy
-    progress: Progress
-    limit: FailureLimit
 
 
 def run_job(
@@ -50,7 +34,7 @@ def run_job(
     finally:
         errors = link.close()  # ends every worker, so only now are the devices free
         if loop:
-            loop.leave_seats()
+            loop.seating.leave()
     return f"{reason}: {errors.strip()[-2000:]}" if reason and errors.strip() else reason
 
 
@@ -90,8 +74,7 @@ class _JobLoop:
             services.policy.fallback_messages,
             past.last_process + 1,
         )
-        self._arguments = pytest_arguments(job) if job.suite.runner == "pytest" else job.suite.args
-        self._held: set[Seat] = set()
+        self.seating = Seating(job, self._seats, self._progress, link)
         self._load_together = job.suite.restart == "spawn" or self._seats.has_devices
         self._stop_reason: str | None = None
         self._last_fault = ""
@@ -100,10 +83,10 @@ class _JobLoop:
         handlers = {name[4:]: getattr(self, name) for name in dir(self) if name.startswith("_on_")}
         while not (reason := self._stop_reason or stopping.reason()):
             is_wanting = self._seat_workers()
-            self._crew.tidy(more_files=is_wanting or bool(self._held))
-            if not (is_wanting or self._held or self._crew.processes):
+            self._crew.tidy(more_files=is_wanting or bool(self.seating.held))
+            if not (is_wanting or self.seating.held or self._crew.processes):
                 return None
-            if is_wanting and not self._seats.capacity and not self._held:
+            if is_wanting and not self._seats.capacity and not self.seating.held:
                 return (
                     self._last_fault
                     or f"a worker needs {self._job.suite.devices} devices, and there are fewer"
@@ -112,20 +95,17 @@ class _JobLoop:
                 if "process" not in event:
                     handlers[event["event"]](event)
                 elif process := self._crew.processes.get(event["process"]):
+                    if process.work and process.stage != "leaving" and is_cancellation(event):
+                        break
                     handlers[event["event"]](process, event)
             self._journal.flush()
         return reason
-
-    def leave_seats(self) -> None:
-        self._seats.withdraw()
-        for seat in list(self._held):
-            self._give_back(seat)
 
     def _seat_workers(self) -> bool:
         """Returns whether there is work for one more."""
         together = self._load_together and self._job.suite.runner == "pytest"
         while work := self._backlog.next_file(together, time.monotonic()):
-            is_full = len(self._held) >= (1 if self._is_serial else self._seats.capacity)
+            is_full = len(self.seating.held) >= (1 if self._is_serial else self._seats.capacity)
             is_searching = work.file == SEARCH and work.workers
             if (
                 is_full
@@ -133,15 +113,14 @@ class _JobLoop:
                 or (self._crew.awaits_zygote and not self._seats.has_devices)
             ):
                 break
-            if (seat := self._seats.take()) is None:
+            if (seat := self.seating.take()) is None:
                 return True
-            self._held.add(seat)
             if self._seats.is_checked(seat):
                 self._backlog.begin(work)
                 work.coming += 1
                 self._supply(seat, work)
             else:
-                self._check(seat, lambda _: None)
+                self.seating.check(seat, lambda _: None)
         self._seats.withdraw()
         return work is not None
 
@@ -154,29 +133,12 @@ class _JobLoop:
         if process.stage == "parked":
             self._on_ready(process, {"obstacle": "it is in use"})
 
-    def _give_back(self, seat: Seat) -> None:
-        self._progress.doing(self._job, seat, None)
-        self._held.remove(seat)
-        self._seats.give_back(seat)
-
-    def _check(self, seat: Seat, then: Callable[[bool], None]) -> None:
-        def check() -> None:
-            try:
-                fault = self._seats.check(seat)
-            except OrchestratorError as error:
-                self._link.post({"event": "lost", "why": error.cause})
-            else:
-                self._link.post({"event": "checked", "seat": seat, "fault": fault, "then": then})
-
-        self._progress.doing(self._job, seat, "probing the device")
-        threading.Thread(target=check, daemon=True).start()
-
     def _on_checked(self, event: Message) -> None:
         if fault := event["fault"]:
             self._last_fault = f"no device is left: {fault}"
             self._remark(fault)
         event["then"](fault is None)
-        self._give_back(event["seat"])
+        self.seating.give_back(event["seat"])
 
     def _on_lost(self, event: Message) -> None:
         self._stop_reason = stopping.reason() or event.get("why", "the agent's supervisor died")
@@ -184,9 +146,6 @@ class _JobLoop:
     def _remark(self, text: str) -> None:
         self._journal.remarked(text, is_problem=False)
         self._progress.say(str(self._job), text)
-
-    def _timeout(self, work: FileWork) -> float:
-        return self._job.settings_of(work.file).timeout or self._job.suite.timeout
 
     def _hand_seat_to_a_fork(self, process: Process, obstacle: str | None) -> bool:
         seat, work = process.seat, process.work
@@ -209,29 +168,9 @@ class _JobLoop:
         elif work is None:
             process.stage = "parked"
         elif work.file == SEARCH:
-            process.stage, within = "loading", max(self._timeout(work), START_SECONDS)
-            self._link.send(
-                process.number,
-                "find",
-                entries=self._ledger.selector.entries,
-                args=self._arguments,
-                within=within,
-            )
+            self._crew.find(process, self._ledger.selector.entries)
         else:
-            process.stage, suite = "loading", self._job.suite
-            command = (
-                {"command": command_line(suite, work.file), "junit": suite.junit}
-                if suite.command
-                else {}
-            )
-            self._link.send(
-                process.number,
-                "load",
-                file=work.file,
-                args=self._arguments,
-                within=self._timeout(work),
-                **command,
-            )
+            self._crew.load(process)
 
     def _on_found(self, process: Process, event: Message) -> None:
         assert process.work is not None
@@ -337,18 +276,7 @@ class _JobLoop:
             self._crew.dismiss(process)
             return
         self._journal.claimed(process.number, work.file, list(process.batch), self._is_careful)
-        tolerances = {
-            name: ruling.tolerance for name in names if (ruling := work.rulings.get(name))
-        }
-        is_ahead = not (self._is_careful or process.is_retry)
-        self._link.send(
-            process.number,
-            "run",
-            tests=names,
-            ahead=is_ahead,
-            tolerances=tolerances,
-            within=self._timeout(work),
-        )
+        self._crew.run(process, names, may_ask_ahead=not (self._is_careful or process.is_retry))
         if self._seats.has_idle_cores and not self._is_serial:
             self._crew.warm_spare(process, self._backlog.has_fresh_files)
 
@@ -356,11 +284,10 @@ class _JobLoop:
         self._feed(process)
 
     def _on_paused(self, process: Process, event: Message) -> None:
-        assert process.work is not None
         if process.is_tainted or stopping.reason() or process.stage == "leaving":
             self._crew.dismiss(process)
         else:
-            self._link.send(process.number, "continue", within=self._timeout(process.work))
+            self._crew.go_on(process)
 
     def _on_started(self, process: Process, event: Message) -> None:
         assert process.work is not None and process.seat is not None
@@ -371,33 +298,12 @@ class _JobLoop:
         work = process.work
         assert work is not None
         for earlier in event.get("earlier", ()):  # reruns by pytest-rerunfailures
-            self._journal.attempted(self._attempt(process, earlier))
-        attempt = self._attempt(process, event)
+            self._journal.attempted(process.attempt(earlier))
+        attempt = process.attempt(event)
         if attempt.outcome == "failed" and attempt.message.startswith("Failed: Timeout"):
             attempt.outcome = "timeout"  # pytest-timeout's signal method
         self._settle(process, attempt, event.get("junit"))
         work.record(attempt.duration)
-
-    def _attempt(self, process: Process, event: Message) -> Attempt:
-        work, seat, name = process.work, process.seat, process.test
-        assert work is not None and seat is not None and name is not None
-        tolerance = event.get("tolerance")
-        return Attempt(
-            work.file,
-            name,
-            event["outcome"],
-            event.get("duration", 0),
-            process.test_started,
-            process.number,
-            seat.number,
-            seat.device,
-            event.get("message", ""),
-            event.get("details", ""),
-            event.get("output", ""),
-            work.rulings[name].rule if tolerance else None,
-            tolerance,
-            event.get("fallback_ops", ()),
-        )
 
     def _settle(
         self, process: Process, attempt: Attempt, junit: dict[str, str] | None = None
@@ -439,28 +345,22 @@ class _JobLoop:
 
         if process.is_tainted and seat.devices:
             self._crew.drop_spare(process.key)
-            self._check(seat, release)
+            self.seating.check(seat, release)
         else:
             release(True)
-            self._give_back(seat)
+            self.seating.give_back(seat)
 
     def _explain_end(self, process: Process, work: FileWork, event: Message) -> None:
         def worded(doing: str, timeout: float) -> tuple[Outcome, str]:
-            was_killed = event["code"] in (_SIGKILL, None) and not event["timed_out"]
-            return ending(
-                event,
-                doing,
-                timeout,
-                was_killed and self._services.environment.launcher.ran_out_of_memory(),
-            )
+            return ending(event, doing, timeout, self._services.environment.launcher)
 
-        timeout = self._timeout(work)
+        timeout = self._crew.timeout(work)
         work.losses += process.test is not None or process.is_tainted or process.is_retry
         if process.test is not None:
             outcome, message = worded("", timeout)
             seconds = round(max(time.time() - process.test_started, 0), 3)
             result = {**event, "outcome": outcome, "message": message, "duration": seconds}
-            self._settle(process, self._attempt(process, result))
+            self._settle(process, process.attempt(result))
         elif process.stage in ("starting", "loading") and not process.has_file:
             is_starting = process.stage == "starting"
             doing = " while it started" if is_starting else " while it collected this file"

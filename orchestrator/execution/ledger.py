@@ -17,6 +17,7 @@ from orchestrator.system import stopping
 SEARCH = "."
 """Stands for the suite's folder while its files are being looked for."""
 _IF_EXPECTED = "if that is expected, list it in `may_be_empty`"
+_IN_ANOTHER_SHARD = "cannot be collected here; its result is another shard's, and `merge` checks it"
 _WENT_DOWN = "the machine or the run went down twice"
 
 
@@ -134,6 +135,8 @@ class Ledger:
         tests = [*names, *(attempt.name for attempt in settled)]
         fingerprint = digest(sorted(tests)) if share else ""
         mine = share.tests(file, tests) if share else tests
+        if problem and problem["outcome"] == "failed" and "" not in mine:
+            self._journal.remarked(f"{file} {_IN_ANOTHER_SHARD}", False)
         # A test that was selected before an interruption stays selected.
         tests = list(dict.fromkeys([*mine, *filter(None, record.tests or ())]))
         self._journal.collected(file, work.path, tests, seconds, fingerprint)
@@ -173,6 +176,8 @@ class Ledger:
         if is_mine:
             self._progress.expect(self._job, 1, self.backlog.files_left)
             self.record(FileWork(file, path=file), attempt, may_retry=False)
+        elif attempt.has_failed:
+            self._journal.remarked(f"{file} {_IN_ANOTHER_SHARD}", False)
 
     def record(self, work: FileWork, attempt: Attempt, may_retry: bool = True) -> None:
         self._journal.attempted(attempt)

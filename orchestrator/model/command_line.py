@@ -20,5 +20,3 @@ def command_line(suite: Suite, entry: str) -> str | list[str]:
         return [*(word.replace(PLACEHOLDER, entry) for word in command), *arguments]
     quoted = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
     return f"{command.replace(PLACEHOLDER, quoted([entry])).rstrip()} {quoted(arguments)}".rstrip()
-
-

@@ -38,9 +38,13 @@ def case_line(result: Result, cell: Cell) -> str:
     path, folder = result.path, cell.suites[result.suite].dir
     if folder.startswith(f"{WORKSPACE}/") and cell.suites[result.suite].runner == "pytest":
         path = posixpath.normpath(f"{folder}/{result.last.file}").removeprefix(f"{WORKSPACE}/")
-        tops = [top for top in map(cell.source_path, cell.spec.sources) if path.startswith(f"{top}/")]
+        tops = [
+            top for top in map(cell.source_path, cell.spec.sources) if path.startswith(f"{top}/")
+        ]
         path = path.removeprefix(f"{min(tops, key=len, default='')}/")
-    classname, name = junit_names(path if result.last.name else path or result.last.file, result.last.name)
+    classname, name = junit_names(
+        path if result.last.name else path or result.last.file, result.last.name
+    )
     return one_line(f"{result.suite},{classname},{name}", 1000)
 
 
@@ -91,7 +95,8 @@ def issue_body(
         "### To reproduce",
         verified,
         reproducer.in_order and "It fails only after the tests before it, in one process.",
-        reproducer.needs and f"This needs what is not in this report:\n\n{bullets(reproducer.needs)}",
+        reproducer.needs
+        and f"This needs what is not in this report:\n\n{bullets(reproducer.needs)}",
     ]
     if block:
         blocks.append(

@@ -69,6 +69,8 @@ def _is_same(reproducer: Reproducer, result: Result) -> bool:
         return bool(first and (first.cause, first.signature) == (result.cause, result.signature))
     # A report quotes loosely, so only the kind of exception is compared.
     quoted = _EXCEPTION.search(reproducer.error or "")
-    return not quoted or quoted[0] in f"{result.telling.message}\n{result.telling.details}" or (
-        quoted[0] == "AssertionError" and result.telling.message.startswith("assert ")
+    return (
+        not quoted
+        or quoted[0] in f"{result.telling.message}\n{result.telling.details}"
+        or (quoted[0] == "AssertionError" and result.telling.message.startswith("assert "))
     )

@@ -31,7 +31,9 @@ _EXAMINED = {
     "suite": {"runner", "dir", "tests", "env", "files", "preload"},
 }
 _REQUIREMENT_FILE = re.compile(r"requirements(-ci|-build)?\.txt")
-_GTEST_FOLDER = re.compile(rf"{re.escape(SITE_PACKAGES)}/torch/(bin|test)(/test_\w+|/\w+_test|/atest)?")
+_GTEST_FOLDER = re.compile(
+    rf"{re.escape(SITE_PACKAGES)}/torch/(bin|test)(/test_\w+|/\w+_test|/atest)?"
+)
 
 
 def concerns(reproducer: Reproducer) -> list[Concern]:
@@ -81,7 +83,9 @@ def _of_environment(reproducer: Reproducer) -> Iterator[Concern]:
         yield from _of_other_keys("source", source.stored())
         if not ecosystem.is_own_repository(source.url):
             yield Concern("the repository", source.url)
-        if source.commit_from not in (None, "wheel") and not _in_workspace(source.commit_from or ""):
+        if source.commit_from not in (None, "wheel") and not _in_workspace(
+            source.commit_from or ""
+        ):
             yield Concern("the file", source.commit_from or "")
 
 

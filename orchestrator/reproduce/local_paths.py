@@ -84,8 +84,12 @@ def moved(reproducer: Reproducer, matrix: str, tops: list[Path]) -> tuple[Reprod
 
     def follow(path: str, role: Role) -> str:
         own = PureWindowsPath(path).parts
-        shared = next((n for n, (a, b) in enumerate(zip(own, parts[:cut], strict=False)) if a != b), cut)
+        shared = next(
+            (n for n, (a, b) in enumerate(zip(own, parts[:cut], strict=False)) if a != b), cut
+        )
         near = os.path.normpath(top.joinpath(*[".."] * (cut - shared), *own[shared:]))
-        return near if shared == cut or (not os.path.exists(path) and os.path.exists(near)) else path
+        return (
+            near if shared == cut or (not os.path.exists(path) and os.path.exists(near)) else path
+        )
 
     return with_paths(reproducer, here.parent, follow), here

@@ -107,5 +107,7 @@ class _Trees:
         # Steps are often written from the wrong one of two nested repositories.
         inner = min((path.removeprefix(f"{top}/") for top in (WORKSPACE, *self._sources)), key=len)
         found = next((p for top in self._sources if (p := f"{top}/{inner}") in self.paths), None)
-        self._note(f"there is no {path}" + (f", so {found} is meant" if found else ", so it is left out"))
+        self._note(
+            f"there is no {path}" + (f", so {found} is meant" if found else ", so it is left out")
+        )
         return found

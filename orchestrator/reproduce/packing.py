@@ -44,7 +44,11 @@ def packed(reproducer: Reproducer, matrix: Path, room: int = MAX_BYTES) -> Repro
     top = Path(os.path.commonpath([path.parent for path in (*bag.files, *travelling)]))
 
     def inside(path: str, role: Role) -> str:
-        return f"{PACKED}/{Path(path).relative_to(top).as_posix()}" if Path(path) in travelling else path
+        return (
+            f"{PACKED}/{Path(path).relative_to(top).as_posix()}"
+            if Path(path) in travelling
+            else path
+        )
 
     files = {path.relative_to(top).as_posix(): file for path, file in sorted(bag.files.items())}
     changed = with_paths(reproducer, matrix.parent, inside)

@@ -76,8 +76,8 @@ class _Planner:
             "torch": torch,
             "sources": sources,
             "env": self._variables(),
-"os": facts.os,
-"driver": facts.driver,
+            "os": facts.os,
+            "driver": facts.driver,
             **self._packages(home in _TEST_FOLDERS, sources),
         }
         suite, ids = self._pytest(home, tests) if home else self._gtest()
@@ -123,9 +123,13 @@ class _Planner:
         version = _release(facts.torch)
         if version is None:
             base = re.match(r"\d+\.\d+\.\d+", facts.torch or "")
-            version = base and Version(base[0]) or None
+            version = (base and Version(base[0])) or None
             if not self._flags.torch:
-                said = f"torch {facts.torch} was built from source" if facts.torch else "it names no torch"
+                said = (
+                    f"torch {facts.torch} was built from source"
+                    if facts.torch
+                    else "it names no torch"
+                )
                 self.assumed.append(
                     f"{said}, so {version or 'the newest release'} stands in"
                     " (--torch takes a version, nightly or a wheel)"
@@ -133,7 +137,7 @@ class _Planner:
             if facts.torch and not (self._flags.torch or "").endswith(".whl"):
                 # Tests of another commit would not fit the wheel.
                 self._commits = {n: c for n, c in self._commits.items() if n not in _TEST_FOLDERS}
-        build = version and version.local or (backend if backend != "cpu" else "")
+        build = (version and version.local) or (backend if backend != "cpu" else "")
         is_nightly = bool(version and version.is_devrelease)
         index = facts.index_url or ecosystem.index_for(
             build or ("cpu" if is_nightly else ""), is_nightly=is_nightly
@@ -154,7 +158,9 @@ class _Planner:
             else:
                 self.assumed.append(f"it names no commit of {name}, so it is the newest")
         unused = [name for name in self._commits if name not in (*sources, *_TEST_FOLDERS)]
-        self._needs += [f"{name} at {self._commits[name]}, if the tests import it" for name in unused]
+        self._needs += [
+            f"{name} at {self._commits[name]}, if the tests import it" for name in unused
+        ]
         return sources
 
     def _packages(self, is_pytorch_test: bool, sources: Tree) -> Tree:

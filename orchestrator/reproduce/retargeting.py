@@ -59,8 +59,10 @@ def retargeted(reproducer: Reproducer, flags: Overrides) -> tuple[Reproducer, li
     tree, old, lock, assumed = reproducer.stored(), reproducer.environment, reproducer.lock, []
     spec, backend = tree["environment"], flags.backend or old.backend
     system = flags.os if flags.os not in (None, UNSET) else old.os or this_machine.OS
-    is_elsewhere = lock and old.kind != "container" and (
-        (lock.platform.os, lock.platform.arch) != (system, this_machine.ARCH)
+    is_elsewhere = (
+        lock
+        and old.kind != "container"
+        and ((lock.platform.os, lock.platform.arch) != (system, this_machine.ARCH))
     )
     lacks_python = old.kind == "existing" and not shutil.which(old.interpreter or "")
     is_rebuilt = lacks_python and not (flags.interpreter or flags.kind)
@@ -75,7 +77,9 @@ def retargeted(reproducer: Reproducer, flags: Overrides) -> tuple[Reproducer, li
     if flags.os:
         on_windows = system == "windows"
         scripts = spec.get("activate", [])
-        spec["activate"] = [s for s in scripts if s.lower().endswith(_SCRIPT_OF_WINDOWS) == on_windows]
+        spec["activate"] = [
+            s for s in scripts if s.lower().endswith(_SCRIPT_OF_WINDOWS) == on_windows
+        ]
         spec["driver"] = spec.get("driver") if system == old.os else None
     implied = "existing" if flags.interpreter else "container" if flags.image else None
     if kind := flags.kind or implied or ("venv" if is_rebuilt else None):
@@ -86,7 +90,10 @@ def retargeted(reproducer: Reproducer, flags: Overrides) -> tuple[Reproducer, li
 
 def as_locked(reproducer: Reproducer, lock: Lock) -> Tree:
     """Its environment, with each pin that it names at the version or commit of the lock."""
-    spec, versions = reproducer.environment.stored(), {n: p.version for n, p in lock.packages.items()}
+    spec, versions = (
+        reproducer.environment.stored(),
+        {n: p.version for n, p in lock.packages.items()},
+    )
 
     def exact(text: str) -> str:
         wanted = None if is_wheel(text) else Requirement(text)
@@ -135,7 +142,13 @@ def _change_kind(spec: Tree, kind: str) -> None:
             spec.pop(key, None)
         spec["kind"] = kind
         if kind == "existing":  # it is taken as it is, and the answer says how it differs
-            spec |= {"python": None, "torch": None, "triton": None, "packages": [], "requirements": []}
+            spec |= {
+                "python": None,
+                "torch": None,
+                "triton": None,
+                "packages": [],
+                "requirements": [],
+            }
 
 
 def _override(spec: Tree, flags: Overrides) -> None:

@@ -199,7 +199,9 @@ def _sources(shell: Bash, reproducer: Reproducer, lock: Lock) -> Iterator[str]:
 
 def _tests(shell: Bash, reproducer: Reproducer, backend: Backend, python: str) -> Iterator[str]:
     spec, suite = reproducer.environment, reproducer.suite
-    fallback = {} if spec.fallback is None else backend.fallback.get("on" if spec.fallback else "off", {})
+    fallback = (
+        {} if spec.fallback is None else backend.fallback.get("on" if spec.fallback else "off", {})
+    )
     variables = backend.env | fallback | spec.env | reproducer.variables()
     by_file: defaultdict[str, list[str]] = defaultdict(list)
     for file, name in map(split_id, reproducer.tests):
@@ -210,7 +212,9 @@ def _tests(shell: Bash, reproducer: Reproducer, backend: Backend, python: str) -
         variables |= settings.env if covers(pattern, file) else {}
     yield from (shell.export(name, value) for name, value in variables.items())
     yield shell.cd(suite.dir)
-    yield _test_command(shell, reproducer, python, file, names[:_PER_LINE] if not reproducer.in_order else names)
+    yield _test_command(
+        shell, reproducer, python, file, names[:_PER_LINE] if not reproducer.in_order else names
+    )
 
 
 def _test_command(
@@ -225,4 +229,6 @@ def _test_command(
         program = rf".\{file}".replace("/", "\\") if isinstance(shell, Cmd) else f"./{file}"
         return shell.run(program, *suite.args, f"--gtest_filter={pattern}")
     line = command_line(suite, file)
-    return line.replace(WORKSPACE, shell.variable(_TOP)) if isinstance(line, str) else shell.run(*line)
+    return (
+        line.replace(WORKSPACE, shell.variable(_TOP)) if isinstance(line, str) else shell.run(*line)
+    )

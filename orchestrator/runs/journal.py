@@ -3,7 +3,7 @@
 import contextlib
 import json
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import MISSING, fields
 from pathlib import Path
 from typing import Any
@@ -92,24 +92,28 @@ class JournalWriter:
             self.flush()
 
 
-def _records(path: Path) -> Iterator[dict[str, Any]]:
-    with (
-        contextlib.suppress(FileNotFoundError),
-        open(path, encoding="ascii", errors="replace") as file,
-    ):
-        for line in file:
-            try:
-                record = _decode(line)
-            except ValueError:
-                continue
-            if isinstance(record, dict) and "t" in record:
-                yield record
+def records_in(lines: Iterable[str]) -> Iterator[dict[str, Any]]:
+    for line in lines:
+        try:
+            record = _decode(line)
+        except ValueError:
+            continue
+        if isinstance(record, dict) and "t" in record:
+            yield record
 
 
 def read_journal(path: Path) -> JobRecord:
+    try:
+        with open(path, encoding="ascii", errors="replace") as file:
+            return job_of(records_in(file))
+    except FileNotFoundError:
+        return job_of(())
+
+
+def job_of(records: Iterable[dict[str, Any]]) -> JobRecord:
     job = JobRecord(stop_reason="it has not been started")
     claims: dict[int, tuple[str, set[str], bool]] = {}
-    for record in _records(path):
+    for record in records:
         kind = record.pop("t")
         if kind == "attempt":
             attempt = Attempt(**record)

@@ -3,6 +3,7 @@
 import contextlib
 import signal
 import threading
+import time
 from collections.abc import Iterator
 
 from orchestrator.errors import Interrupted
@@ -23,6 +24,13 @@ def reason() -> str | None:
 
 def was_interrupted() -> bool:
     return INTERRUPTED in _reasons
+
+
+def comes_within(seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not _reasons and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return bool(_reasons)
 
 
 def check() -> None:

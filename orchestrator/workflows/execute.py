@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.errors import Interrupted, OrchestratorError, SetupError, StorageError
-from orchestrator.execution.job_loop import Services, run_job
+from orchestrator.execution.job_loop import run_job
 from orchestrator.execution.ledger import FailureLimit, blame_suspects
+from orchestrator.execution.services import Services
 from orchestrator.hardware.health import device_fault
 from orchestrator.hardware.host import Inspector, assumed_devices
 from orchestrator.hardware.seats import CellDevices, JobSeats, Pool
 from orchestrator.locking.resolving import Locker
+from orchestrator.model.base import digest
 from orchestrator.model.cell import Cell
 from orchestrator.model.host import Host
 from orchestrator.model.job import Job, JobRecord
@@ -23,6 +25,7 @@ from orchestrator.runs.folder import RunFolder
 from orchestrator.runs.journal import JournalWriter, read_journal
 from orchestrator.runs.times import recall_times
 from orchestrator.system import stopping
+from orchestrator.system.cache import cache_dir, locked
 from orchestrator.verdicts.judge import save_snapshot
 from orchestrator.workflows.expecting import Library
 from orchestrator.workflows.judging import judge_for
@@ -55,7 +58,6 @@ class Execution:
         self._limit = FailureLimit(self._options.max_failures)
         self._pools: dict[str, Pool] = {}
         self._began = time.monotonic()
-        self._folder_locks: dict[str, threading.Lock] = {}
         self._crashes: list[BaseException] = []
         self.storage_error: StorageError | None = None
 
@@ -237,7 +239,7 @@ class Execution:
         """Two commands in one folder would take each other's JUnit files for their own."""
         if job.suite.runner != "command":
             return contextlib.nullcontext()
-        return self._folder_locks.setdefault(job.suite.dir, threading.Lock())
+        return locked(cache_dir() / "locks" / f"{digest(job.suite.dir)}.lock")
 
 
 def _is_finished(past: JobRecord) -> bool:

@@ -83,7 +83,9 @@ def _ever_smaller(reproducer: Reproducer, matrix: Path) -> Iterator[tuple[Reprod
 def _slim(lock: Lock) -> Lock:
     """A lock has the hashes of every platform's wheels. Those that were used here are enough."""
     packages = {
-        name: package.model_copy(update={"hashes": list(map(wheel_hash, kept_wheels(package.hashes)))})
+        name: package.model_copy(
+            update={"hashes": list(map(wheel_hash, kept_wheels(package.hashes)))}
+        )
         if len(package.hashes) > 1
         else package
         for name, package in lock.packages.items()

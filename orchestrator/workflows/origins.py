@@ -31,7 +31,9 @@ from orchestrator.workflows.running import recall_credentials
 
 STANDARD_INPUT = "-"
 _LIMIT_MB = 5
-_ISSUE = re.compile(r"https://(?:www\.)?github\.com/([\w.-]+/[\w.-]+)/(?:issues|pull)/(\d+)/?([#?].*)?")
+_ISSUE = re.compile(
+    r"https://(?:www\.)?github\.com/([\w.-]+/[\w.-]+)/(?:issues|pull)/(\d+)/?([#?].*)?"
+)
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,9 @@ def chosen_results(
         raise InputError(f"{folder.path} has no new failure", "Name any of its tests with --test.")
     for flag, names in (("--cell", [r.cell for r in found]), ("--suite", [r.suite for r in found])):
         if len(names := list(dict.fromkeys(names))) > 1:
-            raise InputError(f"this could mean any of: {', '.join(names[:20])}", f"Choose with {flag}.")
+            raise InputError(
+                f"this could mean any of: {', '.join(names[:20])}", f"Choose with {flag}."
+            )
     exact = [result for result in found if (result.last.file, result.last.name) in asked]
     # Of a class or a file, only what failed is of interest.
     return [result for result in found if result.cause or result in exact] or found
@@ -120,7 +124,9 @@ def read_report(name: str) -> str:
     if not is_url(name):
         return read_text(Path(name), _LIMIT_MB)
     if not (match := _ISSUE.fullmatch(name)):
-        raise InputError(f"{name} is not the URL of a GitHub issue", "Save the text, and give the file.")
+        raise InputError(
+            f"{name} is not the URL of a GitHub issue", "Save the text, and give the file."
+        )
     issue = github.issue(match[1], match[2])
     return f"{issue.get('title') or ''}\n{issue.get('body') or ''}".replace("\r\n", "\n")
 
@@ -136,15 +142,22 @@ def of_report(name: str, tests: Sequence[str], flags: Overrides) -> Origin:
         plan = plan_of(_with_tests(read_facts(text), tests), flags, shown)
         return Origin(plan.reproducer, is_foreign=True, is_loose=True, assumed=plan.assumed)
     asked = list(map(normal_id, tests))
-    found = (load_stored(Reproducer, Path(shown), "a reproducer", each.encode(errors="replace")) for each in blocks)
+    found = (
+        load_stored(Reproducer, Path(shown), "a reproducer", each.encode(errors="replace"))
+        for each in blocks
+    )
     reproducer = next((each for each in found if set(asked) <= set(each.tests)), None)
     if reproducer is None:
-        raise InputError(f"the reproducer in {shown} does not run {', '.join(asked)}", "Leave --test out.")
+        raise InputError(
+            f"the reproducer in {shown} does not run {', '.join(asked)}", "Leave --test out."
+        )
     if asked and not reproducer.in_order:
         reproducer = reproducer.model_copy(update={"tests": asked})
     assumed = [f"of its {len(blocks)} reproducers the first is meant; --test chooses another"]
     is_foreign = not is_saved or name == STANDARD_INPUT or is_url(name)
-    return Origin(reproducer, is_foreign=is_foreign, assumed=assumed[: len(blocks) > 1 and not asked])
+    return Origin(
+        reproducer, is_foreign=is_foreign, assumed=assumed[: len(blocks) > 1 and not asked]
+    )
 
 
 def _with_tests(facts: Facts, tests: Sequence[str]) -> Facts:

@@ -45,11 +45,15 @@ class ReproRequest:
     trust: bool = False
 
 
-def reproduce(request: ReproRequest, display: Display, ask: Ask | None) -> tuple[ExitCode, list[str]]:
+def reproduce(
+    request: ReproRequest, display: Display, ask: Ask | None
+) -> tuple[ExitCode, list[str]]:
     """Returns the exit code and the closing lines."""
     if is_run(request.origin):
         folder = RunFolder.open(Path(request.origin))
-        origin = of_results(folder, chosen_results(folder, request.tests, request.cells, request.suites))
+        origin = of_results(
+            folder, chosen_results(folder, request.tests, request.cells, request.suites)
+        )
     else:
         origin = of_report(request.origin, request.tests, request.flags)
     reproducer, assumed = _planned(origin, request, display, ask)
@@ -71,7 +75,9 @@ def reproduce(request: ReproRequest, display: Display, ask: Ask | None) -> tuple
         answer = trials.narrowest(reproducer, origin.earlier)
         if answer.same or not reproducer.lock:  # it has since been narrowed, or locked
             best = answer.reproducer if answer.same else reproducer
-            saved = _save(best.model_copy(update={"lock": answer.reproducer.lock}), matrix, request.save)
+            saved = _save(
+                best.model_copy(update={"lock": answer.reproducer.lock}), matrix, request.save
+            )
     return answer.exit_code, [*saved, f"Results: {out}", *answer_lines(answer)]
 
 
@@ -81,7 +87,9 @@ def _planned(
     flags, will_run = request.flags, not (request.no_run or request.write_matrix)
     reproducer, assumed = retargeted(origin.reproducer, flags)
     assumed = [*origin.assumed, *assumed]
-    vetting = Vetting(flags, request.trust or not origin.is_foreign, ask, request.options.offline, display.say)
+    vetting = Vetting(
+        flags, request.trust or not origin.is_foreign, ask, request.options.offline, display.say
+    )
     if origin.is_loose and not request.write_matrix:
         observed = {key: None for key in ("os", "driver") if not getattr(flags, key)}
         spec = reproducer.environment.model_copy(update=observed)
@@ -143,7 +151,10 @@ def _write_matrix(reproducer: Reproducer, origin: Origin, assumed: list[str], pa
         suite = reproducer.suite.model_copy(update={"tests": reproducer.tests})
         reproducer = reproducer.model_copy(update={"suite": suite})
     reproducer = with_rules(reproducer, path.with_suffix(".rules"))
-    notes = [*(f"Assumed: {each}" for each in assumed), *(f"Missing: {each}" for each in reproducer.needs)]
+    notes = [
+        *(f"Assumed: {each}" for each in assumed),
+        *(f"Missing: {each}" for each in reproducer.needs),
+    ]
     notes += ["Its tests must share one process: run it with --workers 1."] * reproducer.in_order
     cell = cell_of(reproducer, path)
     comments = "".join(f"# {one_line(note, 500)}\n" for note in notes)
@@ -161,7 +172,10 @@ def answer_lines(answer: Answer) -> Iterator[str]:
     if answer.same and reproducer.in_order:
         yield from labelled("only after", reproducer.tests[:-1])
     if not answer.same and answer.failures:
-        yield from labelled("at first", [each.signature for each in reproducer.failures.values()] or [reproducer.error or ""])
+        yield from labelled(
+            "at first",
+            [each.signature for each in reproducer.failures.values()] or [reproducer.error or ""],
+        )
     yield from labelled("incomplete", [" ".join(each.split()) for each in answer.problems])
     if reproducer.host:
         yield from labelled("differs here", answer.differences or ["nothing that was recorded"])

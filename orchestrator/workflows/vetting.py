@@ -21,7 +21,9 @@ Ask = Callable[[str], bool]
 
 
 class Vetting:
-    def __init__(self, flags: Overrides, is_trusted: bool, ask: Ask | None, offline: bool, say: Say) -> None:
+    def __init__(
+        self, flags: Overrides, is_trusted: bool, ask: Ask | None, offline: bool, say: Say
+    ) -> None:
         self._flags, self._is_trusted, self._ask = flags, is_trusted, ask
         self._locker, self._say = Locker(Path.cwd(), offline), say
 
@@ -44,7 +46,11 @@ class Vetting:
             is_own = name in self._flags.commits or name in self._flags.sources
             for commit in filter(None, {source.commit, locked.get(name)}):
                 repository = Repository(source.url, self._locker.offline)
-                if not (self._is_trusted or is_own or repository.is_published(repository.resolve(commit))):
+                if not (
+                    self._is_trusted
+                    or is_own
+                    or repository.is_published(repository.resolve(commit))
+                ):
                     self.require([Concern(f"a commit in no branch or tag of {name}:", commit)])
 
     def check_lock(self, reproducer: Reproducer) -> None:

@@ -1,0 +1,305 @@
+"""Reproducers that come from a stranger. Local repositories stand in for GitHub's."""
+
+import json
+import os
+import pty
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from orchestrator.errors import InputError
+from orchestrator.intake.bug_report import read_facts
+from orchestrator.model.reproducer import Reproducer
+from orchestrator.reproduce.consent import concerns
+from orchestrator.reproduce.embedding import as_block
+from orchestrator.reproduce.planning import plan_of
+from orchestrator.reproduce.retargeting import Overrides, retargeted
+from orchestrator.system.validation import validate
+from orchestrator.workflows.trying import cell_of
+from support.packages import Repo, make_wheel
+from support.project import ROOT
+
+NN = """
+    import os, torch, listed
+    class TestNNCPU:
+        def test_norm_cpu_float32(self):
+            assert not (torch.__version__, os.environ["PYTORCH_TEST_WITH_SLOW"])
+        def test_other_cpu(self): pass
+"""
+REPORT = """\
+[Windows] norm is not close
+test_nn_xpu.py::TestNNXPU::test_norm_xpu_float32
+AssertionError: Scalars are not close!
+
+```
+pip install torch==2.8.0
+git clone https://github.com/pytorch/pytorch.git
+cd pytorch
+git checkout {pytorch}
+cd third_party
+git clone https://github.com/intel/torch-xpu-ops.git
+cd torch-xpu-ops
+git checkout {ops}
+pip install -r .ci\\docker\\requirements-ci.txt
+touch {planted}
+cd test\\xpu
+set PYTORCH_TEST_WITH_SLOW=1
+```
+
+| Driver | 32.0.101.6881 |
+|---|---|
+"""
+
+
+@pytest.fixture
+def github(project, wheels, tmp_path):
+    pytorch, ops = (
+        Repo(tmp_path / "gh/pytorch/pytorch.git"),
+        Repo(tmp_path / "gh/intel/torch-xpu-ops.git"),
+    )
+    commits = {"ops": ops.commit({"test/xpu/test_nn_xpu.py": NN})}
+    commits["pytorch"] = pytorch.commit(
+        {
+            ".ci/docker/requirements-ci.txt": "listed\nmkl==1",
+            "third_party/xpu.txt": commits["ops"],
+            "test/deep/test_heur.py": "class HeurTest:\n    def test_heur_cpu(self): assert 0",
+        }
+    )
+    files = {"torch/version.py": f"git_version = '{commits['pytorch']}'"}
+    make_wheel(wheels, "torch", "2.8.0", files)
+    for name in ("numpy", "scipy", "expecttest", "hypothesis", "listed"):
+        make_wheel(wheels, name, "1.0")
+    project.variables |= {
+        "GIT_CONFIG_COUNT": "1",
+        "GIT_CONFIG_KEY_0": f"url.{(tmp_path / 'gh').as_uri()}/.insteadOf",
+        "GIT_CONFIG_VALUE_0": "https://github.com/",
+    }
+    project.write("report.md", REPORT.format(**commits, planted=tmp_path / "planted"))
+    return ops
+
+
+def test_a_report_from_windows_on_an_xpu_runs_on_this_cpu(project, github, tmp_path):
+    refused = project.call("repro", "report.md")
+    assert (refused.code, "--backend cpu" in refused.stderr) == (3, True), refused
+    ran = project.call("repro", "report.md", "--backend", "cpu", "--out", "out", folder="out")
+    assert ran.code == 1, ran
+    messages = ran.by_id("message")
+    assert list(messages) == ["test_nn_xpu.py::TestNNCPU::test_norm_cpu_float32"]
+    assert "('2.8.0', '1')" in "".join(messages.values())
+    assert "so pytorch/.ci/docker/requirements-ci.txt is meant" in ran.stderr
+    assert "os windows -> linux" in ran.stdout and "Reproduced" in ran.stdout
+    assert not (tmp_path / "planted").exists()
+
+
+def test_the_plan_is_written_with_the_pins_as_reported(project, github):
+    assert (
+        project.call("repro", "report.md", "--write-matrix", "p.yaml", "--python", "3.10").code == 0
+    )
+    (spec,) = yaml.safe_load((project.path / "p.yaml").read_bytes())["environments"].values()
+    pins = spec["os"], spec["backend"], spec["driver"], spec["python"], spec["torch"]["version"]
+    assert pins == ("windows", "xpu", "32.0.101.6881", "3.10", "2.8.0")
+    assert project.call("list", "p.yaml").code == 0
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "DISABLED test_heur_cpu (__main__.HeurTest)\n",
+        "It fails:\n\npython test_heur.py -k test_heur\n",
+    ],
+)
+def test_a_loosely_named_test_is_found_in_the_repository(project, github, text):
+    ran = project.call("repro", "-", "--out", "out", stdin=text, folder="out")
+    assert (ran.code, list(ran.by_id())) == (1, ["deep/test_heur.py::HeurTest::test_heur_cpu"]), ran
+
+
+def test_a_commit_that_only_a_fork_holds_needs_consent(project, github):
+    text, published = (project.path / "report.md").read_text(), github.git("rev-parse", "HEAD")
+    github.git("checkout", "-q", "--detach")
+    github.git("update-ref", "refs/pull/1/head", fork := github.commit({"x": ""}))
+    ran = project.call("repro", "-", "--backend", "cpu", stdin=text.replace(published, fork))
+    assert (ran.code, fork in ran.stderr, "--trust" in ran.stderr) == (2, True, True), ran
+
+
+def test_the_ecosystems_own_reproducer_needs_no_consent_until_its_lock_adds_a_package(
+    project, github
+):
+    project.call("repro", "report.md", "--backend", "cpu", "--out", "out")
+    text = project.call("issue", "out").stdout
+    assert project.call("repro", "-", stdin=text).code == 1
+    added = text.replace('"listed":{', '"unheard-of":{')
+    ran = project.call("repro", "-", stdin=added)
+    assert (ran.code, "the package unheard-of" in ran.stderr) == (2, True), ran
+
+
+@pytest.mark.parametrize(("typed", "code"), [("y", 0), ("n", 2)])
+def test_a_terminal_asks_for_consent(project, typed, code):
+    project.write("report.md", as_block(reproducer({"environment": {"packages": ["unheard-of"]}})))
+    ours, theirs = pty.openpty()
+    os.write(ours, f"{typed}\n".encode())
+    argv = [sys.executable, "-m", "orchestrator", "repro", "report.md", "--no-run"]
+    ran = subprocess.run(argv, cwd=project.path, env=project.variables, stdin=theirs, stderr=theirs)
+    assert (ran.returncode, b"the package unheard-of" in os.read(ours, 9999)) == (code, True)
+    os.close(ours)
+    os.close(theirs)
+
+
+def reproducer(changes):
+    source = {"url": "https://github.com/pytorch/pytorch", **changes.get("source", {})}
+    tree = {
+        "version": 1,
+        "cell": "e",
+        "suite_name": "s",
+        "environment": {
+            "torch": "2.8.0",
+            "sources": {"p": source},
+            **changes.get("environment", {}),
+        },
+        "suite": {"dir": "{workspace}/p/test", "tests": ["test_a.py"], **changes.get("suite", {})},
+        **changes.get("top", {}),
+    }
+    if "lock" in changes:
+        tree["lock"] = {
+            "platform": {"os": "linux", "arch": "x86_64", "python": "3.11"},
+            **changes["lock"],
+        }
+    return validate(Reproducer, tree, "test")
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        *(
+            {"environment": each}
+            for each in (
+                {
+                    "torch": {
+                        "version": "2.8.0",
+                        "index": "https://download.pytorch.org/whl.example",
+                    }
+                },
+                {"torch": {"version": "2.8.0", "index": "https://download.pytorch.org/whl/../x"}},
+                {"torch": "/tmp/torch-1-py3-none-any.whl"},
+                {"triton": "triton @ https://example.invalid/t.tar.gz"},
+                {"packages": "torch-helper"},
+                {"requirements": "/home/me/requirements.txt"},
+                {"requirements": "{workspace}/p/../../requirements.txt"},
+                {"env": {"LD_PRELOAD": "x.so"}},
+                {"env": {"PYTORCH_KERNEL_CACHE_PATH": "/home/me"}},
+                {"env": {"TORCH_TEST_DEVICES": "x.py"}},
+                {"pass_env": "*"},
+                {"activate": "{workspace}/p/x.sh"},
+                {"kind": "existing", "interpreter": "sh"},
+                {"kind": "container", "image": "x"},
+                {"kind": "conda", "conda_packages": "x"},
+                {"channels": "x"},
+            )
+        ),
+        *(
+            {"source": each}
+            for each in (
+                {"url": "https://github.com/pytorch/pytorch-fork"},
+                {"url": "/home/me/repo"},
+                {"build": "make"},
+                {"install": True},
+                {"patches": "x.patch"},
+                {"commit_from": "/etc/hostname"},
+            )
+        ),
+        *(
+            {"suite": each}
+            for each in (
+                {"args": "-p x"},
+                {"runner": "command", "command": "x"},
+                {"runner": "gtest"},
+                {"preload": "x"},
+                {"dir": "/home/me"},
+                {"tests": "../setup.py"},
+                {"tests": "/home/me/test/test_a.py"},
+                {"files": {"*": {"env": {"PYTHONPATH": "x"}}}},
+                {"expectations": "/home/me/x.yaml"},
+            )
+        ),
+        {"top": {"files": {"conftest.py": {"text": ""}}}},
+        {"top": {"backends": {"cpu": {"driver": ["x"]}}}},
+        {"lock": {"packages": {"torch": {"version": "1", "url": "https://example.invalid/t.whl"}}}},
+        {"lock": {"packages": {"torch": {"version": "1", "index": "https://example.invalid"}}}},
+        {"lock": {"conda": {"python": {"channel": "x", "record": {"fn": "python-1-0.conda"}}}}},
+        {"lock": {"image": "x"}},
+    ],
+    ids=str,
+)
+def test_whatever_could_run_a_strangers_code_needs_consent(changes):
+    assert concerns(reproducer({})) == []
+    assert concerns(reproducer(changes)) != []
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"source": {"url": "--upload-pack=x"}},
+        {"source": {"commit": "--output=x"}},
+        {"source": {"path": "../x"}},
+        {"environment": {"packages": "--index-url=x"}},
+        {"environment": {"extends": "/home/me/x.yaml"}},
+        {"lock": {"packages": {"a": {"version": "1\n-e ."}}}},
+        *(
+            {"top": {"files": {name: {}}}}
+            for name in ("../x", "/x", "C:x", "a\\..\\..\\x", ".git/x")
+        ),
+    ],
+    ids=str,
+)
+def test_even_with_consent_no_value_is_an_option_or_leads_outside(changes):
+    with pytest.raises(InputError):
+        reproducer(changes)
+
+
+def test_retargeting_moves_names_index_and_triton():
+    index = "https://download.pytorch.org/whl/test/"
+    pins = {
+        "backend": "xpu",
+        "torch": {"version": "2.8.0+xpu", "index": f"{index}xpu"},
+        "triton": "triton-xpu",
+    }
+    tests = ["test_xpu.py::TestXPU::test_xpulse_xpu_int8", "test_xpu.py::TestXPU"]
+    old = reproducer({"environment": pins, "top": {"tests": tests}})
+    new, _ = retargeted(old, Overrides(backend="cpu"))
+    assert new.tests == ["test_xpu.py::TestCPU::test_xpulse_cpu_int8", "test_xpu.py::TestCPU"]
+    assert (new.environment.torch.stored(), new.environment.triton) == (
+        {"version": "2.8.0", "index": f"{index}cpu"},
+        None,
+    )
+
+
+@pytest.mark.parametrize(
+    "sample", sorted((ROOT / "tests/samples/reports").glob("*.md")), ids=lambda path: path.stem
+)
+def test_every_sample_report_becomes_a_valid_cell(sample):
+    facts = json.loads(sample.with_suffix(".json").read_bytes())
+    plan = plan_of(read_facts(sample.read_text(encoding="utf-8")), Overrides(), sample.name)
+    cell = cell_of(retargeted(plan.reproducer, Overrides())[0], Path("m.yaml"))
+    (suite,) = cell.suites.values()
+    for test in facts["tests"]:
+        assert (test["name"] or test["file"]) in " ".join(
+            [*plan.reproducer.tests, suite.select or ""]
+        )
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("x" * 5_300_000, "5 MB"),
+        ("It is broken.", "names no test"),
+        ('{"version": 2}', "newer"),
+        ('{"version": 1,', "damaged"),
+    ],
+    ids=["large", "empty", "newer", "cut"],
+)
+def test_a_bad_report_is_refused_with_its_cause(project, text, said):
+    project.write("report.md", text)
+    ran = project.call("repro", "report.md")
+    assert (ran.code, said in ran.stderr) == (2, True), ran
