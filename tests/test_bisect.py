@@ -90,6 +90,7 @@ def test_steps_that_cannot_tell_leave_several_candidates(project, repo):
     assert ran.lines[-1] == {"pin": "lib", "culprit": None, "candidates": commits[1:]}
 
 
+@pytest.mark.slow
 def test_a_broken_import_is_the_failure_if_the_bad_end_has_it(project, repo):
     commits = history(repo, PASSES, "import absent", "import absent")
     source_matrix(project, repo)
@@ -101,6 +102,7 @@ def test_a_broken_import_is_the_failure_if_the_bad_end_has_it(project, repo):
     ), ran
 
 
+@pytest.mark.slow
 def test_the_culprit_is_found_inside_a_merged_branch(project, repo):
     good = repo.commit({"test_a.py": PASSES})
     repo.git("checkout", "-qb", "side")
@@ -112,6 +114,7 @@ def test_the_culprit_is_found_inside_a_merged_branch(project, repo):
     assert between(project, good, "main").lines[-1]["culprit"] == side[1]
 
 
+@pytest.mark.slow
 def test_wrong_ends_are_refused_with_their_reason(project, repo):
     commits = history(repo, FAILS, FAILS, PASSES)
     source_matrix(project, repo)
@@ -128,6 +131,23 @@ def test_wrong_ends_are_refused_with_their_reason(project, repo):
     assert "nothing is installed" in between(project, "1", "2", pin=("--package", "x")).stderr
 
 
+def test_a_test_on_a_skip_list_is_still_bisected(project, repo):
+    commits = history(repo, PASSES, FAILS)
+    project.write(
+        "known.yaml",
+        {"version": 1, "rules": [{"tests": [TEST], "expect": "skip", "reason": "broken"}]},
+    )
+    suite = {
+        "source": "lib",
+        "dir": ".",
+        "expectations": ["known.yaml", "{source}/later.py"],
+        "min_tests": 9,
+    }
+    project.matrix({**THIS_PYTHON, "sources": {"lib": {"url": str(repo.path)}}}, suite)
+    assert between(project, *commits).lines[-1]["culprit"] == commits[1]
+
+
+@pytest.mark.slow
 def test_repeats_catch_a_test_that_fails_only_at_times(project, repo, tmp_path):
     every_second_time = (
         f"def test_it():\n    with open({str(tmp_path / 'count')!r}, 'a') as file:\n"
@@ -204,6 +224,7 @@ def test_a_planted_nightly_is_found_and_only_what_follows_it_moves(project, whee
     assert "triton-xpu 3.6 -> 3.7" in ran.stderr
 
 
+@pytest.mark.slow
 def test_two_runs_keep_torch_with_what_follows_it(project, wheels, repo, tmp_path):
     versions, write_matrix = nightlies(project, repo, tmp_path, first_bad=1, count=4)
     make_wheel(wheels, "helper", "1.0")
@@ -236,6 +257,7 @@ def test_two_runs_give_the_guilty_package_and_its_version(project, wheels, repo)
     assert "differ in no pin" in bisect(project, "run2", "run2").stderr
 
 
+@pytest.mark.slow
 def test_two_runs_give_the_commit_that_raised_another_sources_pin(project, repo, tmp_path):
     inner = Repo(tmp_path / "inner")
     pins = history(inner, PASSES, FAILS)
@@ -252,6 +274,7 @@ def test_two_runs_give_the_commit_that_raised_another_sources_pin(project, repo,
     assert f"source inner {pins[0][:12]} -> {pins[1][:12]}" in ran.stderr
 
 
+@pytest.mark.slow
 def test_two_runs_give_a_guilty_variable(project):
     project.write("t/test_a.py", "import os\ndef test_it():\n    assert 'FAST' not in os.environ\n")
     for variables in ({"OTHER": 1}, {"OTHER": 2, "FAST": 1}):
@@ -260,6 +283,7 @@ def test_two_runs_give_a_guilty_variable(project):
     assert bisect(project, "run1", "run2").lines[-1] == {"pin": "FAST", "culprit": "1"}
 
 
+@pytest.mark.slow
 def test_a_sources_requirements_follow_it_and_other_packages_stay(project, wheels, repo):
     test = """
         import lib, other

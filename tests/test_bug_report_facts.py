@@ -113,7 +113,7 @@ def test_steps_and_a_versions_table_give_a_whole_plan():
         (f"{ID} some output\nPASSED", []),
         (f"{ID} PASSED\n{ID} FAILED", [ID]),
         (f"~~{ID}~~\n```\nFAILED {ID}\n```", []),
-        (f"<del>{ID}</del>", []),
+        (f"<del>{ID}</del><s></s>", []),
         (f"~~test_b.py::test_b\n{ID}~~\ntest_c.py::test_c", ["test_c.py::::test_c"]),
         (f"<!-- such as\n{ID}\n-->", []),
         (f"pytest test_b.py --deselect {ID}", ["test_b.py::::"]),
@@ -147,6 +147,12 @@ def test_steps_and_a_versions_table_give_a_whole_plan():
         ("test_one (__main__.TestA) ... Segmentation fault", ["::TestA::test_one"]),
         ("DISABLED test_one (main.TestA)\nTest file path: `nn/test_a.py`", [ID]),
         ("DISABLED test_one (__main__.TestA)\n?q=%22test_a.py%3A%3ATestA%3A%3Atest_two%22", [ID]),
+        (
+            "- test_a.py TestA.test_one: wrong\n- test_b.TestB.test_two hangs",
+            [ID, "test_b.py::TestB::test_two"],
+        ),
+        (f"test_a\nFAILED {ID}\npython test/run_test.py", [ID]),
+        (f"pytest {ID}\npytest test_b.py", [ID, "test_b.py::::"]),
         ("[ RUN      ] A.B\n[       OK ] A.B\n[ RUN      ] P/A.C/0", ["::P/A::C/0"]),
         ("./bin/test_api --gtest_filter=A.B:A.C*", ["::A::B"]),
         (

@@ -58,6 +58,12 @@ class Mentions:
             if (each.role >= Role.FAILED or _key(each) not in self._passed)
             and (each.role == Role.LISTED or _key(each) not in withdrawn)
         ]
+        modules = {name(each)[:-3] for each in mentions for name in (_base, _origin)}
+        mentions = [
+            each
+            for each in mentions
+            if each.test.name not in modules or each.test.test_class or each.role > Role.NAMED
+        ]
         tests = _without_abbreviations(_united([each for each in mentions if each.test.name]))
         files = _united([each for each in mentions if not each.test.name])
         tests = [each for each in tests if each.role > Role.ASIDE] or (
@@ -73,6 +79,11 @@ def _key(mention: _Mention) -> tuple[str | None, str | None]:
 
 def _base(mention: _Mention) -> str:
     return posixpath.basename(mention.test.file or "")
+
+
+def _origin(mention: _Mention) -> str:
+    """torch-xpu-ops runs the tests of PyTorch's test_x.py from its own test_x_xpu.py."""
+    return _base(mention).replace("_xpu.py", ".py")
 
 
 def _united(mentions: list[_Mention]) -> list[_Mention]:
@@ -104,8 +115,7 @@ def _agree(surer: _Mention, other: _Mention) -> bool:
             (each.test.file or "").rpartition("/")[0].rpartition("/")[2] for each in (surer, other)
         }
         return len(folders - {"", ".", ".."}) < 2 or other.role < Role.RUN
-    # torch-xpu-ops runs the tests of PyTorch's test_x.py from its own test_x_xpu.py.
-    return _base(surer).replace("_xpu.py", ".py") == _base(other).replace("_xpu.py", ".py")
+    return _origin(surer) == _origin(other)
 
 
 def _without_abbreviations(tests: list[_Mention]) -> list[_Mention]:
@@ -131,10 +141,11 @@ def _whole_files(files: list[_Mention], tests: list[_Mention]) -> list[_Mention]
     if homeless and len(homes) == 1 and surest < Role.FAILED:
         for each in homeless:
             each.test = replace(each.test, file=homes[0].test.file)
-    taken = {_base(each) for each in tests}
-    least = Role.FAILED if tests else min(surest, Role.RUN)
+    taken = {_origin(each) for each in tests}
+    least = Role.RUN if tests else min(surest, Role.RUN)
+    least = Role.FAILED if "" in taken else least
     return [
         each
         for each in files
-        if each.role == Role.LISTED or (each.role >= least and _base(each) not in taken)
+        if each.role == Role.LISTED or (each.role >= least and _origin(each) not in taken)
     ]

@@ -34,7 +34,7 @@ def read_invocation(words: list[str], line: Line, found: Findings) -> bool:
     files = [
         word
         for before, word in pairs
-        if re.fullmatch(TEST_FILE, word) and not word.endswith(("run_test.py", "run_tests.py"))
+        if re.fullmatch(TEST_FILE, word)
         if before not in _TAKES_A_FILE or (before == "-x" and is_pytest)
     ]
     if any(word.endswith("run_test.py") for word in words):

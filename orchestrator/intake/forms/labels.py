@@ -21,7 +21,9 @@ _FILLER = re.compile(
     r"\([^()]*\)|\b(?:version|commit|id|hash|sha|rev(?:ision)?|head|branch|repo(?:sitory)?|current|stock"
     r"|latest|first|bad|fail(?:ing|ed)?|broken|the|used|nightly|upstream|wheel|installed|pin|info|on)s?\b"
 )
-_SYSTEM = re.compile(r"os|operating system|system|platforms?|python platform|machine|host|distro")
+_SYSTEM = re.compile(
+    r"os|operating system|system|platforms?|python platform|machine|host|distro|env(?:ironment)?"
+)
 _DEVICE = re.compile(
     r"(?:(?:impacted|affected) )?(?:platforms?|machine|devices?|gpus?|hw|hardware|backend|arch)"
 )

@@ -35,6 +35,9 @@ _BARE = re.compile(rf"(?<![\w./\\:-])(?=test_)({TEST_NAME})(?![\w/\\*-]|\.\w|\.\
 _ALONE = re.compile(
     rf"(?:[-*+] |\d+\. )?(?:\[[ xX]\] )?[`\"']?(?:([\w.-]{{1,400}})\.)?(?=test_)({TEST_NAME})[`\"',]{{0,2}}"
 )
+_ITEM = re.compile(
+    rf"(?:[-*+] |\d+\. |FAILED:? )(?:\[[ xX]\] )?`?(?:{TEST_FILE}`?:? `?)?((?:[\w-]{{1,100}}\.){{0,12}}[A-Z]\w{{0,200}})\.({TEST_NAME})(?![\w*]|\.py)"
+)
 _SETTING = re.compile(
     r"\b(?:with|under|using|[Ww]hen setting) `?([A-Z][A-Z0-9]*_[A-Z0-9_]+)=([\w:,+/-]+)`?(?![\w:,+/`-]| (?:to|for)\b)"
 )
@@ -82,6 +85,12 @@ def _read_tests(line: Line, found: Findings) -> None:
     if alone := _ALONE.fullmatch(text):
         test = from_dotted(alone[1] or "", alone[2])
         found.tests.add(test, Role.RUN if test.test_class else Role.NAMED, line)
+        return
+    if item := _ITEM.match(text):
+        test = from_dotted(item[2], item[3])
+        found.tests.add(
+            ReportedTest(item[1] or test.file, test.test_class, test.name), Role.RUN, line
+        )
         return
     if "::" in text or " -k " in text or text.startswith(("File ", "def ")) or line.is_reply:
         return

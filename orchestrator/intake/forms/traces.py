@@ -19,7 +19,7 @@ _PATHS = {
     "windows": re.compile(r"(?<!\w)[A-Za-z]:[\\/](?!/)|\$env:|\.(?:bat|exe|dll)\b"),
     "macos": re.compile(r"(?<![\w:/.])/(?:Users|opt/homebrew|Library)/|\.dylib\b"),
     "linux": re.compile(
-        r"(?<![\w:/.])/(?:home|root|var/lib|opt/(?!homebrew)|usr/lib|mnt|workspace)|-linux-gnu"
+        r"(?<![\w:/.])/(?:home|root|var/lib|opt/(?!homebrew)|usr/lib|mnt|__w/|workspace)|-linux-gnu"
     ),
 }
 _FRAME = re.compile(rf"{TEST_FILE}(?:\", line \d+,? in (\w+)|:\d+: (?:in (\w+))?)")

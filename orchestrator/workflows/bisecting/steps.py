@@ -1,7 +1,7 @@
 """Runs the test with one lock, and says whether that is good, bad or no answer."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from orchestrator.errors import InputError, Interrupted, NetworkError, SetupError
@@ -9,6 +9,7 @@ from orchestrator.hardware.host import Inspector
 from orchestrator.locking.moving import at_commits
 from orchestrator.model.attempt import FAILURES
 from orchestrator.model.cell import Cell, Matrix
+from orchestrator.model.expectations import ExpectationSource
 from orchestrator.model.ids import split_id
 from orchestrator.model.job import Selection
 from orchestrator.model.lock import Lock
@@ -21,6 +22,7 @@ from orchestrator.runs.results import read_rows
 from orchestrator.system import network, stopping
 from orchestrator.system.files import remove
 from orchestrator.system.secrets import redact
+from orchestrator.verdicts.entries import Listing
 from orchestrator.workflows.bisecting.notebook import Notebook, Step
 from orchestrator.workflows.expecting import Library
 from orchestrator.workflows.running import finish, new_record
@@ -53,13 +55,22 @@ class Judged:
     is_remembered: bool
 
 
+class _Tolerances(Library):
+    """A test that was put on a skip list after it broke must still run."""
+
+    def read(self, source: ExpectationSource) -> Listing:
+        listing = super().read(source)
+        kept = [replace(each, expect=None) for each in listing.entries if each.tolerance]
+        return replace(listing, entries=kept)
+
+
 class Stepper:
     def __init__(
         self, trial: Trial, matrix: Matrix, notebook: Notebook, tell: Callable[[Judged], None]
     ) -> None:
         self.notebook = notebook
         self._trial, self._matrix, self._tell = trial, matrix, tell
-        self._inspector, self._library = Inspector(), Library(trial.options.offline)
+        self._inspector, self._library = Inspector(), _Tolerances(trial.options.offline)
         self._bad_end: Step | None = None
 
     def check_ends(self, good: Point, bad: Point) -> None:
@@ -135,8 +146,7 @@ class Stepper:
         return step.model_copy(update={"lock": lock, "run": name})
 
     def _run(self, cell: Cell, lock: Lock, path: Path) -> Step:
-        options = self._trial.options.model_copy(update={"run_skipped": True})
-        selection = Selection(tests=[self._trial.test])
+        selection, options = Selection(tests=[self._trial.test]), self._trial.options
         record = new_record(self._matrix, [cell], {cell.name: lock}, selection, options)
         remove(path)  # what an interrupted try left
         stopping.check()
@@ -158,7 +168,7 @@ def _error_type(step: Step) -> str:
 
 
 def _for_one_test(cell: Cell, lock: Lock) -> Cell:
-    """Retries would hide a failure. Of the expectations, only tolerances change an outcome."""
+    """Retries would hide a failure. Only YAML holds tolerances, and a skip list may be absent."""
     suites = {
         name: suite.model_copy(
             update={
