@@ -109,9 +109,9 @@ def test_a_journal_cut_at_any_line_or_lacking_any_result(shards):
     for at, line in enumerate(lines):
         journal(shards / "a2").write_bytes(b"\n".join([*lines[:at], line[:-3]]))
         assert "shard 2/2 (shards/a2) was cut off" in refusal()
-        if b'"t":"attempt"' in line or b'"t":"collected"' in line:
+        if b"test_it[" in line and b'"t":"claimed"' not in line:
             journal(shards / "a2").write_bytes(b"\n".join([*lines[:at], *lines[at + 1 :]]))
-            assert "e+X=a" in refusal() or b'"tests":[]' in line
+            assert "e+X=a" in refusal()
 
 
 @pytest.mark.parametrize(

@@ -26,7 +26,7 @@ SUITE = """
         raise NotImplementedError("aten::histc") if LATER else AssertionError("Tensor-likes are not close!")
     def test_falls_back():
         if LATER:
-            warnings.warn("Aten Op fallback from XPU to CPU happends. This may have performance implications. (operator: aten::histc)")
+            warnings.warn("The operator 'aten::histc on the XPU backend is falling back to run on the CPU.")
     def test_steady(): pass
     @pytest.mark.skipif(LATER, reason="no")
     def test_now_skipped(): pass

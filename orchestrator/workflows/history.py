@@ -13,12 +13,10 @@ from orchestrator.model.changes import Night, Ranked
 from orchestrator.model.ids import normal_id, split_id
 from orchestrator.model.names import chosen_names
 from orchestrator.runs.finding import run_folders
-from orchestrator.runs.folder import RunFolder
 from orchestrator.runs.history import counted_runs, nights_of, standing_out
 from orchestrator.runs.index import Index, IndexedRun, IndexedTest
 from orchestrator.runs.results import RESULTS, read_rows
 from orchestrator.system.cache import cache_dir, locked
-from orchestrator.verdicts.insights import facts_of
 
 T = TypeVar("T")
 
@@ -126,10 +124,19 @@ class History:
             self.say("history", f"indexing {len(stamps):,} runs")
         for path, stamp in stamps.items():
             try:
-                record, rows = RunFolder.open(Path(path)).record, read_rows(Path(path))
+                _add(index, path, stamp)
             except InputError as error:
                 self.say("history", f"left out: {error.cause}")
-                continue
-            facts = {cell: facts_of(record, cell) for cell in record.cells}
-            run = IndexedRun(path, stamp, record.id, record.started, record.merged_from)
-            index.add(run, facts, rows)
+
+
+def _add(index: Index, path: str, stamp: str) -> None:
+    # Imported here, because they take longer than a question to an index that is up to date.
+    from orchestrator.runs.folder import RunFolder
+    from orchestrator.verdicts.insights import facts_of
+    from orchestrator.workflows.reporting import without_collector
+
+    record = RunFolder.open(Path(path)).record
+    facts = {cell: facts_of(record, cell) for cell in record.cells}
+    run = IndexedRun(path, stamp, record.id, record.started, record.merged_from)
+    with without_collector():
+        index.add(run, facts, read_rows(Path(path)))
