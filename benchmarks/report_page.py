@@ -143,7 +143,7 @@ def measure(scratch: Path) -> list[tuple[str, str, str, bool]]:
             ("opening report.html", opening, 2, "s"),
             ("slowest search or filter", filtering, 200, "ms"),
         ]
-        if failing < 1:  # where all fail, the time goes to gigabytes of stacks in the other files
+        if failing < 1:  # where all fail, the time goes to finding the cause of each
             figures.insert(1, ("writing all reports", seconds, 10, "s"))
         for what, value, most, unit in figures:
             work = f"{RESULTS:,} results, {label}: {what}"

@@ -6,9 +6,12 @@ import re
 import subprocess
 import sys
 import threading
+from types import SimpleNamespace
 
 import pytest
 
+from orchestrator.model.attempt import Attempt
+from orchestrator.reports import progress
 from support.project import wait_until
 
 WAITS = r"""
@@ -84,3 +87,14 @@ def test_a_log_gets_plain_periodic_lines(project):
 def test_a_terminal_is_redrawn_unless_it_feeds_a_log(project, variables, is_live):
     check_content(said := watch(project, os.openpty(), **variables))
     assert (HIDES_CURSOR in said) == is_live
+
+
+def test_the_first_status_already_tells_the_time_left(monkeypatch):
+    clock = SimpleNamespace(monotonic=lambda: 0)
+    monkeypatch.setattr(progress, "time", clock)
+    display = progress.Display()
+    display.expect("e s", 111, files_left=0)
+    for number in range(11):
+        display.done("e s", Attempt("a.py", f"test_{number}", "passed"), is_new=False)
+    clock.monotonic = lambda: 30
+    assert display.status() == "[30 s] 11/111 tests, 11 passed, about 5 min 00 s left"

@@ -184,7 +184,7 @@ def test_the_page_stays_small_under_output_that_does_not_compress(tmp_path):
     ]
     write_reports(write_run(tmp_path, {("e", "s"): attempts}))
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert 8_000_000 < len(page.encode()) < 10_000_000
+    assert 7_000_000 < len(page.encode()) < 10_000_000
     assert re.search(r"output of \d+ of\s+the 700 tests that failed", page)
 
 

@@ -6,6 +6,7 @@ The overview is written here, so it shows at once, and also where a CI server fo
 import base64
 import hashlib
 import heapq
+import re
 import time
 from collections import Counter
 from collections.abc import Sequence
@@ -14,7 +15,8 @@ from typing import Any
 from urllib.parse import urlencode
 
 from orchestrator.model.attempt import Result
-from orchestrator.model.summary import STATUSES, RunSummary
+from orchestrator.model.ids import name_parts
+from orchestrator.model.summary import STATUSES, Group, RunSummary
 from orchestrator.reports import wording
 from orchestrator.reports.page_data import page_data
 from orchestrator.reports.pins import pin_rows
@@ -25,6 +27,7 @@ _SCRIPTS = ("elements", "address", "results", "commands", "accuracy", "list", "d
 _STYLES = ("base", "overview", "tests")
 _MAX_COMPARED_CELLS = 60
 _LONGEST_VALUE = 2_000
+_STAND_IN = re.compile(r"\b(N|NAME|DTYPE|PATH|ADDRESS|TEST|UNIT)\b")
 
 
 def _joined(names: Sequence[str], suffix: str) -> str:
@@ -37,6 +40,12 @@ def _link(**state: object) -> str:
 
 def _test_link(cell: str, suite: str, test_id: str, **state: object) -> str:
     return _link(**state, test=test_id, **{"in": cell, "of": suite})
+
+
+def _title_pieces(group: Group) -> list[str]:
+    """Every second one is a word that a signature puts in place of what varies."""
+    title = wording.group_title(group)
+    return _STAND_IN.split(title) if title == group.signature else [title]
 
 
 def _slowest(summary: RunSummary, count: int) -> list[tuple[float, str, str, str]]:
@@ -84,7 +93,7 @@ def _overview(summary: RunSummary) -> dict[str, Any]:
         "failures": sum(1 for result in notable if result.cause),
         "inaccurate": sum(1 for result in notable if result.cause == "accuracy"),
         "main_facts": _main_facts(summary),
-        "slowest": _slowest(summary, 12),
+        "slowest": _slowest(summary, 8),
         "timeline": timeline_of(summary),
     }
 
@@ -118,6 +127,8 @@ def report_page(summary: RunSummary, evidence: Sequence[Result]) -> str:
         words=wording,
         link=_link,
         test_link=_test_link,
+        title_pieces=_title_pieces,
+        name_parts=name_parts,
         compared=compared,
         pins=pin_rows(summary, compared),
         data=page_data(summary, evidence),

@@ -16,7 +16,7 @@ from orchestrator.model.attempt import Attempt, Cause, Result
 from orchestrator.model.summary import ABSENT, STATES, JobSummary, RunSummary, status_of
 from orchestrator.reports.wording import group_title, one_line
 
-MAX_BYTES = 8_500_000
+MAX_BYTES = 7_500_000
 """Of all parts together. It leaves room for the rest of a page of 10 MB."""
 MAX_SHARED, MAX_PLOTTED = 10_000, 2_000
 _LEAST_FOR_TEXTS = 500_000

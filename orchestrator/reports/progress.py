@@ -38,16 +38,13 @@ class Display:
         self.jobs_left = 0
 
     def print(self, line: str, style: str = "") -> None:
+        """In a terminal, the first line gets the style."""
         with contextlib.suppress(OSError):  # a closed terminal must not cost the results
             if self._console:
-                self._console.print(
-                    redact(line),
-                    style=style,
-                    markup=False,
-                    highlight=False,
-                    emoji=False,
-                    soft_wrap=True,
-                )
+                from rich.text import Text
+
+                first, *rest = redact(line).partition("\n")
+                self._console.print(Text.assemble((first, style), *rest), soft_wrap=True)
             else:
                 sys.stderr.write(f"{redact(line)}\n")
                 sys.stderr.flush()
@@ -77,14 +74,16 @@ class Display:
                 "new" if is_new else "known" if attempt.has_failed else attempt.outcome
             ] += 1
             new = self._counts["new"]
+            if not self._samples:  # so that the first line of a log has an estimate too
+                self._samples.append((time.monotonic(), 1))
         if not is_new or self._is_quiet or new > MAX_ANNOUNCED:
             return
         headline = f"{attempt.outcome.upper()} {one_line(attempt.id, 500)} ({one_line(str(job))})"
-        text = indented(f"{headline}\n| {one_line(redact(attempt.message))}")
+        rest = indented(f"\n| {one_line(redact(attempt.message))}")
         if self.run_folder:
             rerun = repro_command(self.run_folder, job.cell.name, job.suite_name, attempt.id)
-            text += f"\n    {rerun}"
-        self.print(text, "red")
+            rest += f"\n    {rerun}"
+        self.print(indented(headline) + rest, "red")
         if new == MAX_ANNOUNCED:
             self.print("Further failures are only counted here. The report has them all.")
 
@@ -101,7 +100,7 @@ class Display:
             for name in ("passed", "new", "known", "skipped", "xfailed")
             if counts[name]
         ]
-        if done and (not self._samples or now - self._samples[-1][0] >= 1):
+        if self._samples and now - self._samples[-1][0] >= 1:
             self._samples.append((now, done))
         if self._samples and done > self._samples[0][1] and now - self._samples[0][0] >= 2:
             left = (
@@ -109,7 +108,8 @@ class Display:
                 * (now - self._samples[0][0])
                 / (done - self._samples[0][1])
             )
-            parts.append(f"{'over' if more else 'about'} {duration(left)} left")
+            if left >= 1:
+                parts.append(f"{'over' if more else 'about'} {duration(left)} left")
         return f"[{duration(now - self._began)}] {', '.join([*parts, *more])}"
 
     def _seat_lines(self) -> list[str]:

@@ -5,7 +5,7 @@ const STRIPS_PER_MEASURE = 5;
 
 const scientific = (value) =>
   value && (value < 0.01 || value >= 1e4)
-    ? value.toExponential(1).replace(".0", "").replace("+", "")
+    ? (+value.toPrecision(2)).toExponential().replace("+", "")
     : `${+value.toPrecision(3)}`;
 
 // Each point is `{result, mismatch}`.
@@ -50,15 +50,15 @@ function errorPlot(strips) {
         style: `left:${percent(value)}%;top:${18 + 64 * ((0.5 + number * 0.618) % 1)}%`,
       }),
     );
-    const ratio = worst / allowed;
-    const times = ratio >= 100 && ratio < 1e6 ? grouped(Math.round(ratio)) : scientific(ratio);
+    const ratio = +(worst / allowed).toPrecision(2);
+    const times = ratio >= 100 && ratio < 1e6 ? grouped(ratio) : scientific(ratio);
     return [
       element("code", {}, `${name} ${allowed === undefined ? "not given" : scientific(allowed)}`),
-      element(dots.length > 30 ? "div.strip.dense" : "div.strip", {}, allowed >= 0 && element("span", { style: `width:${percent(allowed)}%` }), drawn.reverse()),
+      element("div.strip", {}, allowed >= 0 && element("span", { style: `width:${percent(allowed)}%` }), drawn.reverse()),
       element("small", {}, allowed > 0 && `${dots.length > 1 ? "up to " : ""}${times}×`),
     ];
   });
-  return element("div.lanes", {}, rows, axis);
+  return element(values.length > 60 ? "div.lanes.dense" : "div.lanes", {}, rows, axis);
 }
 
 function showAccuracy(results) {
@@ -74,6 +74,6 @@ function showAccuracy(results) {
   card.hidden = !strips.length;
   if (card.hidden) return;
   const legend = "Hatched: allowed. ● new, ○ known or flaky.";
-  const cut = left > 0 && ` Not drawn, for want of numbers or room: ${grouped(left)}.`;
+  const cut = left > 0 && ` Not drawn, for want of numbers or room: ${counted(left, "failure")}.`;
   card.append(errorPlot(strips), element("p.foot", {}, legend, cut));
 }

@@ -1,7 +1,7 @@
 // One test, in a panel over the view that it was opened from.
 
 const part = (title, ...children) => element("section", {}, element("h3", {}, title), children.flat());
-const pairs = (values) => Object.entries(values).map(([name, value]) => `${name} ${value}`);
+const pairs = (values) => Object.entries(values).map(([name, value]) => `${name} ${scientific(value)}`);
 
 function foldedText(title, text, open) {
   return text && element("details", { open }, element("summary", {}, title), element("pre", { tabindex: 0 }, text));
