@@ -21,6 +21,7 @@ from orchestrator.system.validation import validate
 from orchestrator.workflows.trying import cell_of
 from support.packages import Repo, make_wheel
 from support.project import ROOT
+from support.servers import file_server
 
 NN = """
     import os, torch, listed
@@ -65,11 +66,12 @@ def github(project, wheels, tmp_path):
         {
             ".ci/docker/requirements-ci.txt": "listed\nmkl==1",
             "third_party/xpu.txt": commits["ops"],
-            "test/deep/test_heur.py": "class HeurTest:\n    def test_heur_cpu(self): assert 0",
+            "test/deep/test_heur.py": "import unittest\nclass HeurTest(unittest.TestCase):\n    def test_heur_cpu(self): assert 0",
         }
     )
     files = {"torch/version.py": f"git_version = '{commits['pytorch']}'"}
-    make_wheel(wheels, "torch", "2.8.0", files)
+    for version in ("2.8.0", "2.9.0+cpu"):
+        make_wheel(wheels, "torch", version, files)
     for name in ("numpy", "scipy", "expecttest", "hypothesis", "listed"):
         make_wheel(wheels, name, "1.0")
     project.variables |= {
@@ -107,7 +109,7 @@ def test_the_plan_is_written_with_the_pins_as_reported(project, github):
 @pytest.mark.parametrize(
     "text",
     [
-        "DISABLED test_heur_cpu (__main__.HeurTest)\n",
+        "DISABLED test_heur_cpu (__main__.HeurTest)\n\nPyTorch version: 2.9.0+cpu\n",
         "It fails:\n\npython test_heur.py -k test_heur\n",
     ],
 )
@@ -303,3 +305,14 @@ def test_a_bad_report_is_refused_with_its_cause(project, text, said):
     project.write("report.md", text)
     ran = project.call("repro", "report.md")
     assert (ran.code, said in ran.stderr) == (2, True), ran
+
+
+def test_an_issue_is_read_from_its_url_with_its_title(project):
+    issue = {"title": "DISABLED test_a_xpu (__main__.TestA)", "body": "Platforms: xpu\r\n"}
+    project.write("api/repos/o/r/issues/7", json.dumps(issue))
+    with file_server(project.path / "api") as api:
+        project.variables |= {"GITHUB_API_URL": api, "no_proxy": "127.0.0.1"}
+        ran = project.call("repro", "https://github.com/o/r/issues/7#top", "--facts")
+        other = project.call("repro", f"{api}/repos/o/r/issues/7")
+    assert ran.lines[0]["tests"] == [{"file": None, "class": "TestA", "name": "test_a_xpu"}]
+    assert (other.code, "not the URL of a GitHub issue" in other.stderr) == (2, True)

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
@@ -29,7 +29,8 @@ _WITH_TORCH = ("torchvision", "torchaudio", "torchao", "pytest")
 @dataclass
 class Plan:
     reproducer: Reproducer
-    assumed: list[str] = field(default_factory=list)
+    assumed: list[str]
+    is_index_guessed: bool
 
 
 def plan_of(facts: Facts, flags: Overrides, name: str) -> Plan:
@@ -38,7 +39,11 @@ def plan_of(facts: Facts, flags: Overrides, name: str) -> Plan:
     if len(facts.tests) > MAX_TESTS:
         raise InputError(f"{name} names over {MAX_TESTS:,} tests", "Choose some with --test.")
     planner = _Planner(facts, flags)
-    return Plan(validate(Reproducer, planner.tree(), name), planner.assumed)
+    return Plan(
+        validate(Reproducer, planner.tree(), name),
+        planner.assumed,
+        not (facts.index_url or flags.index),
+    )
 
 
 def _release(text: str | None) -> Version | None:
@@ -137,7 +142,9 @@ class _Planner:
             if facts.torch and not (self._flags.torch or "").endswith(".whl"):
                 # Tests of another commit would not fit the wheel.
                 self._commits = {n: c for n, c in self._commits.items() if n not in _TEST_FOLDERS}
-        build = (version and version.local) or (backend if backend != "cpu" else "")
+        backend = self._flags.backend or backend
+        is_as_reported = backend == (facts.backend or backend)
+        build = (version and is_as_reported and version.local) or backend.replace("cpu", "")
         is_nightly = bool(version and version.is_devrelease)
         index = facts.index_url or ecosystem.index_for(
             build or ("cpu" if is_nightly else ""), is_nightly=is_nightly

@@ -44,6 +44,7 @@ class Origin:
     is_foreign: bool = False
     is_loose: bool = False
     """Read from prose: its files have to be found, and its OS and driver are only observations."""
+    is_index_guessed: bool = False
     earlier: Sequence[str] = ()
     """What ran before its one test, in the same process."""
     assumed: list[str] = field(default_factory=list)
@@ -140,7 +141,13 @@ def of_report(name: str, tests: Sequence[str], flags: Overrides) -> Origin:
         from orchestrator.intake.bug_report import read_facts
 
         plan = plan_of(_with_tests(read_facts(text), tests), flags, shown)
-        return Origin(plan.reproducer, is_foreign=True, is_loose=True, assumed=plan.assumed)
+        return Origin(
+            plan.reproducer,
+            is_foreign=True,
+            is_loose=True,
+            assumed=plan.assumed,
+            is_index_guessed=plan.is_index_guessed,
+        )
     asked = list(map(normal_id, tests))
     found = (
         load_stored(Reproducer, Path(shown), "a reproducer", each.encode(errors="replace"))

@@ -100,13 +100,17 @@ def _planned(
             refuse_misfit(reproducer, request.options)
         vetting.check_commits(reproducer)
         vetting.check_lock(reproducer)
+        if origin.is_index_guessed:
+            reproducer = vetting.with_nearest_torch(reproducer)
         if origin.is_loose:
             reproducer, found = vetting.look_into(reproducer)
             assumed += found
     except SetupError as error:
         if will_run or not origin.is_loose:
             raise
-        assumed.append(f"its files lie where it says, unchecked, since {error.cause}")
+        assumed.append(
+            f"its commits and files are as it says; they were not checked: {error.cause}"
+        )
     finally:
         for line in plan_lines(reproducer, assumed):
             display.print(line)

@@ -66,6 +66,22 @@ class Vetting:
         cell = cell.model_copy(update={"spec": cell.spec.model_copy(update=changes)})
         return self._locker.lock(cell, ground_of(cell, self._locker.offline, self._say))
 
+    def with_nearest_torch(self, reproducer: Reproducer) -> Reproducer:
+        """A build such as 2.8.0+cpu is the same wherever it lies, so the user's own mirror serves."""
+        spec = reproducer.environment
+        if not (spec.torch and "+" in (spec.torch.version or "")):
+            return reproducer
+        torch = spec.torch.model_copy(update={"index": None})
+        try:
+            self._resolve(
+                reproducer, torch=torch, triton=None, packages=[], requirements=[], sources={}
+            )
+        except SetupError:
+            return reproducer
+        return reproducer.model_copy(
+            update={"environment": spec.model_copy(update={"torch": torch})}
+        )
+
     def look_into(self, reproducer: Reproducer) -> tuple[Reproducer, list[str]]:
         """Finds the files that a report names loosely."""
         sources, offline = reproducer.environment.sources, self._locker.offline
