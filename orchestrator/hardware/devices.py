@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ from orchestrator.model.backend import Backend, Probe
 from orchestrator.model.cell import Cell
 from orchestrator.model.host import Device
 from orchestrator.system import this_machine
-from orchestrator.system.processes import run_program
+from orchestrator.system.processes import NOT_FOUND, run_program
 
 PROBE_SECONDS = 60
 
@@ -37,9 +38,12 @@ def _answers(
             matches = (
                 [] if is_plain and answer.code else list(re.finditer(probe.pattern, answer.text))
             )
-            if not matches:
+            program = os.path.basename(probe.command[0])
+            if answer.code == NOT_FOUND and not shutil.which(probe.command[0]):
+                complaints.append(f"no {program}")
+            elif not matches:
                 said = answer.complaint.splitlines()[-1] if answer.code else "printed none"
-                complaints.append(f"{os.path.basename(probe.command[0])}: {said}")
+                complaints.append(f"{program}: {said}")
             yield matches
 
 
