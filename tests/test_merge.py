@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -191,6 +192,16 @@ def test_an_empty_shard_is_fine_and_an_empty_whole_is_not(project):
     assert [project.run("--shard", f"{number}/2").code for number in (1, 2)] == [0, 0]
     merged = project.call("merge", "run1", "run2", "--out", "all")
     assert (merged.code, "it executed nothing" in merged.stdout) == (3, True), merged
+
+
+def test_the_entries_of_a_command_suite_each_run_in_one_shard(project):
+    project.write("t/job.py", "import sys\nopen('log', 'a').write(sys.argv[1])")
+    command = [sys.executable, "job.py", "{test}"]
+    project.matrix(suite={"runner": "command", "command": command, "tests": list("abc")})
+    assert [project.run("--shard", f"{number}/2").code for number in (1, 2)] == [0, 0]
+    merged = project.call("merge", "run1", "run2", "--out", "all", folder="all")
+    assert (merged.code, merged.by_id("outcome")) == (0, dict.fromkeys("abc", "passed"))
+    assert sorted((project.path / "t" / "log").read_text()) == list("abc")
 
 
 def test_jobs_get_the_versions_of_the_plan_and_not_newer_ones(project, wheels):

@@ -92,12 +92,13 @@ def make_plan(cells: Sequence[Cell], shards: int, lock: Path, pins: str, default
 
 
 def read_plan(path: Path) -> Plan:
+    save = "Save what `orchestrate plan` prints."
     try:
         tree = json.loads(read_text(path))
-    except (ValueError, RecursionError):
-        tree = None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: is not JSON: {error}", save) from None
     if not isinstance(tree, dict) or not tree.get("include"):
-        raise InputError(f"{path}: is not a plan", "Save what `orchestrate plan` prints.")
+        raise InputError(f"{path}: is not a plan: it has no jobs under `include`", save)
     return validate(Plan, tree, path)
 
 

@@ -81,14 +81,12 @@ def _masks(cell: Cell) -> list[str]:
     return list(filter(None, (cell.backend.mask, cell.backend.outer_mask)))
 
 
-def become(argv: list[str], masks: list[str], workers: int | None, has_devices: bool) -> None:
-    """Runs on the node, and keeps the run inside what Slurm granted, with or without cgroups."""
+def become(argv: list[str], masks: list[str]) -> None:
+    """Runs on the node, and keeps the run on the granted devices, with or without cgroups."""
     granted = next(filter(None, map(os.environ.get, _GRANTED)), None)
     if masks and granted and not any(mask in os.environ for mask in masks):
         os.environ[masks[0]] = granted  # Slurm knows the masks of only a few vendors
-    if not workers and not has_devices:
-        workers = int(os.environ.get("SLURM_CPUS_ON_NODE", 0))
-    os.execv(argv[0], [*argv, *(["--workers", str(workers)] if workers else [])])
+    os.execv(argv[0], argv)
 
 
 @contextlib.contextmanager
@@ -100,7 +98,7 @@ def _without(names: Sequence[str]) -> Iterator[None]:
         os.environ.update(kept)
 
 
-def submit(name: str, cell: Cell, arguments: Sequence[str], workers: int | None, logs: Path) -> str:
+def submit(name: str, cell: Cell, arguments: Sequence[str], logs: Path) -> str:
     """Returns the job's id."""
     from submitit import SlurmExecutor
     from submitit.core.utils import FailedJobError
@@ -119,7 +117,7 @@ def submit(name: str, cell: Cell, arguments: Sequence[str], workers: int | None,
     try:
         # A job inherits the variables, and this machine's mask says nothing about the node.
         with _without([*_masks(cell), *_GRANTED, "SBATCH_JOB_NAME"]):
-            job = executor.submit(become, argv, _masks(cell), workers, cell.backend.has_devices)
+            job = executor.submit(become, argv, _masks(cell))
     except FailedJobError as error:
         raise SetupError(
             f"Slurm refused a job of {cell.name}: {str(error).strip()}",

@@ -6,8 +6,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.model.job import FileRecord, JobRecord
-from orchestrator.runs.journal import JournalWriter, storage_error
+from orchestrator.model.job import JobRecord
+from orchestrator.runs.journal import JournalWriter, job_of, records_in, storage_error
 
 _ATTEMPT, _CLAIM = b'{"t":"attempt",', b'{"t":"claimed",'
 # A quote inside a string is escaped, so this can only be the record's own field.
@@ -22,36 +22,13 @@ class Skimmed:
 
 
 def skim(path: Path) -> Skimmed:
-    job, attempts = JobRecord(stop_reason="it has not been started"), []
+    attempts, others = [], []
     for line in path.read_bytes().split(b"\n") if path.exists() else ():
         if line.startswith(_ATTEMPT):
             attempts.append(line)
         elif not line.startswith(_CLAIM):
-            _take(job, line)
-    return Skimmed(job, attempts)
-
-
-def _take(job: JobRecord, line: bytes) -> None:
-    try:
-        record = json.loads(line)
-    except ValueError:
-        return
-    match record:
-        case {"t": "opened"}:
-            job.is_opened, job.stop_reason = True, "the run was killed"
-        case {"t": "closed", "reason": reason}:
-            job.stop_reason = reason
-        case {"t": "listed", "files": files, "fingerprint": fingerprint}:
-            job.is_listed, job.fingerprint = True, fingerprint
-            job.files = {name: FileRecord() for name in files} | job.files
-        case {"t": "collected", "file": name, "tests": tests, "path": path}:
-            earlier = job.files.get(name, FileRecord())
-            load, fingerprint = record["load"], record["fingerprint"]
-            job.files[name] = FileRecord(
-                tests, path, load or earlier.load, fingerprint or earlier.fingerprint
-            )
-        case {"t": "problem" | "note" as kind, "text": text}:
-            (job.problems if kind == "problem" else job.notes).append(text)
+            others.append(line.decode(errors="replace"))
+    return Skimmed(job_of(records_in(others)), attempts)
 
 
 def without_tests(attempts: list[bytes], tests: Collection[tuple[str, str]]) -> list[bytes]:

@@ -208,7 +208,7 @@ class _Watch:
         arguments = ["resume", str(job.folder.path.resolve()), *["--offline"] * options.offline]
         job.submissions += 1
         try:
-            id = slurm.submit(job.name, job.cell, arguments, options.workers, self._logs)
+            id = slurm.submit(job.name, job.cell, arguments, self._logs)
         except SetupError as error:
             if not is_again:
                 raise
