@@ -24,9 +24,11 @@ class Target:
     glibc: str = ""
     """Of an image. Otherwise this machine's counts, or 2.28 for another machine."""
 
-    def flags(self) -> list[str]:
+    def flags(self, any_patch: bool = False) -> list[str]:
+        """uv reads 3.11 as 3.11.0, which suits every 3.11, but rules out what needs 3.11.4."""
+        python = self.platform.python + (".99" if any_patch else "")
         system, arch = self.platform.os, self.platform.arch
-        flags = ["--python", sys.executable, "--python-version", self.platform.python]
+        flags = ["--python", sys.executable, "--python-version", python]
         if (system, arch) == (this_machine.OS, this_machine.ARCH) and not self.glibc:
             return flags
         minor = int((self.glibc or "2.28").split(".")[1])
@@ -55,7 +57,7 @@ def locate(
         completed = network.with_retries(
             lambda: checked(
                 uv.call(
-                    [*arguments, *target.flags()],
+                    [*arguments, *target.flags(any_patch=True)],
                     only_index=index,
                     variables=target.variables(),
                     directory=scratch,
