@@ -21,7 +21,7 @@ status=$?
 exec "$ORCHESTRATE_PYTHON" -I -S -B "$ORCHESTRATE_AGENT" variables
 """,
     ".bat": """@call "%ORCHESTRATE_SCRIPT%"
-@if not "%ERRORLEVEL%"=="0" exit /b %ERRORLEVEL%
+@if not "%ERRORLEVEL%"=="0" exit %ERRORLEVEL%
 @"%ORCHESTRATE_PYTHON%" -I -S -B "%ORCHESTRATE_AGENT%" variables
 """,
     ".ps1": """$ErrorActionPreference = 'Stop'

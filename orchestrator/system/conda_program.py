@@ -59,10 +59,12 @@ def _record(stored: dict[str, Any]) -> rattler.RepoDataRecord:
 
 
 async def _install(request: dict[str, Any]) -> list[Any]:
+    subdirs = {stored["subdir"] for stored in request["records"]} - {"noarch"}
     await rattler.install(
         [_record(stored) for stored in request["records"]],
         request["prefix"],
         cache_dir=Path(request["cache"], "packages"),
+        platform=rattler.Subdir(subdirs.pop()) if subdirs else None,
         execute_link_scripts=True,
         show_progress=False,
         client=_client(request),
