@@ -15,3 +15,9 @@ suites:
     preload: [torch]
     timeout: 300
     min_tests: 300
+  aten:
+    runner: gtest
+    dir: "{site_packages}/torch"
+    tests: [test/atest, test/c10_Half_test, test/reduce_ops_test]
+    may_be_empty: ["*"] # not every wheel ships its test programs
+    timeout: 300

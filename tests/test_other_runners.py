@@ -121,3 +121,16 @@ def test_a_command_is_judged_by_the_junit_files_that_it_writes(project, script, 
     project.matrix(suite={"runner": "command", "command": script})
     ran = project.run()
     assert (ran.code, ran.by_id("outcome")) == (code, expected)
+
+
+@pytest.mark.parametrize("junit", ["*.xml", "{test}.xml"])
+def test_commands_side_by_side_keep_their_own_junit_files(project, junit):
+    for name in "abc":
+        project.write(f"t/{name}", f"<testsuite><testcase name='of_{name}'/></testsuite>")
+    command = "sleep 0.3; cp {test} {test}.xml; sleep 0.3"
+    project.matrix(
+        suite={"runner": "command", "command": command, "tests": list("abc"), "junit": junit}
+    )
+    ran = project.run("--workers", "3")
+    assert (ran.code, set(ran.by_id())) == (0, {f"{name}::of_{name}" for name in "abc"})
+    assert junit == "*.xml" or "one at a time" not in ran.said

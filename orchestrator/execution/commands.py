@@ -9,6 +9,11 @@ from orchestrator.errors import InputError
 from orchestrator.model.attempt import Attempt
 from orchestrator.system.junit import NotJUnit, read_cases
 
+TAKING_TURNS = (
+    "its commands write JUnit files that could be each other's, so they run again, one at a time;"
+    " with {test} in `junit` they run side by side"
+)
+
 
 def unpack(whole: Attempt, reports: dict[str, str]) -> list[Attempt]:
     """An attempt for each JUnit case, and one for the command if they do not tell its story."""

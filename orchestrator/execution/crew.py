@@ -14,7 +14,7 @@ from orchestrator.execution.backlog import FileWork
 from orchestrator.execution.link import Link, Message
 from orchestrator.execution.pytest_arguments import pytest_arguments
 from orchestrator.model.attempt import Attempt
-from orchestrator.model.command_line import command_line
+from orchestrator.model.command_line import command_line, junit_patterns, shares_junit
 from orchestrator.model.environment import Environment
 from orchestrator.model.job import Job
 from orchestrator.model.seat import Seat
@@ -48,6 +48,8 @@ class Process:
     """It met an error after which neither it nor its device can be trusted."""
     after_check: Callable[[bool], None] = lambda is_device_alive: None
     was_killed: bool = False
+    had_company: bool = False
+    """Its command ran beside another, in the same folder."""
 
     def attempt(self, event: Message) -> Attempt:
         work, seat, name = self.work, self.seat, self.test
@@ -216,7 +218,9 @@ class Crew:
         assert process.work is not None
         process.stage, suite, file = "loading", self._job.suite, process.work.file
         command = (
-            {"command": command_line(suite, file), "junit": suite.junit} if suite.command else {}
+            {"command": command_line(suite, file), "junit": junit_patterns(suite, file)}
+            if suite.command
+            else {}
         )
         within = self.timeout(process.work)
         self._link.send(
@@ -226,6 +230,9 @@ class Crew:
     def run(self, process: Process, names: list[str], may_ask_ahead: bool) -> None:
         assert process.work is not None
         rulings = process.work.rulings
+        for other in self.processes.values() if shares_junit(self._job.suite) else ():
+            if other is not process and other.batch:
+                other.had_company = process.had_company = True
         self._link.send(
             process.number,
             "run",

@@ -4,7 +4,7 @@ import time
 from collections.abc import Collection
 
 from orchestrator.execution.backlog import FileWork
-from orchestrator.execution.commands import unpack
+from orchestrator.execution.commands import TAKING_TURNS, unpack
 from orchestrator.execution.crew import START_SECONDS, Crew, Process
 from orchestrator.execution.endings import ending, is_cancellation, refusal
 from orchestrator.execution.ledger import SEARCH, Ledger
@@ -297,6 +297,11 @@ class _JobLoop:
     def _on_finished(self, process: Process, event: Message) -> None:
         work = process.work
         assert work is not None
+        if process.had_company and event.get("junit"):
+            self._remark(TAKING_TURNS)
+            self._is_serial, process.test, process.has_run = True, None, True
+            self._crew.dismiss(process)  # its entry goes back, to run alone
+            return
         for earlier in event.get("earlier", ()):  # reruns by pytest-rerunfailures
             self._journal.attempted(process.attempt(earlier))
         attempt = process.attempt(event)

@@ -63,7 +63,7 @@ class Suite(Model):
     command: Scalar | list[Scalar] | None = None
     """For `runner: command`: a shell line, or a program and its arguments."""
     junit: Scalars = ["**/*.xml"]
-    """For `runner: command`: where it writes JUnit files, relative to `dir`."""
+    """For `runner: command`: where it writes JUnit files, relative to `dir`. `{test}` is the entry."""
     expectations: Annotated[list[ExpectationSource], OneOrMany] = []
     """Known failures and skip lists."""
 
