@@ -19,5 +19,7 @@ suites:
     runner: gtest
     dir: "{site_packages}/torch"
     tests: [test/atest, test/c10_Half_test, test/reduce_ops_test]
-    may_be_empty: ["*"] # not every wheel ships its test programs
+    # Not every wheel ships its test programs.
+    may_be_empty: ["*"]
+    min_tests: 0
     timeout: 300

@@ -42,8 +42,8 @@ class Suite(Model):
     """Files or patterns in `tests` that may be absent or hold no test."""
     select: Keywords | None = None
     """Runs only the tests that match, as pytest's `-k`."""
-    min_tests: Annotated[int, Field(ge=0)] = 0
-    """The run is incomplete if fewer tests ran. Skipped tests do not count."""
+    min_tests: Annotated[int, Field(ge=0)] = 1
+    """The run is incomplete if fewer tests ran. Skipped tests do not count. 0 allows an empty suite."""
     args: Arguments = []
     """Further arguments for pytest, the gtest program or the command."""
     env: Variables = {}

@@ -24,7 +24,7 @@ def reproducer_of(
     files = list(dict.fromkeys(result.last.file for result in results))
     # "." is the search for files, which failed as a whole.
     is_whole = files == ["."] or (suite.runner == "command" and not suite.tests)
-    narrow = {"expectations": [], "retries": 0, "min_tests": 0, "may_be_empty": []}
+    narrow = {"expectations": [], "retries": 0, "min_tests": 1, "may_be_empty": []}
     if not is_whole:
         narrow |= {"tests": files, "tests_from": None, "ignore": []}
     samples = set(_SAMPLE.findall(f"{first.telling.message}\n{first.telling.details}"))

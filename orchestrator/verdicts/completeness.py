@@ -30,7 +30,7 @@ def job_problems(run: RunRecord, job: JobSummary, record: JobRecord) -> list[str
     if problems or run.selection.narrows:
         return problems
     least = run.cells[job.cell].suites[job.suite].min_tests
-    if not job.executed:
+    if least and not job.executed:
         why = (
             f"all {job.outcomes['skipped']:,} tests were skipped"
             if job.outcomes

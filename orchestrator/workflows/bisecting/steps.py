@@ -173,7 +173,7 @@ def _for_one_test(cell: Cell, lock: Lock) -> Cell:
         name: suite.model_copy(
             update={
                 "retries": 0,
-                "min_tests": 0,
+                "min_tests": 1,
                 "expectations": [
                     each
                     for each in suite.expectations
