@@ -115,7 +115,8 @@ def test_the_plan_is_written_with_the_pins_as_reported(project, github):
 )
 def test_a_loosely_named_test_is_found_in_the_repository(project, github, text):
     ran = project.call("repro", "-", "--out", "out", stdin=text, folder="out")
-    assert (ran.code, list(ran.by_id())) == (1, ["deep/test_heur.py::HeurTest::test_heur_cpu"]), ran
+    assert ran.code == 1, ran
+    assert list(ran.by_id()) == ["deep/test_heur.py::HeurTest::test_heur_cpu"]
 
 
 def test_a_commit_that_only_a_fork_holds_needs_consent(project, github):
@@ -147,6 +148,20 @@ def test_a_terminal_asks_for_consent(project, typed, code):
     assert (ran.returncode, b"the package unheard-of" in os.read(ours, 9999)) == (code, True)
     os.close(ours)
     os.close(theirs)
+
+
+def test_a_report_that_is_nothing_but_a_reproducer_needs_consent_too(project):
+    text = json.dumps(reproducer({"environment": {"packages": ["unheard-of"]}}).stored())
+    codes = {}
+    for name in ("saved.json", "report.md"):
+        project.write(name, text)
+        codes[name] = project.call("repro", name, "--no-run").code
+    assert codes == {"saved.json": 0, "report.md": 2}
+
+
+def conda_lock(channel="conda-forge", **changes):
+    record = {"name": "a", "version": "1", "build": "0", "subdir": "noarch", "fn": "a-1-0.conda"}
+    return {"conda": {"a": {"channel": channel, "record": record | changes}}}
 
 
 def reproducer(changes):
@@ -229,7 +244,7 @@ def reproducer(changes):
         {"top": {"backends": {"cpu": {"driver": ["x"]}}}},
         {"lock": {"packages": {"torch": {"version": "1", "url": "https://example.invalid/t.whl"}}}},
         {"lock": {"packages": {"torch": {"version": "1", "index": "https://example.invalid"}}}},
-        {"lock": {"conda": {"python": {"channel": "x", "record": {"fn": "python-1-0.conda"}}}}},
+        {"lock": conda_lock(channel="x")},
         {"lock": {"image": "x"}},
     ],
     ids=str,
@@ -248,6 +263,10 @@ def test_whatever_could_run_a_strangers_code_needs_consent(changes):
         {"environment": {"packages": "--index-url=x"}},
         {"environment": {"extends": "/home/me/x.yaml"}},
         {"lock": {"packages": {"a": {"version": "1\n-e ."}}}},
+        *(
+            {"lock": conda_lock(**{key: "../x"})}
+            for key in ("name", "version", "build", "subdir", "fn", "python_site_packages_path")
+        ),
         *(
             {"top": {"files": {name: {}}}}
             for name in ("../x", "/x", "C:x", "a\\..\\..\\x", ".git/x")

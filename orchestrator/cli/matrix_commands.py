@@ -73,7 +73,11 @@ def lock(
     cell: Cells = None,
     system: Annotated[
         list[System] | None,
-        typer.Option("--os", help="For cells without `os`. Default: this one. Repeatable."),
+        typer.Option(
+            "--os",
+            metavar="NAME",
+            help="linux, windows or macos, for cells without `os`. Default: this one. Repeatable.",
+        ),
     ] = None,
     arch: Annotated[
         str | None, typer.Option(metavar="NAME", help="x86_64 or aarch64. Default: the usual one.")

@@ -33,7 +33,7 @@ Tests = Annotated[
 ]
 Out = Annotated[
     Path | None,
-    typer.Option("--out", metavar="DIR", help="The run folder. Default: runs/<time>-<matrix>."),
+    typer.Option("--out", metavar="DIR", help="The run folder. Default: runs/TIME-MATRIX."),
 ]
 LockPath = Annotated[
     Path | None,

@@ -62,7 +62,10 @@ class Mentions:
         mentions = [
             each
             for each in mentions
-            if each.test.name not in modules or each.test.test_class or each.role > Role.NAMED
+            if each.test.name not in modules
+            or each.test.test_class
+            or each.test.file
+            or each.role > Role.NAMED
         ]
         tests = _without_abbreviations(_united([each for each in mentions if each.test.name]))
         files = _united([each for each in mentions if not each.test.name])

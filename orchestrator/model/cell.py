@@ -75,7 +75,7 @@ def _triton(text: str) -> str:
     return _requirement(text)
 
 
-def _inside(path: str) -> str:
+def inside(path: str) -> str:
     normal = posixpath.normpath(path.replace("\\", "/"))
     parts = normal.lower().split("/")
     if PureWindowsPath(normal).anchor or ".." in parts or ".git" in parts or normal == ".":
@@ -102,7 +102,7 @@ def _public_channel(channel: str) -> str:
     return channel
 
 
-InnerPath = Annotated[Scalar, AfterValidator(_inside)]
+InnerPath = Annotated[Scalar, AfterValidator(inside)]
 NoOption = matching(r"[^-\s][^\r\n]*", "a value that does not start with '-'")
 Word = Annotated[Scalar, NoOption]
 Words = Annotated[list[Word], OneOrMany]

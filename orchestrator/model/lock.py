@@ -1,10 +1,13 @@
 """A cell with every pin resolved, for one platform."""
 
+import re
 from typing import Annotated, Any
+
+from pydantic import AfterValidator
 
 from orchestrator.model.backend import Os
 from orchestrator.model.base import Model, Name, matching
-from orchestrator.model.cell import Word
+from orchestrator.model.cell import Word, inside
 
 Commit = Annotated[str, matching(r"[0-9a-f]{40}", "a full commit")]
 Sha256 = Annotated[str, matching(r"[0-9a-f]{64}", "a SHA-256 digest")]
@@ -28,9 +31,19 @@ class Package(Model):
     url: Location | None = None
 
 
+def _names_no_path(record: dict[str, Any]) -> dict[str, Any]:
+    """conda makes file names of these, and a lock may be a stranger's."""
+    for key in ("name", "version", "build", "subdir", "fn"):
+        if not isinstance(value := record.get(key), str) or not re.fullmatch(r"\w[\w.+!-]*", value):
+            raise ValueError(f"expected a plain `{key}`, but found '{value}'")
+    if inner := record.get("python_site_packages_path"):
+        inside(str(inner))
+    return record
+
+
 class CondaPackage(Model):
     channel: Location
-    record: dict[str, Any]
+    record: Annotated[dict[str, Any], AfterValidator(_names_no_path)]
     """Its entry in the channel's repodata, with version, build and hash."""
 
 

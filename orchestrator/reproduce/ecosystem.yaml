@@ -1,4 +1,4 @@
-# What a stranger's report may ask for without consent. docs/reproducing.md repeats it.
+# What a stranger's report may ask for without consent.
 repositories:
   pytorch: https://github.com/pytorch/pytorch
   torch-xpu-ops: https://github.com/intel/torch-xpu-ops

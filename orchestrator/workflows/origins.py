@@ -31,6 +31,7 @@ from orchestrator.workflows.running import recall_credentials
 
 STANDARD_INPUT = "-"
 _LIMIT_MB = 5
+_REPORT_ENDINGS = (".md", ".txt", ".log")
 _ISSUE = re.compile(
     r"https://(?:www\.)?github\.com/([\w.-]+/[\w.-]+)/(?:issues|pull)/(\d+)/?([#?].*)?"
 )
@@ -161,7 +162,9 @@ def of_report(name: str, tests: Sequence[str], flags: Overrides) -> Origin:
     if asked and not reproducer.in_order:
         reproducer = reproducer.model_copy(update={"tests": asked})
     assumed = [f"of its {len(blocks)} reproducers the first is meant; --test chooses another"]
-    is_foreign = not is_saved or name == STANDARD_INPUT or is_url(name)
+    # A stranger can write a report that is nothing but a reproducer.
+    is_report = name == STANDARD_INPUT or is_url(name) or name.lower().endswith(_REPORT_ENDINGS)
+    is_foreign = is_report or not is_saved
     return Origin(
         reproducer, is_foreign=is_foreign, assumed=assumed[: len(blocks) > 1 and not asked]
     )

@@ -16,6 +16,8 @@ ROOT = Path(__file__).resolve().parents[2]
 FAULTS = ROOT / "tests" / "workloads" / "faults"
 THIS_PYTHON = {"kind": "existing", "interpreter": sys.executable}
 TORCH = {"torch": "2.13.0", "packages": ["numpy", "expecttest"]}
+# Without its bytecode, every call would compile the orchestrator anew.
+_NOT_PASSED = ("PYTEST", "PYTHONDONTWRITEBYTECODE")
 
 
 def absent(reason):
@@ -76,7 +78,11 @@ class Project:
         self.path = path
         path.mkdir(parents=True, exist_ok=True)
         self.variables = {
-            **{name: value for name, value in os.environ.items() if not name.startswith("PYTEST")},
+            **{
+                name: value
+                for name, value in os.environ.items()
+                if not name.startswith(_NOT_PASSED)
+            },
             "ORCHESTRATOR_CACHE_DIR": str(cache),
             "ORCHESTRATOR_LEASE_DIR": str(path.parent / "leases"),
             "PYTHONUTF8": "1",

@@ -1,0 +1,95 @@
+"""Rewrites the generated parts of the manual: `python docs/references.py`.
+
+Such a part lies between `<!-- generated: NAME -->` and `<!-- end -->`. NAME is a model, `commands`
+or `ecosystem`.
+"""
+
+import json
+import re
+from pathlib import Path
+
+from typer.main import get_command
+
+from orchestrator.cli.main import app
+from orchestrator.matrix.schema import EnvironmentEntry, MatrixFile
+from orchestrator.model.expectations import RulesFile
+from orchestrator.reproduce import ecosystem
+from orchestrator.system.validation import models_in
+
+PART = re.compile(r"(?s)(<!-- generated: (\w+) -->\n).*?(<!-- end -->)")
+
+
+def table(heads, rows):
+    lines = [heads, ["---"] * len(heads), *rows]
+    return "".join("| " + " | ".join(c.replace("|", r"\|") for c in row) + " |\n" for row in lines)
+
+
+def models_under(model):
+    yield model
+    for field in model.model_fields.values():
+        for inner in models_in(field.annotation):
+            yield from models_under(inner)
+
+
+def keys_of(model):
+    properties = model.model_json_schema()["properties"]
+
+    def row(name, field):
+        shapes = [properties[name], *properties[name].get("anyOf", ())]
+        choices = [each for shape in shapes for each in shape.get("enum", ())]
+        words = ", ".join(f"`{each}`" for each in choices if isinstance(each, str))
+        default = properties[name].get("default")
+        shown = "required" if field.is_required() else ""
+        if default not in (None, [], {}) and not isinstance(default, dict):
+            shown = f"`{default if isinstance(default, str) else json.dumps(default)}`"
+        return [f"`{name}`", shown, f"{field.description} {words and f'One of {words}.'}".strip()]
+
+    return table(["key", "default", "meaning"], [row(*each) for each in model.model_fields.items()])
+
+
+def commands(group=None, prefix=""):
+    text = ""
+    for name, command in (group or get_command(app)).commands.items():
+        if command.params or not hasattr(command, "commands"):
+            rows = []
+            for each in command.params:
+                flag = each.opts[0] if each.opts[0].startswith("-") else ""
+                default = f" Default: `{each.default}`." if each.default else ""
+                written = " ".join(filter(None, [flag, each.metavar]))
+                rows.append([f"`{written}`", f"{each.help}{default}"])
+            text += f"### {prefix}{name}\n\n{command.help}\n\n"
+            text += f"```sh\n{command.epilog.removeprefix('Example: ')}\n```\n\n"
+            text += table(["argument", "meaning"], rows) + "\n" if rows else ""
+        if hasattr(command, "commands"):
+            text += commands(command, f"{name} ")
+    return text
+
+
+def allowed():
+    lists = {
+        "repositories": ecosystem.REPOSITORIES.values(),
+        "indexes under": [ecosystem.INDEX],
+        "packages, with what they depend on": ecosystem.PACKAGES,
+        "variables, with a value that is no path": ecosystem.VARIABLES,
+    }
+    rows = [[what, ", ".join(f"`{each}`" for each in names)] for what, names in lists.items()]
+    return table(["without consent", "only"], rows)
+
+
+def regenerated(page):
+    models = {
+        model.__name__: model
+        for top in (MatrixFile, EnvironmentEntry, RulesFile)
+        for model in models_under(top)
+    }
+
+    def part(match):
+        writer = {"commands": commands, "ecosystem": allowed}.get(match[2])
+        return f"{match[1]}\n{(writer() if writer else keys_of(models[match[2]])).strip()}\n\n{match[3]}"
+
+    return PART.sub(part, page)
+
+
+if __name__ == "__main__":
+    for path in Path(__file__).parent.glob("*.md"):
+        path.write_text(regenerated(path.read_text("utf-8")), "utf-8")
