@@ -1,10 +1,12 @@
 """Which tests share a process, and how often imports are paid for."""
 
+import os
 import random
 
 import pytest
 
 from orchestrator.agent import frames
+from orchestrator.agent.compile_ahead import loaded_by
 from orchestrator.execution.backlog import Backlog, FileWork
 from orchestrator.model.job import FileTimes
 
@@ -156,3 +158,13 @@ def test_frames_survive_any_output_and_any_reads(seed):
         stream = stream[cut:]
     assert [part for part in parts if isinstance(part, dict)] == events
     assert b"".join(part for part in parts if isinstance(part, bytes)) == output
+
+
+def test_compiling_ahead_follows_only_the_imports_that_are_certain(project, monkeypatch):
+    project.write("big/__init__.py", "import big.first\nfrom . import (\n    second as other,\n)")
+    project.write("big/first.py", "if False:\n    import big.unused\nfrom .inner.deep import NAME")
+    for name in ("second", "unused", "other", "inner/__init__", "inner/deep"):
+        project.write(f"big/{name}.py", "raise SystemExit")
+    monkeypatch.syspath_prepend(project.path)
+    found = [os.path.relpath(path, project.path / "big") for path in loaded_by("big", set())]
+    assert found == ["__init__.py", "first.py", "inner/__init__.py", "inner/deep.py", "second.py"]

@@ -63,7 +63,7 @@ def test_a_file_that_started_openmp_is_forked_and_does_not_hang(project):
 def test_a_torch_that_cannot_see_the_device_is_never_green(project):
     project.write("t/test_a.py", "def test_nothing(): pass")
     backends = {"xpu": {"devices": ["echo", "0"]}}
-    project.matrix(TORCH | {"backend": "xpu"}, backends=backends)
+    project.matrix(TORCH | {"backend": "xpu"}, {"tests": "test_a.py"}, backends=backends)
     ran = project.run()
     assert (ran.code, set(ran.by_id("outcome").values()), "xpu" in ran.stdout) == (
         3,

@@ -236,12 +236,13 @@ def test_an_opinfo_failure_is_narrowed_to_its_sample_and_keeps_its_tolerance(pro
         from torch.testing._internal.common_utils import TestCase
 
         class TestOps(TestCase):
-            @ops([op for op in op_db if op.name == "sum"], allowed_dtypes=[torch.float32])
+            # PyTorch names no sample in the first test that it makes of a template.
+            @ops([op for op in op_db if op.name in ("abs", "sum")], allowed_dtypes=[torch.float32])
             def test_sum(self, device, dtype, op):
                 for sample in op.sample_inputs(device, dtype):
                     print("sample")
                     self.assertEqual(torch.zeros(1), torch.full([1], 0.01))
-                    self.assertLess(sample.input.dim(), 2)
+                    self.assertTrue(op.name == "abs" or sample.input.dim() < 2)
 
         instantiate_device_type_tests(TestOps, globals())
     """

@@ -85,7 +85,7 @@ class FileSession:
         self.reported = True
         self._take(worker.ask({**collected, "obstacle": obstacle}))
         self._choose_next_test_at_teardown(session)
-        # The loop stays in this frame: `inspect.stack()` in OpInfo tests pays for each one.
+        # The loop stays in this frame: OpInfo tests pay for each one, in every sample.
         while self._queue:
             name = self._queue.popleft()
             self._begin(name, session.config)

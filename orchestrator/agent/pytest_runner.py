@@ -11,6 +11,7 @@ import pytest
 from . import selection
 from .frames import Message
 from .pytest_loop import FileSession
+from .pytest_session import Postponement, finish
 from .worker import Worker, importing
 
 
@@ -79,13 +80,13 @@ class Finder:
         return True
 
 
-def _run_pytest(settings: Message, arguments: list[str], plugin: object) -> int:
+def _run_pytest(settings: Message, arguments: list[str], *plugins: object) -> int:
     # Output goes straight to the supervisor, which still has it after a crash.
     arguments = [*arguments, "--capture=no", "-o", f"cache_dir={settings['scratch']}/pytest"]
     if settings["preload"]:
         arguments += ["-W", "ignore::pytest.PytestAssertRewriteWarning"]
     sys.argv[:] = ["pytest", *arguments]
-    return pytest.main(arguments, plugins=[Options(settings["keyword"]), plugin])
+    return pytest.main(arguments, plugins=[Options(settings["keyword"]), *plugins])
 
 
 def _find(worker: Worker, order: Message) -> None:
@@ -131,10 +132,12 @@ def main() -> None:
         _find(worker, order)
     elif order["order"] == "load":
         worker.watchdog.arm(order["within"])
-        session = FileSession(worker, order, importing())
-        code = _run_pytest(
-            worker.settings, [*order["args"], os.path.abspath(order["file"])], session
-        )
-        if not session.reported:
+        file, postponement = FileSession(worker, order, importing()), Postponement()
+        arguments = [*order["args"], os.path.abspath(order["file"])]
+        code = _run_pytest(worker.settings, arguments, file, postponement)
+        if session := postponement.resumed():
+            session.config.hook.pytest_runtestloop(session=session)
+            finish(session)
+        if not file.reported:
             worker.ask({"event": "refused", "code": int(code)})
     worker.leave()

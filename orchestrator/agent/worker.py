@@ -27,7 +27,7 @@ class Watchdog:
     """
 
     # Arming starts a thread, so a run of quick tests shares one.
-    _SLACK = 0.05
+    _SLACK, _SLACK_SHARE = 0.05, 0.002
 
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
@@ -39,8 +39,8 @@ class Watchdog:
             )
 
     def arm(self, seconds: float) -> None:
-        deadline = monotonic() + seconds
-        if self._deadline is None or abs(deadline - self._deadline) > self._SLACK:
+        deadline, slack = monotonic() + seconds, max(self._SLACK, seconds * self._SLACK_SHARE)
+        if self._deadline is None or abs(deadline - self._deadline) > slack:
             self._deadline = deadline
             self.rearm()
 

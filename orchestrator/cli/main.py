@@ -1,5 +1,6 @@
 """The `orchestrate` command. Each command imports its workflow only when it runs."""
 
+import gc
 import io
 import os
 import sys
@@ -60,6 +61,7 @@ def _options(
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # at the usual 700, a fifth of a short command is spent collecting
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -14,6 +14,7 @@ from orchestrator.model.base import digest
 from orchestrator.model.cell import Cell
 from orchestrator.model.environment import Interpreter, Launcher
 from orchestrator.model.lock import Lock, differences
+from orchestrator.provision.bytecode import STANDARD_LIBRARY, compiling_ahead
 from orchestrator.provision.interpreters import base_python, describe, python_in
 from orchestrator.provision.source_packages import SourceBuilder, build_identities
 from orchestrator.provision.variables import cell_variables
@@ -104,7 +105,9 @@ class Build:
         if self.in_image:  # the image's Python may itself be a venv, which the flag does not reach
             line = f"import site; site.addsitedir({self.in_image.site_packages!r})\n"
             write_text(next(entry.path.glob("lib/*/site-packages")) / "image.pth", line)
-        self._install_locked(python)
+        is_slow = "torch" in self.lock.packages
+        with compiling_ahead(self.launcher, python, STANDARD_LIBRARY if is_slow else ()):
+            self._install_locked(python)
         interpreter = describe(self.launcher, python)
         _verify(self.lock, interpreter)
         builder = SourceBuilder(self.cell, self.workspace, self.launcher, self.uv, self.say)

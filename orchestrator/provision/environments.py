@@ -12,6 +12,7 @@ from orchestrator.model.cell import SITE_PACKAGES, Cell
 from orchestrator.model.environment import Environment, Interpreter, Launcher
 from orchestrator.model.lock import Lock
 from orchestrator.provision.building import Build
+from orchestrator.provision.bytecode import compiling_ahead, lacking_bytecode
 from orchestrator.provision.interpreters import check_python, describe, existing_python
 from orchestrator.provision.local import LocalLauncher
 from orchestrator.provision.variables import cell_variables
@@ -89,6 +90,8 @@ def open_environment(
             launcher, interpreter = _in_container(build, held)
         else:
             interpreter = build.ensure(held)
+        modules = lacking_bytecode(interpreter)
+        held.enter_context(compiling_ahead(launcher, interpreter.executable, modules))
         workspace.restore()
         variables = cell_variables(
             cell,

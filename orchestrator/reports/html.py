@@ -100,7 +100,7 @@ def _overview(summary: RunSummary) -> dict[str, Any]:
 
 def report_page(summary: RunSummary, evidence: Sequence[Result]) -> str:
     """`evidence` is the failures that still have their texts, the most telling first."""
-    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+    from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
 
     def as_text(value: object) -> object:
         if type(value) is not str:
@@ -110,6 +110,7 @@ def report_page(summary: RunSummary, evidence: Sequence[Result]) -> str:
 
     jinja = Environment(
         loader=FileSystemLoader(_PARTS),
+        bytecode_cache=FileSystemBytecodeCache(pattern="orchestrate-%s.cache"),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=as_text,

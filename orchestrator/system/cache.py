@@ -1,6 +1,7 @@
 """The cache: entries that are built once, trusted only when whole, and never pruned in use."""
 
 import contextlib
+import functools
 import json
 import os
 import time
@@ -18,7 +19,11 @@ from orchestrator.system.files import remove, write_text
 
 
 def cache_dir() -> Path:
-    chosen = os.environ.get("ORCHESTRATOR_CACHE_DIR")
+    return _cache_dir(os.environ.get("ORCHESTRATOR_CACHE_DIR"))
+
+
+@functools.cache
+def _cache_dir(chosen: str | None) -> Path:
     default = user_cache_path("orchestrate", appauthor=False, opinion=False)
     return (Path(chosen).expanduser() if chosen else default).resolve()
 

@@ -1,0 +1,33 @@
+"""Hides the compiling that a new environment's first imports would wait for."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from orchestrator.model.environment import AGENT, Interpreter, Launcher
+from orchestrator.system.cache import bytecode_dir
+
+STANDARD_LIBRARY = (
+    *("importlib.metadata", "unittest.mock", "argparse", "json", "ctypes", "subprocess", "pdb"),
+    *("logging", "platform", "queue", "tempfile", "uuid", "dataclasses", "xml.etree.ElementTree"),
+    *("multiprocessing.reduction", "tarfile", "pickletools", "_pydecimal", "sysconfig"),
+)
+"""The heavy parts of it that pytest and torch import."""
+_OPINFO = "torch.testing._internal.common_methods_invocations"
+
+
+def lacking_bytecode(interpreter: Interpreter) -> list[str]:
+    """The modules worth compiling ahead, if this torch has never been imported."""
+    torch = Path(interpreter.site_packages, "torch")
+    is_compiled = (bytecode_dir() / torch.relative_to(torch.anchor)).exists()
+    return [] if is_compiled or "torch" not in interpreter.packages else ["torch", "numpy", _OPINFO]
+
+
+@contextmanager
+def compiling_ahead(launcher: Launcher, python: str, modules: Sequence[str]) -> Iterator[None]:
+    if not modules:
+        yield
+        return
+    argv = [python, "-I", "-X", f"pycache_prefix={bytecode_dir()}", str(AGENT), "compile_ahead"]
+    with closing(launcher.connect([*argv, *modules], launcher.base_variables())):
+        yield
