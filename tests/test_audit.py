@@ -146,6 +146,16 @@ def test_a_cell_that_cannot_be_set_up_gives_no_findings(project):
     assert (ran.code, ran.stdout) == (3, "") and not (project.path / "out.patch").exists()
 
 
+def test_a_file_of_a_repository_that_is_not_checked_out_is_not_called_gone(project, repo):
+    keys = ["test_a.py", "test_gone.py", "../../../test/test_ops.py"]
+    listed = f"skip_dict = {dict.fromkeys(keys)}"
+    repo.commit({"test/test_a.py": "def test_a(): pass", "test/skips.py": listed})
+    suite = {"source": "r", "dir": "test", "expectations": "{source}/test/skips.py"}
+    project.matrix(THIS_PYTHON | {"sources": {"r": {"url": str(repo.path)}}}, suite)
+    ran = project.call("skips", "audit", "m.yaml", "--repeat", "0", "--json")
+    assert [each["entry"] for each in ran.lines] == ["test_gone.py"]
+
+
 def test_each_source_gets_a_patch_of_its_own(project, repo):
     commit = repo.commit(
         {

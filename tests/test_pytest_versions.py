@@ -69,5 +69,6 @@ def test_outcomes_do_not_depend_on_the_version(project, version, python):
         "test_subtests": ("failed", "new"),
         "test_expected": ("xfailed", "ok"),
     }
+    assert "spawned" not in ran.stdout
     assert "logged" in (project.path / "t" / "own.log").read_text()
     assert (project.path / "t" / "ended").exists()

@@ -62,6 +62,22 @@ def test_a_bullet_starts_no_block_of_its_own(line):
     assert GITHUB.render(markdown.bullets([line])).count("<") == 4
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_any_text_is_rendered_as_itself(seed):
+    chance = random.Random(seed)
+    for _ in range(200):
+        line = "".join(chance.choices("[]()!:/_-+.1 a<>*`#|\\&;=", k=12)).strip() or "a"
+        for written in ("- {}: b", "{}", "### {}"):
+            tokens = GITHUB.parse(written.format(markdown.text(line)))
+            (shown,) = (child for token in tokens for child in token.children or ())
+            assert (shown.type, shown.content.removesuffix(": b")) == ("text", one_line(line))
+
+
+def test_ordinary_text_is_written_as_it_is():
+    plain = "[xpu] test_add[float32] is not close! torch 2.13.0+cpu"
+    assert (markdown.text(plain), markdown.text("3.11")) == (plain, "3.11")
+
+
 def test_hostile_names_stay_text_in_junit(hostile, tmp_path):
     root = junit_of(tmp_path)
     assert root.get("name") == CELL

@@ -27,6 +27,9 @@ class Options:
         vars(option).update(maxfail=0, xmlpath=None, usepdb=False, trace=False, stepwise=False)
         if hasattr(option, "numprocesses"):
             vars(option).update(numprocesses=None, dist="no", distload=False, tx=[])
+        if plugin := sys.modules.get("pytest_rerunfailures"):
+            # Wherever xdist is installed it would serve it from a thread, which forbids a fork.
+            vars(plugin)["HAS_PYTEST_HANDLECRASHITEM"] = False
         if option.tbstyle == "auto":
             option.tbstyle = "native"  # the default parses each source file for each failure
         if self._keyword:

@@ -1,5 +1,6 @@
 """A comparison as text, as Markdown and as JSON."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
@@ -37,15 +38,32 @@ def _line(change: Change) -> str:
         detail = f"{_state(old)} -> {_state(new)}"
         if new and new.message and change.kind in ("newly-failing", "cause-changed"):
             detail += f": {new.message}"
-    place = " ".join(filter(None, (change.cell, change.suite)))
-    return f"{one_line(change.id, 300)}{place and f' ({place})'}: {detail}"
+    return f"{one_line(change.id, 300)}{_place(change.cell, change.suite)}: {detail}"
+
+
+def _place(cell: str, suite: str) -> str:
+    place = " ".join(filter(None, (cell, suite)))
+    return place and f" ({place})"
+
+
+def _by_file(changes: list[Change]) -> list[str]:
+    """These come by the thousand, and then where they are says more than their names."""
+    files = Counter((each.id.partition("::")[0], each.cell, each.suite) for each in changes)
+    lines = [
+        f"{count:,} in {one_line(file, 300)}{_place(cell, suite)}"
+        for (file, cell, suite), count in files.most_common(_LISTED)
+    ]
+    more = f"and more in {len(files) - _LISTED:,} files; " * (len(files) > _LISTED)
+    return [*lines, f"{more}--json lists all"]
 
 
 def _sections(comparison: Comparison) -> Iterator[tuple[str, list[str]]]:
     for kind, group in groupby(comparison.changes, key=lambda change: change.kind):
         changes = list(group)
         lines = list(map(_line, changes[:_LISTED]))
-        if len(changes) > _LISTED:
+        if len(changes) > _LISTED and kind in ("vanished", "added", "no-longer-run"):
+            lines = _by_file(changes)
+        elif len(changes) > _LISTED:
             lines.append(f"and {len(changes) - _LISTED:,} more; --json lists all")
         yield f"{len(changes):,} {_TITLES[kind]}", lines
     if pins := [f"{cell}: {each}" for cell, changed in comparison.pins.items() for each in changed]:

@@ -79,7 +79,7 @@ def issue_body(
     cells = ", ".join(group.cells[:10]) + (", ..." if len(group.cells) > 10 else "")
     blocks = [
         "### Describe the bug",
-        f"{counted(count, 'test')} failed with the cause `{group.cause}`, in {text(cells, 1000)}.",
+        f"{counted(count, 'test')} failed with the cause `{group.cause}`. Cells: {text(cells, 1000)}.",
         bullets(group.separated_by, 5),
         _cases(cases),
         fenced(_clipped(first.message.strip(), 3000)),

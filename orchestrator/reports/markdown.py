@@ -18,8 +18,11 @@ from orchestrator.reports.wording import (
 MAX_BYTES = 1_000_000
 _GROUPS, _LISTED, _ROWS, _COLUMNS = 20, 10, 100, 20
 _MARKS = {"ok": "✅", "failed": "❌", "incomplete": "⚠️ incomplete:"}
-_LIST_MARKER = re.compile(r"^(\d*)([-+.)])")
-_ENTITIES = {ord(char): f"&#{ord(char)};" for char in "\\`*[]|~$@#!"} | {
+# Only where they would be markup, since people also read and search the text itself.
+_IN_CONTEXT = re.compile(
+    r"^[-+]|(?<=\d)[.)](?= |$)|^\[(?=.?\]|.*\]$)|\](?=[(\[:])|:(?=//)|(?<![^\W_])_+|_+(?![^\W_])"
+)
+_ENTITIES = {ord(char): f"&#{ord(char)};" for char in "\\`*|~$@#"} | {
     38: "&amp;",
     60: "&lt;",
     62: "&gt;",
@@ -28,9 +31,8 @@ _ENTITIES = {ord(char): f"&#{ord(char)};" for char in "\\`*[]|~$@#!"} | {
 
 def text(value: str, width: int = 300) -> str:
     """One line that can only ever be text, also inside a table."""
-    escaped = one_line(value, width).translate(_ENTITIES).replace("://", "&#58;//")
-    escaped = _LIST_MARKER.sub(lambda match: f"{match[1]}&#{ord(match[2])};", escaped)
-    return re.sub(r"(?<![^\W_])_+|_+(?![^\W_])", lambda match: "&#95;" * len(match[0]), escaped)
+    escaped = one_line(value, width).translate(_ENTITIES)
+    return _IN_CONTEXT.sub(lambda match: f"&#{ord(match[0][0])};" * len(match[0]), escaped)
 
 
 def fenced(value: str, language: str = "text") -> str:

@@ -39,7 +39,7 @@ class Survey:
     matcher: Matcher
     files: Mapping[str, FileRecord]
     on_disk: set[str]
-    """Of the files that the entries and keys name, those that exist."""
+    """Of the files that the entries and keys name, those that exist, or lie outside the checkouts."""
     hits: dict[Entry, list[Test]] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -172,7 +172,7 @@ class Audit:
             if exists and not key.entries:
                 continue
             if exists:
-                detail = "the file exists, but the suite does not run it"
+                detail = "the suite does not run this file"
             else:
                 files = {file for each in surveys for file in each.files} - {key.test_file}
                 close = get_close_matches(key.test_file.replace("\t", "/t"), files, 1, 0.92)
@@ -207,7 +207,7 @@ class Audit:
         if not tests and not unread:
             survey = uses[0][0]
             if (file := file_named_by(entry)) in survey.on_disk and file not in survey.files:
-                yield _flaw(entry, "dead", "the file exists, but the suite does not run it", False)
+                yield _flaw(entry, "dead", "the suite does not run this file", False)
             else:
                 yield _flaw(entry, "dead", f"it matches no test{_hint(survey.likely(entry))}")
         strays = _strays(entry, tests)

@@ -63,7 +63,14 @@ class _Recorder(Library):
         listing = super().for_job(run, cell, suite, sources, fill, top)
         folder = fill(run.cells[cell].suites[suite].dir)
         named = {key.test_file for key in listing.keys} | set(map(file_named_by, listing.entries))
-        on_disk = {file for file in named if os.path.isfile(os.path.join(folder, file))}
+        paths = {file: Path(os.path.normpath(os.path.join(folder, file))) for file in named}
+        # torch-xpu-ops names files of the pytorch around it, which may not be checked out.
+        seen = top if top and Path(folder).is_relative_to(top) else Path(Path(folder).anchor)
+        on_disk = {
+            file
+            for file, path in paths.items()
+            if os.path.isfile(path) or not path.is_relative_to(seen)
+        }
         self.listings[cell, suite] = listing, on_disk
         for name, (path, form) in listing.files.items():
             content, source = path.read_bytes(), None
