@@ -82,6 +82,7 @@ def test_resume_cannot_loop_on_what_takes_the_machine_down(project, where):
     assert (codes, ran.by_name("outcome")) == ([-9, -9, 1], guilty | {"test_innocent": "passed"})
 
 
+@pytest.mark.slow
 def test_a_journal_cut_at_any_byte_is_never_green_and_can_be_continued(project):
     project.write("t/test_a.py", "def test_é(): pass\ndef test_fails():\n    assert 0")
     project.write("t/test_b.py", "import absent")
