@@ -81,10 +81,43 @@ def test_a_missing_shard_is_named_and_resume_runs_only_what_it_lacks(lab, shards
     (shards / "a2" / "run.json").unlink()
     merged = lab.call("merge", *shards.iterdir(), "--out", "gap", folder="gap")
     assert (merged.code, "e+X=a: shard 2/2 is missing" in merged.stdout) == (3, True), merged
+    assert "\nIncomplete: a shard is missing: " in merged.stdout
     (log := lab.path / "t" / "log").unlink()
     resumed = lab.resume("gap")
     assert (resumed.code, len(resumed.results)) == (0, 26), resumed
     assert len(log.read_text().split()) == 6 <= lost
+
+
+def test_resume_makes_up_for_a_shard_whose_set_up_failed(lab, shards):
+    def never_set_up(run):
+        run["problems"] = {"e+X=a": "there is no interpreter"}
+        del run["locks"]["e+X=a"]["packages"]
+
+    edit_record(shards / "a1", never_set_up)
+    shutil.rmtree(shards / "a1" / "journal")
+    merged = merge_runs([shards], Path("all").resolve())
+    assert (merged.exit_code, merged.folder.record.merge_problems) == (3, [])
+    resumed = lab.resume(merged.folder.path)
+    assert (resumed.code, len(resumed.results)) == (0, 26), resumed
+
+
+def test_an_earlier_merge_that_lies_beside_its_shards_is_no_shard(shards):
+    (shards / "a2").rename("late")
+    assert merge_runs([shards], shards / "first").exit_code == 3
+    Path("late").rename(shards / "a2")
+    assert merge_runs([shards], shards / "second").exit_code == 0
+    assert "is left out" in refusal("shards", "shards/second")
+
+
+def test_shards_from_two_checkouts_with_a_file_that_cannot_be_collected(project, tmp_path):
+    machines = [project, Project(tmp_path / "other" / "checkout", project.cache)]
+    for number, machine in enumerate(machines, 1):
+        machine.write("t/test_a.py", "import absent")
+        machine.write("known.yaml", "rules: [{tests: [test_a.py], expect: fail}]")
+        machine.matrix(suite={"expectations": "known.yaml"})
+        assert machine.run("--shard", f"{number}/2").code == 0
+    merged = merge_runs([each.path / "run1" for each in machines], tmp_path / "all")
+    assert (merged.exit_code, merged.summary.verdicts["known"], merged.summary.notes) == (0, 1, [])
 
 
 def test_a_cell_whose_shards_are_all_missing(shards):
@@ -127,6 +160,10 @@ def test_a_journal_cut_at_any_line_or_lacking_any_result(shards):
         (
             lambda run: run["cells"]["e+X=a"]["spec"]["env"].update(SLOW="1"),
             "(shards/a2) differs in its settings",
+        ),
+        (
+            lambda run: run["cells"]["e+X=a"]["suites"]["s"].update(env={"SLOW": "1"}, timeout=5),
+            "(shards/a2) differs in the suite's settings from shard 1/2 (shards/a1): env, timeout",
         ),
         (lambda run: run.update(plan_pins="other"), "(shards/a2) has the lock of another plan"),
         (lambda run: run["selection"].update(shard=[2, 3]), "shard 2/3 (shards/a2) is left out"),

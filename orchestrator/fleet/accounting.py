@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 _SEARCH = "."
 """Stands for a suite whose files could not be looked for. Every shard reports it."""
+_FOR_ONE_SHARD = "`merge` checks it"
+"""Ends a note that is no longer true of the whole."""
 
 
 def shard_of(run: RunRecord) -> tuple[int, int]:
@@ -81,7 +83,8 @@ def account_for(
     _check_listing(account, is_any_missing)
     whole = account.whole
     whole.problems = [text for piece in account.pieces for text in piece.job.problems]
-    whole.notes = [text for piece in account.pieces for text in piece.job.notes]
+    notes = (text for piece in account.pieces for text in piece.job.notes)
+    whole.notes = [text for text in notes if not text.endswith(_FOR_ONE_SHARD)]
     whole.stop_reason = "a shard is missing or was cut off" if account.gaps else None
     return account
 

@@ -74,12 +74,13 @@ def verdict_sentence(summary: RunSummary) -> str:
     failures = f"{counted(new, 'new failure')} in {counted(len(summary.groups), 'group')}"
     if summary.problems:
         missing = summary.outcomes["not-run"]
+        # Nobody knows how many tests a missing shard has.
         what = (
             f"{missing:,} of {scope} did not run"
-            if missing
-            else one_line(summary.problems[0]).rstrip(".:")
+            if missing and not summary.run.merge_gaps
+            else one_line(summary.problems[0].partition("\n")[0].rstrip(".:"))
         )
-        return f"Incomplete: {what}{f'; {failures}' if new else ''}."
+        return f"Incomplete: {what}{f'; {failures}' if new else ''}".removesuffix(".") + "."
     if new:
         return f"Failed: {failures}, among {scope}."
     return f"Passed: no new failure among {scope}."

@@ -27,6 +27,8 @@ from orchestrator.workflows.running import Finished
 from orchestrator.workflows.sharding import durations_file
 
 _UNFINISHED = "the merge did not finish"
+_LOCAL = {"dir", "tests_from", "expectations"}
+"""A suite's paths, which differ between machines. What they lead to is compared instead."""
 
 
 @dataclass
@@ -68,17 +70,29 @@ def _open_all(paths: Sequence[Path]) -> tuple[list[RunFolder], list[str]]:
     """A job that died may leave a folder without a record, or none. The others are still merged."""
     shards, unread = [], []
     for path in paths:
+        found = []
         for each in list(run_folders(path)) or [path]:
             try:
-                shards.append(RunFolder.open(each))
+                found.append(RunFolder.open(each))
             except InputError as error:
                 unread.append(error.cause)
+        shards += _without_earlier_merges(found)
     if not shards:
         raise InputError(
             f"there is nothing to merge: {unread[0]}",
             "Give the shards' run folders, or a folder that holds them.",
         )
     return sorted(shards, key=lambda shard: shard_of(shard.record)), unread
+
+
+def _without_earlier_merges(found: Sequence[RunFolder]) -> list[RunFolder]:
+    """Without --out, a merge lands beside its shards, where the next one would find it."""
+    ids = {each.record.id for each in found}
+    return [
+        each
+        for each in found
+        if not (each.record.merged_from and ids.issuperset(each.record.merged_from))
+    ]
 
 
 def _label(shard: RunFolder) -> str:
@@ -157,7 +171,9 @@ def _merge_cell(
 ) -> None:
     name = cell.name
     notes = [note for shard in shards for note in shard.record.notes.get(name, ())]
-    if locked := [shard for shard in shards if name in shard.record.locks]:
+    # A shard that was never set up has no results, and its lock does not yet say what is installed.
+    started = [each for each in shards if any(each.journal(name, s).exists() for s in cell.suites)]
+    if locked := [shard for shard in started or shards if name in shard.record.locks]:
         merged.set_for_cell(name, locks=_check_locks(name, locked, findings).record.locks[name])
     if hosted := [shard for shard in shards if name in shard.record.hosts]:
         facts = {shard: shard.record.hosts[name].facts() for shard in hosted}
@@ -176,6 +192,7 @@ def _merge_cell(
     for suite in cell.suites:
         holders = [shard for shard in shards if suite in shard.record.cells[name].suites]
         found = _merge_job(merged, cell, suite, holders, planned)
+        found.conflicts += _of_other_settings(name, suite, holders)
         for is_gap, texts in ((False, found.conflicts), (True, found.gaps)):
             for text in texts:
                 said[text, is_gap].append(suite)
@@ -205,6 +222,19 @@ def _check_locks(cell: str, shards: Sequence[RunFolder], findings: _Findings) ->
             f"{cell}: {_label(shard)} differs in its {what} from {_label(usual)}: {changes}"
         )
     return usual
+
+
+def _of_other_settings(cell: str, suite: str, shards: Sequence[RunFolder]) -> list[str]:
+    settings = {
+        shard: shard.record.cells[cell].suites[suite].model_dump(mode="json", exclude=_LOCAL)
+        for shard in shards
+    }
+    usual, odd = usual_and_odd(shards, lambda shard: digest(settings[shard]))
+    return [
+        f"{_label(shard)} differs in the suite's settings from {_label(usual)}: "
+        + ", ".join(key for key, value in settings[shard].items() if value != settings[usual][key])
+        for shard in odd
+    ]
 
 
 def _copy_usual(sources: Sequence[Path], target: Path) -> bool:
