@@ -9,6 +9,7 @@ import pytest
 
 from orchestrator.errors import InputError
 from orchestrator.fleet.plan import Plan, read_plan
+from orchestrator.runs.folder import RunFolder
 from orchestrator.workflows.merging import merge_runs
 from support.packages import make_wheel
 from support.project import THIS_PYTHON, Project, read_results
@@ -146,6 +147,23 @@ def test_a_journal_cut_at_any_line_or_lacking_any_result(shards):
         if b"test_it[" in line and b'"t":"claimed"' not in line:
             journal(shards / "a2").write_bytes(b"\n".join([*lines[:at], *lines[at + 1 :]]))
             assert "e+X=a" in refusal()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [('"passed"', '"pessed"'), ('"outcome"', '"outcame"'), ('"load"', '"l"'), ('"reason"', '"r"')],
+)
+def test_a_record_that_is_damaged_counts_as_missing(shards, old, new):
+    path = journal(shards / "a1")
+    path.write_text(path.read_text().replace(old, new))
+    assert "e+X=a" in refusal()
+
+
+def test_expectations_that_are_damaged(shards):
+    (path := RunFolder.open(shards / "a1").expectations("e+X=a", "s")).parent.mkdir(parents=True)
+    path.write_text("")
+    with pytest.raises(InputError, match=r"s\.json: is damaged"):
+        merge_runs([shards], None)
 
 
 @pytest.mark.parametrize(

@@ -7,14 +7,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import MISSING, fields
 from pathlib import Path
 from sys import intern
-from typing import Any
+from typing import Any, get_args
 
 from orchestrator.errors import StorageError
-from orchestrator.model.attempt import Attempt
+from orchestrator.model.attempt import Attempt, Outcome
 from orchestrator.model.job import FileRecord, JobRecord
 from orchestrator.system.secrets import redact
 
 _OPTIONAL = [field.name for field in fields(Attempt) if field.default is not MISSING]
+_OUTCOMES = {outcome: outcome for outcome in get_args(Outcome)}
+_Claims = dict[int, tuple[str, set[str], bool]]
 _TEXTS = ("message", "details", "output")
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _decode = json.JSONDecoder().decode
@@ -111,48 +113,56 @@ def read_journal(path: Path) -> JobRecord:
         return job_of(())
 
 
+def _apply(record: dict[str, Any], job: JobRecord, claims: _Claims) -> None:
+    kind = record.pop("t")
+    if kind == "attempt":
+        for key in ("file", "name"):  # shared, they save a quarter of the memory
+            record[key] = intern(record[key])
+        record["outcome"] = _OUTCOMES[record["outcome"]]
+        attempt = Attempt(**record)
+        file = job.files.get(attempt.file) or job.files.setdefault(attempt.file, FileRecord())
+        earlier = file.attempts.get(attempt.name)
+        if earlier is None or earlier[-1].outcome == "not-run":
+            file.attempts[attempt.name] = [attempt]
+        elif attempt.outcome != "not-run":
+            earlier.append(attempt)
+        for claim in claims.values():
+            if claim[0] == attempt.file:
+                claim[1].discard(attempt.name)
+    elif kind == "claimed":
+        job.last_process = max(job.last_process, record["process"])
+        claims.pop(record["process"], None)
+        if record["tests"]:
+            claims[record["process"]] = record["file"], set(record["tests"]), record["alone"]
+    elif kind == "collected":
+        file = job.files.setdefault(record["file"], FileRecord())
+        file.tests, file.path = list(map(intern, record["tests"])), record["path"]
+        file.load, file.fingerprint = (
+            record["load"] or file.load,
+            record["fingerprint"] or file.fingerprint,
+        )
+    elif kind == "listed":
+        job.is_listed, job.fingerprint = True, record["fingerprint"]
+        listed = {name: job.files.get(name) or FileRecord() for name in record["files"]}
+        job.files = listed | job.files
+    elif kind in ("problem", "note"):
+        texts = job.problems if kind == "problem" else job.notes
+        texts += [record["text"]] if record["text"] not in texts else []
+    elif kind == "opened":
+        job.is_opened, job.stop_reason = True, "the run was killed"
+    elif kind == "closed":
+        job.stop_reason = record["reason"]
+        claims.clear()
+
+
 def job_of(records: Iterable[dict[str, Any]]) -> JobRecord:
     job = JobRecord(stop_reason="it has not been started")
-    claims: dict[int, tuple[str, set[str], bool]] = {}
+    claims: _Claims = {}
     for record in records:
-        kind = record.pop("t")
-        if kind == "attempt":
-            for key in ("file", "name", "outcome"):  # shared, they save a quarter of the memory
-                record[key] = intern(record[key])
-            attempt = Attempt(**record)
-            file = job.files.get(attempt.file) or job.files.setdefault(attempt.file, FileRecord())
-            earlier = file.attempts.get(attempt.name)
-            if earlier is None or earlier[-1].outcome == "not-run":
-                file.attempts[attempt.name] = [attempt]
-            elif attempt.outcome != "not-run":
-                earlier.append(attempt)
-            for claim in claims.values():
-                if claim[0] == attempt.file:
-                    claim[1].discard(attempt.name)
-        elif kind == "claimed":
-            job.last_process = max(job.last_process, record["process"])
-            claims.pop(record["process"], None)
-            if record["tests"]:
-                claims[record["process"]] = record["file"], set(record["tests"]), record["alone"]
-        elif kind == "collected":
-            file = job.files.setdefault(record["file"], FileRecord())
-            file.tests, file.path = list(map(intern, record["tests"])), record["path"]
-            file.load, file.fingerprint = (
-                record["load"] or file.load,
-                record["fingerprint"] or file.fingerprint,
-            )
-        elif kind == "listed":
-            job.is_listed, job.fingerprint = True, record["fingerprint"]
-            listed = {name: job.files.get(name) or FileRecord() for name in record["files"]}
-            job.files = listed | job.files
-        elif kind in ("problem", "note"):
-            texts = job.problems if kind == "problem" else job.notes
-            texts += [record["text"]] if record["text"] not in texts else []
-        elif kind == "opened":
-            job.is_opened, job.stop_reason = True, "the run was killed"
-        elif kind == "closed":
-            job.stop_reason = record["reason"]
-            claims.clear()
+        try:  # noqa: SIM105
+            _apply(record, job, claims)
+        except (KeyError, TypeError):
+            pass  # as with a line that was cut off, what it said is then missing
     for name, tests, alone in claims.values():
         for test in tests:
             job.suspects[name, test] = alone or job.suspects.get((name, test), False)

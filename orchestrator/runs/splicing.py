@@ -37,7 +37,7 @@ def without_tests(attempts: list[bytes], tests: Collection[tuple[str, str]]) -> 
             record = json.loads(line)
         except ValueError:
             return False
-        return (record["file"], record["name"]) not in tests
+        return (record.get("file"), record.get("name")) not in tests
 
     return list(filter(is_kept, attempts)) if tests else attempts
 

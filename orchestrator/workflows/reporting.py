@@ -45,7 +45,7 @@ def judged(
     """The results of one job, a file at a time."""
     run = folder.record
     judge = judge_of(folder, cell, suite)
-    reason = record.stop_reason or "it was left out, which is a fault of the orchestrator"
+    reason = record.stop_reason or "the journal is damaged, or it is a fault of the orchestrator"
     if not record.last_process and cell in run.problems:
         reason = f"its cell could not be set up: {run.problems[cell].partition(chr(10))[0]}"
     elif not record.is_opened:
