@@ -71,7 +71,7 @@ def lab(tmp_path_factory, shared_cache):
 
 
 def changes(before, after):
-    return {(each.kind, short(each.id)) for each in compare(before, after, (), ()).changes}
+    return {(each.kind, short(each.id)) for each in compare(before, after, (), ())[0].changes}
 
 
 def copy_run(source, target, night=0, **by_name):
@@ -122,6 +122,31 @@ def test_an_incomplete_later_run_never_compares_as_fine(lab, tmp_path):
     lost = {"outcome": "not-run", "verdict": "missing"}
     ran = lab.call("compare", "run1", copy_run(lab.path / "run1", tmp_path / "b", test_steady=lost))
     assert (ran.code, "The later one is incomplete" in ran.stdout) == (3, True)
+
+
+@pytest.mark.parametrize(
+    ("record", "gap"),
+    [
+        ({"problems": {"e": "no card\nCheck it."}}, "e could not be set up: no card"),
+        ({"stop_reason": "Ctrl-C"}, "e s: its tests were never listed: Ctrl-C"),
+        ({"merge_gaps": ["e: shard 2/2 is missing"]}, "e: shard 2/2 is missing"),
+        ({"merge_problems": ["f: it is in the plan"]}, "f: it is in the plan"),
+        ({}, "e s: 0 of its tests ran, and `min_tests` is 1"),
+    ],
+)
+def test_nor_does_one_whose_results_do_not_show_what_it_lacks(lab, tmp_path, record, gap):
+    later = shutil.copytree(lab.path / "run1", tmp_path / "b")
+    (later / "results.jsonl").write_text("")
+    stored = json.loads((later / "run.json").read_bytes())
+    (later / "run.json").write_text(json.dumps(stored | record))
+    ran = lab.call("compare", "run1", later)
+    assert (ran.code, f"Incomplete:\n  - {gap}\n" in ran.stdout) == (3, True), ran
+    assert compare(later, lab.path / "run1", (), ())[1] == []
+
+
+def test_junit_files_have_no_suites_to_choose_from(lab):
+    with pytest.raises(InputError, match="both sides are JUnit"):
+        compare(lab.path / "1.xml", lab.path / "2.xml", (), ["s"])
 
 
 def junit(*cases):
@@ -276,6 +301,25 @@ def test_the_index_is_used_and_can_always_be_rebuilt(nights, harm):
 def test_the_shards_of_a_merged_run_do_not_count_again(lab, nights):
     assert lab.call("merge", nights / "d", "--out", nights / "merged").code == 1
     assert [each[0] for each in outcomes(nights).split()] == list("caebm")
+
+
+def test_a_night_counts_once_beside_its_copy_and_its_earlier_merges(lab, nights):
+    shutil.copytree(nights / "a", nights / "z")
+    for name, shards in {"f": ["1"], "g": ["1", "2"], "h": ["1", "2"]}.items():
+        record = copy_run(lab.path / "run1", nights / name, 5) / "run.json"
+        record.write_text(json.dumps(json.loads(record.read_bytes()) | {"merged_from": shards}))
+    assert [each[0] for each in outcomes(nights).split()] == list("czebdh")
+
+
+def test_history_and_compare_command_no_ci_engine(lab, nights):
+    hostile = FAILED | {"id": "a.py::b[##[error]c ##vso[d]]", "message": "##[error]e"}
+    later = copy_run(lab.path / "run1", nights / "z", 5, test_steady=hostile)
+    for arguments in (
+        ["compare", "run1", later],
+        ["history", nights, "--top", "99"],
+        ["history", nights, "--test", hostile["id"]],
+    ):
+        assert "a.py::b[## [error]c ##vso [d]]" in lab.call(*arguments).stdout
 
 
 def test_history_says_what_it_cannot_find(nights):

@@ -73,6 +73,10 @@ def test_any_text_is_rendered_as_itself(seed):
             assert (shown.type, shown.content.removesuffix(": b")) == ("text", one_line(line))
 
 
+def test_an_address_is_not_left_for_github_to_link():
+    assert markdown.text("www.a.org http://b") == "www&#46;a.org http&#58;//b"
+
+
 def test_ordinary_text_is_written_as_it_is():
     plain = "[xpu] test_add[float32] is not close! torch 2.13.0+cpu"
     assert (markdown.text(plain), markdown.text("3.11")) == (plain, "3.11")

@@ -141,13 +141,16 @@ def compare(
 
     if as_json and markdown:
         raise InputError("--json and --markdown contradict each other", "Give one of them.")
-    comparison = compare(before, after, cell or (), suite or ())
+    comparison, gaps = compare(before, after, cell or (), suite or ())
     if as_json:
         for each in report.comparison_objects(comparison):
             print_json(each)
+        for gap in gaps:
+            say("incomplete", gap)
     else:
-        print((report.comparison_markdown if markdown else report.comparison_text)(comparison))
-    if comparison.not_run:
+        render = report.comparison_markdown if markdown else report.comparison_text
+        print(render(comparison, gaps))
+    if gaps:
         raise typer.Exit(ExitCode.INCOMPLETE)
     if any(change.kind == "newly-failing" for change in comparison.changes):
         raise typer.Exit(ExitCode.NEW_FAILURES)

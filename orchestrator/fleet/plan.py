@@ -69,7 +69,7 @@ def check_size(cells: Sequence[Cell], shards: int) -> None:
     if len(cells) * shards > MAX_JOBS:
         most = MAX_JOBS // len(cells)
         raise InputError(
-            f"{len(cells)} cells in {shards} shards make {len(cells) * shards} jobs, and a plan holds at most {MAX_JOBS}",
+            f"with --shards {shards} there are {len(cells) * shards} jobs, and a plan holds at most {MAX_JOBS}",
             f"Use --shards {most}, or fewer cells." if most else "Choose fewer cells with --cell.",
         )
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from orchestrator.model.changes import Change, ChangeKind, Comparison, Row
 from orchestrator.reports import markdown
-from orchestrator.reports.wording import counted, duration, one_line
+from orchestrator.reports.wording import counted, duration, for_log, one_line
 
 _TITLES: dict[ChangeKind, str] = {
     "newly-failing": "newly failing",
@@ -57,7 +57,7 @@ def _by_file(changes: list[Change]) -> list[str]:
     return [*lines, f"{more}--json lists all"]
 
 
-def _sections(comparison: Comparison) -> Iterator[tuple[str, list[str]]]:
+def _sections(comparison: Comparison, gaps: list[str]) -> Iterator[tuple[str, list[str]]]:
     for kind, group in groupby(comparison.changes, key=lambda change: change.kind):
         changes = list(group)
         lines = list(map(_line, changes[:_LISTED]))
@@ -68,33 +68,35 @@ def _sections(comparison: Comparison) -> Iterator[tuple[str, list[str]]]:
         yield f"{len(changes):,} {_TITLES[kind]}", lines
     if pins := [f"{cell}: {each}" for cell, changed in comparison.pins.items() for each in changed]:
         yield "Changed pins and hardware", pins
+    if gaps:
+        more = [f"and {len(gaps) - _LISTED:,} more"] * (len(gaps) > _LISTED)
+        yield "Incomplete", [*gaps[:_LISTED], *more]
 
 
-def _conclusion(comparison: Comparison) -> str:
+def _conclusion(comparison: Comparison, gaps: list[str]) -> str:
     failing = sum(change.kind == "newly-failing" for change in comparison.changes)
     found = counted(failing, "newly failing test") if failing else "No newly failing test"
-    lack = (
-        f" The later one is incomplete: {comparison.not_run:,} of its tests or files did not run."
-    )
+    lack = " The later one is incomplete." if gaps else ""
     return (
         f"{found} from {comparison.before} to {comparison.after}, "
-        f"which have {counted(comparison.common, 'test')} in common.{lack * bool(comparison.not_run)}"
+        f"which have {counted(comparison.common, 'test')} in common.{lack}"
     )
 
 
-def comparison_text(comparison: Comparison) -> str:
+def comparison_text(comparison: Comparison, gaps: list[str]) -> str:
     blocks = [
         "\n".join([f"{title}:", *(f"  - {one_line(line, 700)}" for line in lines)])
-        for title, lines in _sections(comparison)
+        for title, lines in _sections(comparison, gaps)
     ]
-    return "\n\n".join([*blocks, one_line(_conclusion(comparison), 1000)]).replace("##[", "## [")
+    return for_log("\n\n".join([*blocks, one_line(_conclusion(comparison, gaps), 1000)]))
 
 
-def comparison_markdown(comparison: Comparison) -> str:
+def comparison_markdown(comparison: Comparison, gaps: list[str]) -> str:
     blocks = [
-        f"### {title}\n\n{markdown.bullets(lines, 100)}" for title, lines in _sections(comparison)
+        f"### {title}\n\n{markdown.bullets(lines, 100)}"
+        for title, lines in _sections(comparison, gaps)
     ]
-    return "\n\n".join([f"## {markdown.text(_conclusion(comparison))}", *blocks])
+    return "\n\n".join([f"## {markdown.text(_conclusion(comparison, gaps), 1000)}", *blocks])
 
 
 def comparison_objects(comparison: Comparison) -> Iterator[dict[str, Any]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from orchestrator.model.changes import Night, Ranked
 from orchestrator.reports.tables import plain_table
-from orchestrator.reports.wording import duration, one_line, printable
+from orchestrator.reports.wording import duration, for_log, one_line
 
 
 def _when(night: Night) -> str:
@@ -44,8 +44,8 @@ def nights_text(nights: Sequence[Night]) -> str:
         blocks.append(plain_table(["started", "run", "outcome", "verdict", "time", "cause"], rows))
         onsets = [night for night in own if night.began_failing]
         # The first and the latest: a flaky test has many.
-        blocks += [printable("\n".join(_onset(night))) for night in (*onsets[:1], *onsets[1:][-1:])]
-    return "\n\n".join(blocks)
+        blocks += ["\n".join(_onset(night)) for night in (*onsets[:1], *onsets[1:][-1:])]
+    return for_log("\n\n".join(blocks))
 
 
 def rankings_text(ranked: Sequence[Ranked]) -> str:
@@ -65,9 +65,10 @@ def rankings_text(ranked: Sequence[Ranked]) -> str:
         if each.ranking == "slowest"
     ]
     counts = ["flips", "retried", "failed", "runs"]
-    return "\n\n".join(
+    blocks = (
         f"{title}:\n{plain_table([*header, 'cell', 'suite', 'test'], rows)}"
         if rows
         else f"{title}: none."
         for title, header, rows in (("Flakiest", counts, flakiest), ("Slowest", ["time"], slowest))
     )
+    return for_log("\n\n".join(blocks))

@@ -1,12 +1,12 @@
 """The last words of a run."""
 
 import os
-import re
 from collections.abc import Iterator
 
 from orchestrator.model.summary import Group, RunSummary
 from orchestrator.reports.wording import (
     counted,
+    for_log,
     group_title,
     job_state,
     one_line,
@@ -20,9 +20,7 @@ _GROUPS, _NAMED, _PROBLEMS = 10, 3, 20
 
 
 def indented(text: str) -> str:
-    """Also keeps a test's words from reading as a command to a CI engine."""
-    text = re.sub(r"\n([^\S\n]*::)", r"\n| \1", printable(text)).replace("\n", "\n    ")
-    return re.sub(r"(##\w*)\[", r"\1 [", text)
+    return for_log(text).replace("\n", "\n    ")
 
 
 def _group_lines(group: Group, run_folder: str) -> Iterator[str]:

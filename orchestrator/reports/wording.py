@@ -25,6 +25,12 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
+def for_log(text: str) -> str:
+    """Keeps a test's words from reading as a command to a CI engine."""
+    text = re.sub(r"\n([^\S\n]*::)", r"\n| \1", printable(text))
+    return re.sub(r"(##\w*)\[", r"\1 [", text)
+
+
 def one_line(text: str, width: int = 200) -> str:
     line = printable(text.strip().partition("\n")[0][: width + 1]).replace("\t", " ")
     return line if len(line) <= width else f"{line[: width - 3]}..."

@@ -22,10 +22,15 @@ _LETTERS = bytes(
 
 
 def counted_runs(index: Index) -> list[IndexedRun]:
-    """Without the shards of a run that is there too."""
+    """Each night once: without its shards, its copies, and merges that were made again."""
     runs = index.runs()
     shards = {id for run in runs for id in run.merged_from}
-    return [run for run in runs if run.id not in shards]
+    nights = {(run.started, frozenset(run.merged_from or [run.id])): run for run in runs}
+    return [
+        run
+        for (_, parts), run in nights.items()
+        if run.id not in shards and not any(parts < others for _, others in nights)
+    ]
 
 
 def nights_of(index: Index, runs: Sequence[IndexedRun], test: IndexedTest) -> list[Night]:

@@ -1,11 +1,12 @@
 """`compare`, and the reading of either side of it."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from orchestrator.errors import InputError
 from orchestrator.hardware.backends import built_in_backends
-from orchestrator.model.changes import Comparison, Side
+from orchestrator.model.changes import Comparison, Side, first_line
 from orchestrator.model.names import chosen_names
 from orchestrator.runs.finding import run_folders
 from orchestrator.runs.folder import RunFolder
@@ -54,6 +55,11 @@ def _cases_in(path: Path) -> Iterator[list[Case]]:
 
 def _narrow(sides: Sequence[Side], cells: Sequence[str], suites: Sequence[str]) -> None:
     runs = [side for side in sides if not side.is_junit]
+    if (cells or suites) and not runs:
+        raise InputError(
+            "--cell and --suite choose from a run folder, and both sides are JUnit",
+            "Give only the files that you want to compare.",
+        )
     names = chosen_names("--cell", cells, {name for side in runs for name in side.cells})
     for side in runs:
         side.cells = {name: rows for name, rows in side.cells.items() if name in names}
@@ -67,8 +73,34 @@ def _narrow(sides: Sequence[Side], cells: Sequence[str], suites: Sequence[str]) 
             }
 
 
-def compare(before: Path, after: Path, cells: Sequence[str], suites: Sequence[str]) -> Comparison:
+def _gaps(side: Side, suites: Sequence[str]) -> Iterator[str]:
+    """How a run can be incomplete without any line of its results saying so."""
+    run = RunFolder.open(Path(side.label)).record
+    yield from (*run.merge_problems, *run.merge_gaps)
+    for cell, rows in side.cells.items():
+        if cell in run.problems:
+            yield f"{cell} could not be set up: {first_line(run.problems[cell])}"
+            continue
+        listed = Counter(suite for suite, _ in rows)
+        ran = Counter(suite for (suite, _), row in rows.items() if row.was_executed)
+        for name, suite in run.cells[cell].suites.items():
+            if suites and not listed[name] and name not in suites:
+                continue
+            if run.stop_reason and not listed[name]:
+                yield f"{cell} {name}: its tests were never listed: {run.stop_reason}"
+            elif ran[name] < suite.min_tests and not run.selection.narrows:
+                yield f"{cell} {name}: {ran[name]:,} of its tests ran, and `min_tests` is {suite.min_tests:,}"
+
+
+def compare(
+    before: Path, after: Path, cells: Sequence[str], suites: Sequence[str]
+) -> tuple[Comparison, list[str]]:
+    """Also returns why the later side is incomplete."""
     with without_collector():
-        sides = read_side(before), read_side(after)
-        _narrow(sides, cells, suites)
-        return compare_sides(*sides)
+        old, new = read_side(before), read_side(after)
+        _narrow([old, new], cells, suites)
+        comparison = compare_sides(old, new)
+        gaps = [] if new.is_junit else list(_gaps(new, suites))
+    if comparison.not_run:
+        gaps.append(f"{comparison.not_run:,} of its tests or files did not run")
+    return comparison, gaps

@@ -55,7 +55,7 @@ class TestList {
       .filter((name) => narrowing[name])
       .map((name) =>
         element("button.chip", { title: "Remove this filter", onclick: () => choose({ [name]: "" }) },
-          element("span", {}, `${name}: ${labels[name]}`), "✕"),
+          element("span", {}, `${name}: ${labels[name] ?? narrowing[name]}`), "✕"),
       );
     const clear = element("a", { href: linkTo({ view, order }) }, "Clear filters");
     return Object.values(narrowing).some(Boolean) ? [...chips, clear] : [];
