@@ -293,3 +293,7 @@ def test_a_failure_whose_texts_were_cut_says_so(visit, tmp_path, monkeypatch):
     expect(page.locator("#detail .message")).to_have_text("Error 20")
     expect(page.locator("#detail .notice")).to_contain_text("results.jsonl")
     expect(page.locator("#cut")).to_contain_text("20 of the 30 tests that failed")
+
+
+def test_a_link_to_a_group_that_this_run_lacks(visit, eventful):
+    expect(visit(eventful, "view=tests&group=999").get_by_text("group: 999")).to_be_visible()

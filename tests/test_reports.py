@@ -152,6 +152,14 @@ def test_junit_is_red_exactly_where_the_run_is(tmp_path):
     }
 
 
+def test_junit_is_red_for_a_fault_that_no_suite_shows(tmp_path):
+    jobs = {(cell, "s"): [Attempt("test_a.py", "test_it", "passed")] for cell in "ab"}
+    write_reports(write_run(tmp_path, jobs, merge_problems=["a: shard 1/2 is duplicated"]))
+    files = [ElementTree.parse(tmp_path / "junit" / f"{cell}.xml").getroot() for cell in "ab"]
+    assert [(each.get("tests"), each.get("errors")) for each in files] == [("1", "0"), ("2", "1")]
+    assert files[1].find(".//error").get("message") == "a: shard 1/2 is duplicated"
+
+
 def test_the_summary_fits_github_and_keeps_the_grid(tmp_path):
     """Each `|` takes six bytes, and the whole would be far over the limit."""
     bars = "|" * 990

@@ -62,8 +62,8 @@ def _case(classname: str, name: str, seconds: float, content: str) -> str:
 class JUnitWriter:
     """Streams, because a tree of 280,000 cases would not fit the memory that a run may take."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, cell: str) -> None:
+        self._path, self.cell = path, cell
         self._cases = tempfile.TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115
         self._suites = tempfile.TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115
         self._counts, self._totals = Counter[str](), Counter[str]()
@@ -102,10 +102,10 @@ class JUnitWriter:
         self._totals += self._counts
         self._counts, self._seconds = Counter(), 0.0
 
-    def close(self, name: str) -> None:
+    def close(self) -> None:
         with self._cases, self._suites, replacing(self._path) as file:
             file.write(
-                f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites name={_quoted(name)}{_attributes(self._totals)}>\n'
+                f'<?xml version="1.0" encoding="utf-8"?>\n<testsuites name={_quoted(self.cell)}{_attributes(self._totals)}>\n'
             )
             self._suites.seek(0)
             shutil.copyfileobj(self._suites, file)

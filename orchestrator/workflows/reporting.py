@@ -107,13 +107,16 @@ def summarise(
 class _Writers:
     def __init__(self, folder: RunFolder, results_file: IO[str], learn_times: bool) -> None:
         self._folder, self._results_file, self._learn_times = folder, results_file, learn_times
-        self._junit: dict[str, JUnitWriter] = {}
+        self._junit: JUnitWriter | None = None
         self.evidence = Evidence()
 
     def _junit_of(self, cell: str) -> JUnitWriter:
-        if cell not in self._junit:
-            self._junit[cell] = JUnitWriter(self._folder.path / "junit" / f"{file_name(cell)}.xml")
-        return self._junit[cell]
+        """Cells come one after the other."""
+        if self._junit is None or self._junit.cell != cell:
+            if self._junit:
+                self._junit.close()
+            self._junit = JUnitWriter(self._folder.path / "junit" / f"{file_name(cell)}.xml", cell)
+        return self._junit
 
     def on_results(self, results: Sequence[Result]) -> None:
         if results:
@@ -126,14 +129,20 @@ class _Writers:
         self._junit_of(job.cell).end_suite(
             job.suite, [*filter(None, [run.problems.get(job.cell)]), *job.problems]
         )
-        if job.suite == list(cell.suites)[-1]:
-            self._junit.pop(job.cell).close(job.cell)
         if any(result.cause for result in job.notable):
             with replacing(self._folder.job_file("logs", job.cell, job.suite, ".log")) as log:
                 log.writelines(failure_log(job.notable))
         self.evidence.add(job.notable)
         if self._learn_times and not run.selection.narrows:
             remember_times(cell, job.suite, record)
+
+    def close(self, summary: RunSummary) -> None:
+        """A fault that no suite shows, such as a doubled shard, must turn a CI server red too."""
+        if self._junit:
+            is_shown = summary.run.problems or any(job.problems for job in summary.jobs)
+            if summary.problems and not is_shown:
+                self._junit.end_suite("run", summary.problems)
+            self._junit.close()
 
 
 def write_reports(
@@ -144,6 +153,7 @@ def write_reports(
         with replacing(folder.path / "results.jsonl") as results_file:
             writers = _Writers(folder, results_file, learn_times)
             summary = summarise(folder, writers.on_results, writers.on_job, judge_of)
+            writers.close(summary)
         write_text(folder.path / "summary.md", summary_markdown(summary))
         write_text(folder.path / "report.html", report_page(summary, writers.evidence.kept))
     except OSError as error:
