@@ -10,6 +10,9 @@ import pytest
 from orchestrator.errors import InputError
 from orchestrator.fleet.plan import Plan, read_plan
 from orchestrator.runs.folder import RunFolder
+from orchestrator.system.files import write_text
+from orchestrator.workflows.baseline import keep_baseline
+from orchestrator.workflows.comparing import read_side
 from orchestrator.workflows.merging import merge_runs
 from support.packages import make_wheel
 from support.project import THIS_PYTHON, Project, read_results
@@ -119,6 +122,9 @@ def test_shards_from_two_checkouts_with_a_file_that_cannot_be_collected(project,
         assert machine.run("--shard", f"{number}/2").code == 0
     merged = merge_runs([each.path / "run1" for each in machines], tmp_path / "all")
     assert (merged.exit_code, merged.summary.verdicts["known"], merged.summary.notes) == (0, 1, [])
+    shutil.rmtree(project.path / "run1" / "expectations")
+    merged = merge_runs([each.path / "run1" for each in machines], tmp_path / "again")
+    assert (merged.summary.verdicts["known"], merged.summary.notes) == (1, [])
 
 
 def test_a_cell_whose_shards_are_all_missing(shards):
@@ -160,8 +166,7 @@ def test_a_record_that_is_damaged_counts_as_missing(shards, old, new):
 
 
 def test_expectations_that_are_damaged(shards):
-    (path := RunFolder.open(shards / "a1").expectations("e+X=a", "s")).parent.mkdir(parents=True)
-    path.write_text("")
+    write_text(RunFolder.open(shards / "a1").expectations("e+X=a", "s"), "")
     with pytest.raises(InputError, match=r"s\.json: is damaged"):
         merge_runs([shards], None)
 
@@ -225,6 +230,20 @@ def test_a_shard_that_was_split_by_other_durations(lab, shards):
     merge_runs([shards], Path("earlier"))
     run_shard(lab, shards / "a2", "--durations", Path("earlier").resolve())
     assert "(shards/a2) was split by other --durations" in refusal()
+
+
+def test_what_only_one_shard_was_judged_by_is_noted(shards):
+    odd = RunFolder.open(shards / "a2")
+    keep_baseline(odd, read_side(shards / "a1"))
+    write_text(odd.expectations("e+X=a", "s"), '{"entries": [], "causes": []}')
+    merged = merge_runs([shards], None)
+    notes = "\n".join(merged.summary.notes)
+    assert "different baselines" in notes and "different expectations" in notes
+    assert not (merged.folder.path / "baseline").exists()
+
+
+def test_a_green_shard_says_that_it_is_one(shards):
+    assert "in 1 cell (shard 2/2)." in (shards / "a2" / "summary.md").read_text("utf-8")
 
 
 def test_what_was_wrong_survives_another_merge_and_a_resume(lab, shards):

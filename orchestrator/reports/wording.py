@@ -77,6 +77,8 @@ def group_title(group: Group) -> str:
 def verdict_sentence(summary: RunSummary) -> str:
     new, total = summary.verdicts["new"], summary.outcomes.total()
     scope = f"{counted(total, 'test')} in {counted(len(summary.run.cells), 'cell')}"
+    if shard := summary.run.selection.shard:
+        scope += " (shard {}/{})".format(*shard)
     failures = f"{counted(new, 'new failure')} in {counted(len(summary.groups), 'group')}"
     if summary.problems:
         missing = summary.outcomes["not-run"]

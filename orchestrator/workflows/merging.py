@@ -196,7 +196,13 @@ def _merge_cell(
         for is_gap, texts in ((False, found.conflicts), (True, found.gaps)):
             for text in texts:
                 said[text, is_gap].append(suite)
-        snapshots = [shard.expectations(name, suite) for shard in holders]
+        # A shard that stopped before it read its expectations has no say.
+        snapshots = [
+            path
+            for each in holders
+            if (path := each.expectations(name, suite)).exists()
+            or not each.record.cells[name].suites[suite].expectations
+        ]
         if not _copy_usual(snapshots, merged.expectations(name, suite)):
             notes.append(
                 f"the shards of {suite} had different expectations, and the most common judge all"
@@ -238,12 +244,13 @@ def _of_other_settings(cell: str, suite: str, shards: Sequence[RunFolder]) -> li
 
 
 def _copy_usual(sources: Sequence[Path], target: Path) -> bool:
-    """Returns whether those that exist agree."""
-    if not (present := [path for path in sources if path.exists()]):
+    """Returns whether all agree, which they do not if only some exist."""
+    if not sources:
         return True
-    usual, odd = usual_and_odd(present, sha256_of)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(usual, target)
+    usual, odd = usual_and_odd(sources, lambda path: path.exists() and sha256_of(path))
+    if usual.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(usual, target)
     return not odd
 
 
