@@ -20,6 +20,9 @@ _LOUD: tuple[Cause, ...] = ("sanitizer", "device-lost")
 _EXPECTED_ERROR = re.compile(
     r'(?<=: )"[^\n]{0,400}?" does not match (?=")|\b\w+ not raised\b.*|DID NOT RAISE.*|(Expected regex|Regex): .*'
     r"""|(?<=Error: )['"][^\n]{0,400}?['"] not found in |Expected to find "[^\n]{0,400}?" but did not"""
+    r"""|Regex didn't match: ['"][^\n]{0,400}?['"] not found in |\bassert ['"][^\n]{0,400}?['"] in """
+    # PyTorch compares the exit code of a rank that was killed as if it were a result.
+    r"|Scalars are not equal!(?s:.{0,300}?)(?=Expected (zero exit code|exit code 0) but got )"
 )
 _ESCAPES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 

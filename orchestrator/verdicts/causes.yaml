@@ -2,7 +2,7 @@
 sanitizer:
   - (ERROR|WARNING|SUMMARY). (Address|Thread|Memory|Leak|UndefinedBehavior|HWAddress|Device)Sanitizer
   - '\.\w+:\d+:\d+: runtime error: '
-  - ========= (Invalid __\w+__ (read|write)|Uninitialized __\w+__ memory)
+  - ========= (Invalid __\w+__ (read|write)|Uninitialized __\w+__ memory|Error. (Race reported|Potential \w+ hazard))
 device-lost:
   - (?i:\bdevice (was |is |has been )?lost\b|\bDEVICE_LOST\b|\bGPU hang\b)
   - "(?i:aicore (exception|timeout)|AI Core Error|UCE ERROR|HBM MULTI BIT ECC ERROR)"
@@ -16,12 +16,15 @@ out-of-memory:
   - (?i:(fail(ed)?|unable) to allocate (\w+ )?memory|no memory available)|Unable to allocate [\d.]+ [KMGTPE]iB
   - (?i:malloc (function )?failed|\balloc failed\b)
   - oom[-_]kill|OOMKilled
+  - 'Invalid buffer size: [\d.]+ [GT]i?B'
 compile:
   - InductorError|BackendCompilerFailed|CppCompileError|CUDACompileError|InvalidCxxCompiler
   - "CompilationError|LoweringException|PassManager::run failed|Failed to find C(\\+\\+)? compiler"
   - "Error building extension|ninja: build stopped|Error compiling objects for extension"
   - '\.(c|cc|cpp|cu|h|hpp)(:\d+:\d+:|\(\d+\) ?:) (fatal )?error\b'
-  - error LNK\d+|undefined reference to `
+  - error LNK\d+|undefined reference to `|ld returned \d+ exit status
+  - "PTXASError|LLVM ERROR: |program_source:\\d+:\\d+: error|Compiler: \\S+ is not found"
+  - "out of resource: (shared memory|threads|tensor memory)"
 environment:
   - \b(ModuleNotFoundError|ImportError|PackageNotFoundError)\b
   - DLL load failed|\[WinError (126|127|182|193|1114)\]
@@ -30,22 +33,25 @@ environment:
   - version .GLIBC(XX)?_[\d.]+. not found
   - (?i:torch (\w+ was |is )?not compiled with \w+ (enabled|support)|is not linked with support for \w+ devices)
   - No (CUDA|HIP|XPU|NPU) (GPUs|devices) are available
-  - No space left on device|Too many open files|Read-only file system|Address already in use
-  - Temporary failure in name resolution|Could not resolve host|CERTIFICATE_VERIFY_FAILED
+  - No space left on device|Too many open files|Read-only file system|Disk quota exceeded|[Aa]ddress already in use
+  - Temporary failure in name resolution|Could not resolve host|CERTIFICATE_VERIFY_FAILED|Network is unreachable
   - "(?i:\\binstallation failed\\b|failed to install\\b)|: command not found|is not recognized as an internal or external"
   - No matching distribution found|Unable to locate package
   - Tried to instantiate dummy base class|Kernel is incompatible with all devices
+  - Ninja is required|Numpy is not available|Cannot find a working triton|_HOME environment variable is not set
+  - doesn't have \w+ built in|requires compiling PyTorch with|may indicate binary incompatibility
+  - 'OMP: Error #15:'
 not-implemented:
   - \bNotImplementedError\b
   - (?i:\bnot (currently |yet )?implement(ed)?\b)|has no implementation for the backend
   - does not have a deterministic implementation
   - Could not run '[^']+' with arguments from the '\w+' backend
   - (?i:(is|are) not (currently |yet )?supported (on|for|by|in)\b(?!.{0,200}fall back))
-  - (?i:\bunsupported (dtype|data ?type|scalar ?type|device type)\b|\bNYI\b)
-  - (?i:(doesn't|\bnot) (currently |yet )?support\b|not (been )?supported yet|has not been supported)
+  - (?i:\bunsupported (input |output )?(dtype|data ?type|scalar ?type|device type)\b|\bNYI\b|\bunimplemented\b)
+  - (?i:(doesn't|(?<!' object does )\bnot) (currently |yet )?support\b|not (been )?supported yet|has not been supported)
   - (?i:(is|are) not (currently|yet|fully) supported\b(?!.{0,200}fall back)|not supported scalar ?type|types? not supported)
   - "(?i:only (support(s|ed)?|implemented|available) ((on|for) )?(CPU|CUDA)\\b)"
-  - "DispatchStub: missing kernel"
+  - "DispatchStub: missing kernel|No available kernel|unable to find an engine to execute"
   - CNNL_STATUS_NOT_SUPPORTED|not in libopapi\.so
 accuracy:
   - (?i:(tensor-likes|scalars|tensors|arrays|items) are not (close|equal|almost equal))
@@ -58,15 +64,22 @@ accuracy:
   - assert .{1,200} == \S{1,40} ± \d
   - "!= \\S+ within \\S+ (places|delta)|not less than or equal to \\d\\S*e-\\d"
   - Difference from float64 is larger with decomposition
+  - Reference result was farther|Backward is not reentrant
+  - (?i:(exceeds|greater than|larger than|outside|not within) (the )?tolerance)
   - "(?i:accuracy (check )?failed|fail_accuracy)|RMSE \\(res-fp64\\)"
 timeout:
   - (?i:\btimed out\b|\bran time out\b|deadline exceeded|operation timeout|has timed? ?out)
   - "\\bTimeout(Error|Expired)\\b|Failed: Timeout|\\+{3} Timeout \\+{3}"
   - Too long with no output|exceeded the maximum execution time|DUE TO TIME LIMIT
-  - ^Timeout \(\d+:\d\d:\d\d\)!|execution took longer than
+  - ^Timeout \(\d+:\d\d:\d\d\)!|execution took longer than|Command took >\d+min
+  - (?i:\b(socket|wait) timeout\b(?![=_:]))
 crash:
   - Fatal Python error|Windows fatal exception|Segmentation fault|\(core dumped\)|Bus error|Illegal instruction
   - crashed while running|node down. Not properly terminated
   - "(killed by|terminated with|[Rr]eceived|died with) (signal:? )?<?(Signals\\.)?SIG(SEGV|ABRT|BUS|ILL|FPE|KILL|IOT)"
   - terminate called (after throwing|without)|double free or corruption|stack smashing detected
+  - '\b(free|malloc|realloc|munmap_chunk)\(\): (invalid|corrupted|double free|unaligned)|corrupted (size vs|double-linked)'
+  - "is killed by signal: |DataLoader worker .{1,100} exited unexpectedly|process pool was terminated abruptly"
+  - "\\(SIG(SEGV|ABRT|BUS|ILL|FPE)\\) received|exception: access violation|Abort was called at"
+  - Expected (zero exit code|exit code 0) but got -\d+
   - (?i:0xC0000(005|409|374|0FD)\b)|exit(ed with)? code:? (-11|-6|139|134|3221225477|-1073741819)\b
