@@ -5,6 +5,8 @@ import re
 _WORKS = re.compile(
     r"(?i)(?<![\w./\\=\[-])(?:good|work ?arounds?|works?|working|worked|pass(?:e[sd]|ing)?|green|fine|succeed(?:s|ed)"
     r"|baseline|previous(?:ly)?|fixed|resolved|no longer (?:fail|hang|crash|reproduc|happen)\w*"
+    r"|(?:is|are|was|were) ok(?:ay)?|(?:go(?:es)?|went) away|disappear(?:s|ed)"
+    r"|(?:there is|there's|there are|see|get) no (?:crash|error|failure|hang|issue|problem)\w*"
     r"|(?:cannot|can't|can not|unable to|not) reproduc\w+|(?:not|n't) (?:fail|happen|occur)\w*)"
     r"(?![\w/\\=-]|\.\w| dir)"
 )
@@ -24,7 +26,8 @@ def says_works(text: str) -> bool:
     word = _WORKS.search(text)
     if not word or _DENIED.search(text[max(0, word.start() - 30) : word.start()]):
         return False
-    return not says_fails(text[: word.start()] + text[word.end() :])
+    is_over = word[0].lower().endswith(("away", "disappears", "disappeared"))  # of the failure
+    return is_over or not says_fails(text[: word.start()] + text[word.end() :])
 
 
 def says_fails(text: str) -> bool:

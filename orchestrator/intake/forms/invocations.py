@@ -1,13 +1,16 @@
 """Commands that run tests, among them the one under PyTorch's "To execute this test"."""
 
 import re
+from collections.abc import Iterator
 
-from orchestrator.intake.findings import Findings
+from orchestrator.intake.findings import Findings, Source
 from orchestrator.intake.lines import Line
 from orchestrator.intake.mentions import Role
 from orchestrator.intake.vocabulary import (
+    PYTHON,
     TEST_FILE,
     TEST_NAME,
+    first,
     from_dotted,
 )
 from orchestrator.model.facts import ReportedTest
@@ -29,6 +32,8 @@ def read_invocation(words: list[str], line: Line, found: Findings) -> bool:
     is_script = words[0].endswith(".py") and ("/" in words[0] or "-k" in words)
     if not is_script and not _LAUNCHER.fullmatch(words[0]):
         return bool(filters)
+    python = first(rf"(?:^py -|(?<![\w.])python){PYTHON}(?:\.exe)? ", " ".join([*words[:2], ""]))
+    found.claim("python", python, Source.TRACE, line)
     pairs = list(zip(["", *words], words, strict=False))
     is_pytest = any("pytest" in word for word in words[:3])
     files = [
@@ -38,8 +43,7 @@ def read_invocation(words: list[str], line: Line, found: Findings) -> bool:
         if before not in _TAKES_A_FILE or (before == "-x" and is_pytest)
     ]
     if any(word.endswith("run_test.py") for word in words):
-        included = (word for before, word in pairs if before in ("-i", "--include"))
-        files += [f"test/{word.removesuffix('.py')}.py" for word in included]
+        files = [f"test/{word.removesuffix('.py')}.py" for word in _included(words)] or files
     file = files[0] if len(files) == 1 else None
     tests = _selected(pairs)
     for test, role in tests:
@@ -48,6 +52,18 @@ def read_invocation(words: list[str], line: Line, found: Findings) -> bool:
         found.tests.add(ReportedTest(each, None, None), Role.RUN, line)
     is_build = any(word.endswith("setup.py") or "build" in word[:5] for word in words[1:3])
     return not is_build and (is_pytest or bool(tests) or any(".py" in word for word in words))
+
+
+def _included(words: list[str]) -> Iterator[str]:
+    """run_test.py's option takes every word up to the next option."""
+    option = ""
+    for word in words:
+        if word.startswith("-"):
+            option = word
+        elif option in ("-i", "--include") and re.fullmatch(r"[\w/.]+", word) and "test" in word:
+            yield word
+        else:
+            option = ""
 
 
 def _selected(pairs: list[tuple[str, str]]) -> list[tuple[ReportedTest, Role]]:

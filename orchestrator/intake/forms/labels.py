@@ -48,10 +48,12 @@ def read(lines: list[Line], found: Findings) -> None:
         if not value and following and not following.is_heading:
             is_own = _LABELLED.match(following.failing) or "|" in following.failing
             value = "" if is_own else following.failing
-        if not _subject(label) and not _is_versions(label):
+        if label == "Version" and subject and not line.is_heading and not line.follows_gap:
+            label = subject  # as `pip show` and `dpkg -s` print it
+        elif not _subject(label) and not _is_versions(label):
             above = project_named(subject) or project_named(_subject(line.heading))
             label = f"{above} {label}"
-        subject = _subject(label)
+        subject = _subject(value if label in ("Name", "Package") else label)
         read_value(label, value, line, found)
 
 

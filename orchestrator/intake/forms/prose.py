@@ -1,6 +1,7 @@
 """Titles and sentences, which are believed only where nothing better speaks."""
 
 import re
+from dataclasses import replace
 
 from orchestrator.intake.findings import Findings, Source
 from orchestrator.intake.lines import Line
@@ -28,8 +29,18 @@ _PYTHON = re.compile(rf"(?i)\bpython[ =]{{0,2}}{PYTHON}(?!, ?3| and 3|\+)")
 _DRIVER = re.compile(rf"(?i)(?<!cuda )\bdriver(?: version)?(?: is)?[ :`(]{{1,3}}{DRIVER}")
 _SYSTEM = re.compile(r"(?i)\b(?:on|under|in) (?:an? |my |the )?(\w{1,20}(?: \w{1,20}){0,2})")
 _ABOUT_HISTORY = re.compile(
-    r"(?i)\b(?:since|before|until|introduced|guilty|caused by|fix|requires?)\b"
+    r"(?i)\b(?:since|before|until|introduced|guilty|caused by|fix|requires?"
+    r"|between (?=\S{0,30} ?\S{0,40}\d)\S+|downgrad\w+|revert\w*|roll\w* back)\b"
 )
+_UPGRADE = re.compile(
+    rf"(?i)\bfrom (?:([\w-]{{1,30}}) )?(?:{VERSION}|{HASH}) to (?:\1 )?(?=v?[\da-f]{{1,40}}\b)"
+)
+# Named only as a contrast, up to the end of its clause.
+_CONTRAST = re.compile(
+    r"(?i)(?:\b(?:unlike|except|other than|instead of|compared (?:to|with)|duplicate of"
+    r"|(?:unrelated|similar) to|skips? for)|(?:,|\bbut|\band) not) (?:[^,;.()]|\.\w){1,120}"
+)
+_VERSIONS = re.compile(r"(?i)versions?|environment")
 _QUALIFIED = re.compile(rf"(?<![\w.:])([A-Z]\w{{1,200}})\.({TEST_NAME})(?!\w|\.py|\*)")
 _BARE = re.compile(rf"(?<![\w./\\:-])(?=test_)({TEST_NAME})(?![\w/\\*-]|\.\w|\.\.\.)")
 _ALONE = re.compile(
@@ -48,13 +59,15 @@ _ADVICE = re.compile(
 
 def read(lines: list[Line], found: Findings) -> None:
     for line in lines:
+        if not line.is_code and _CONTRAST.search(line.failing):
+            line = replace(line, failing=_CONTRAST.sub("", line.failing))
         text = line.failing
         if "test" in text:
             _read_tests(line, found)
         if len(text) < 6 or (line.is_code and "river" not in text):
             continue
         source = Source.TITLE if line.is_title else Source.PROSE
-        if line.is_title:
+        if line.is_title or (_VERSIONS.fullmatch(line.heading) and not line.is_reply):
             found.claim("os", system_in(text), source, line)
         elif not line.is_reply:
             found.claim("os", system_in(" ".join(_SYSTEM.findall(text))), source, line)
@@ -66,11 +79,12 @@ def read(lines: list[Line], found: Findings) -> None:
 
 
 def _read_versions(line: Line, found: Findings) -> None:
-    text = line.failing
+    text = _UPGRADE.sub(r"\1 ", line.failing)
     if driver := _DRIVER.search(text):
         found.claim("driver", driver[1], Source.PROSE, line)
-    if line.is_reply or "|" in text or _ABOUT_HISTORY.search(text):
+    if line.is_reply or "|" in text:
         return
+    text = ". ".join(each for each in text.split(". ") if not _ABOUT_HISTORY.search(each))
     if python := _PYTHON.search(text):
         found.claim("python", python[1], Source.PROSE, line)
     for name, commit in _COMMIT.findall(text):
