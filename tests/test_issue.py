@@ -13,10 +13,11 @@ from support.project import THIS_PYTHON
 
 BAD = "test_a.py::TestA::test_bad[it's `$(x)` <b>]"
 TESTS = """
-    import os, lib, pytest
+    import os, sys, lib, pytest
     class TestA:
         @pytest.mark.parametrize("word", ["it's `$(x)` <b>"])
         def test_bad(self, word):
+            assert "early" in sys.modules
             raise ValueError(f"lib {lib.__version__} with {os.environ['WHY']}\\n```\\n@someone")
 """
 
@@ -31,14 +32,16 @@ def bodies(project, *arguments):
 def test_a_failure_goes_from_run_to_text_to_an_empty_cache_and_to_plain_steps(
     project, wheels, repo, home
 ):
-    make_wheel(wheels, "lib", "1.0")
+    make_wheel(wheels, "lib", "1.0", {"early.py": ""})
     environment = {"packages": "lib", "env": {"WHY": "a $b 'c'"}}
     if home == "source":
         repo.commit({"t/test_a.py": TESTS})
         environment["sources"] = {"r": {"url": str(repo.path), "path": "outer/r"}}
     else:
         project.write("t/test_a.py", TESTS)
-    project.matrix(environment, {"source": "r"} if home == "source" else {})
+    project.matrix(
+        environment, {"preload": "early"} | ({"source": "r"} if home == "source" else {})
+    )
     first = project.run()
     text = project.call("issue", "run1").stdout
     make_wheel(wheels, "lib", "2.0")

@@ -49,7 +49,10 @@ class Bash:
         return " ".join(map(self.word, words))
 
     def begin(self) -> list[str]:
-        return ["set -e", "mkdir repro && cd repro", f'{_TOP}="$PWD"']
+        return ["mkdir repro", "cd repro", f'{_TOP}="$PWD"']
+
+    def script(self, set_up: list[str], test: str) -> str:
+        return "\n".join(["set -e", *set_up, test])
 
     def venv(self, python: str) -> list[str]:
         return [self.run(f"python{python}", "-m", "venv", "env"), ". env/bin/activate"]
@@ -102,7 +105,17 @@ class Cmd(Bash):
         )
 
     def begin(self) -> list[str]:
-        return ["setlocal", "mkdir repro && cd repro || exit /b 2", f'set "{_TOP}=%CD%"']
+        return ["mkdir repro", "cd repro", f'set "{_TOP}=%CD%"']
+
+    def script(self, set_up: list[str], test: str) -> str:
+        lines = ["setlocal"]
+        if not "".join([*set_up, test]).isascii():
+            lines.append("chcp 65001 > nul")  # cmd.exe reads a script in the console's code page
+        for line in set_up:
+            # It has no `set -e`. An activation script's status says nothing.
+            goes_on = line.startswith(("set ", "call ")) and not line.startswith("call conda ")
+            lines += [line] if goes_on else [line, "if errorlevel 1 exit /b 2"]
+        return "\n".join([*lines, test])
 
     def venv(self, python: str) -> list[str]:
         return [f"py -{python} -m venv env", r"call env\Scripts\activate.bat"]
@@ -149,7 +162,7 @@ def plain_steps(reproducer: Reproducer, lock: Lock, backend: Backend) -> tuple[s
     if any(shell.variable(_SITE) in line for line in lines):
         first = next(n for n, line in enumerate(lines) if shell.variable(_SITE) in line)
         lines.insert(first, shell.find_site(python))
-    return shell.language, "\n".join(lines)
+    return shell.language, shell.script(lines[:-1], lines[-1])
 
 
 def _environment(shell: Bash, reproducer: Reproducer, lock: Lock) -> list[str]:
@@ -223,7 +236,8 @@ def _test_command(
     suite = reproducer.suite
     if suite.runner == "pytest":
         ids = [f"{file}::{name}" if name else file for name in names]
-        return shell.run(python, "-m", "pytest", *suite.args, *ids)
+        imports = [word for name in suite.preload if name != "torch" for word in ("-p", name)]
+        return shell.run(python, "-m", "pytest", *imports, *suite.args, *ids)
     if suite.runner == "gtest":
         pattern = ":".join(name.replace("::", ".") or "*" for name in names)
         program = rf".\{file}".replace("/", "\\") if isinstance(shell, Cmd) else f"./{file}"

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+import subprocess
 from collections import Counter
 
 import pytest
@@ -163,3 +164,30 @@ def test_a_venv_and_a_conda_environment_are_built_from_a_lock_made_on_linux(
         "--offline", env={"PIP_CONFIG_FILE": "nul", "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": links}
     )
     assert (ran.code, [each["outcome"] for each in ran.results]) == (0, ["passed"] * 2), ran
+
+
+def test_the_cmd_steps_of_an_issue_fail_as_the_run_did(windows, its_python):
+    windows.write(
+        "t/test_a.py",
+        """
+        import os, pytest
+        @pytest.mark.parametrize("word", ["50% a&b ^ <c> !d!"])
+        def test_bad(word):
+            raise ValueError(os.environ["WHY"], os.environ["FROM_SCRIPT"])
+        """,
+    )
+    windows.write("set up.bat", "@set FROM_SCRIPT=called\r\n")
+    windows.matrix(its_python | {"env": {"WHY": "100% a&b|c"}, "activate": ["set up.bat"]})
+    said = "ValueError: ('100% a&b|c', 'called')"
+    assert list(windows.run().by_id("message").values()) == [said]
+    script = re.search(r"(?s)\n(`{3,})bat\n(.*?)\n\1\n", windows.call("issue", "run1").stdout)[2]
+    steps = windows.write("an empty one/steps.bat", script.replace("\n", "\r\n").encode())
+    plain = subprocess.run(
+        ["wine", "cmd", "/c", steps.name],
+        cwd=steps.parent,
+        env=windows.variables,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        errors="replace",
+    )
+    assert (plain.returncode, said in plain.stdout) == (1, True), plain.stdout + plain.stderr
