@@ -77,7 +77,9 @@ def test_each_command_line_is_understood(text):
         check_command_line(line)
 
 
-@pytest.mark.parametrize("command", list(commands(get_command(app))), ids=lambda each: each.name or "")
+@pytest.mark.parametrize(
+    "command", list(commands(get_command(app))), ids=lambda each: each.name or ""
+)
 def test_each_help_has_an_example_that_is_understood(command):
     check_command_line(re.search(r"orchestrate ([^>]*)", command.epilog)[1])
     assert all(each.help for each in command.params)

@@ -14,7 +14,7 @@ from orchestrator.errors import InputError
 from orchestrator.intake.bug_report import read_facts
 from orchestrator.model.reproducer import Reproducer
 from orchestrator.reproduce.consent import concerns
-from orchestrator.reproduce.embedding import as_block
+from orchestrator.reproduce.embedding import as_block, blocks_in
 from orchestrator.reproduce.planning import plan_of
 from orchestrator.reproduce.retargeting import Overrides, retargeted
 from orchestrator.system.validation import validate
@@ -157,6 +157,32 @@ def test_a_report_that_is_nothing_but_a_reproducer_needs_consent_too(project):
         project.write(name, text)
         codes[name] = project.call("repro", name, "--no-run").code
     assert codes == {"saved.json": 0, "report.md": 2}
+    assert project.call("repro", "/dev/stdin", "--no-run", stdin=text).code == 2
+
+
+@pytest.mark.parametrize(
+    ("package", "flag", "code"),
+    [("cpu", "--backend", 2), ("none", "--triton", 2), ("x", "--image", 2), ("x", "--package", 0)],
+)
+def test_a_flag_consents_only_to_what_it_sets(project, package, flag, code):
+    text = json.dumps(reproducer({"environment": {"packages": [package]}}).stored())
+    ran = project.call("repro", "-", "--no-run", flag, package, stdin=text)
+    assert (ran.code, f"the package {package}" in ran.stderr) == (code, code == 2), ran
+
+
+def test_a_class_chooses_among_a_reproducers_tests(project):
+    tests = ["test_a.py::TestA::test_one[1]", "test_a.py::TestB::test_two"]
+    project.write("saved.json", json.dumps(reproducer({"top": {"tests": tests}}).stored()))
+    ran = project.call("repro", "saved.json", "--no-run", "--test", "test_a.py::TestA")
+    assert (ran.code, [test in ran.said for test in tests]) == (0, [True, False]), ran
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+@pytest.mark.parametrize("frame", ["Title\n```json\n{}\n```\nThanks", "The reproducer\n{}\nThanks"])
+def test_a_pasted_reproducer_is_found_without_its_own_fence(indent, frame):
+    tree = reproducer({"top": {"files": {"a.md": {"text": "```\n}\n"}}}}).stored()
+    text = frame.format(json.dumps(tree, indent=indent))
+    assert [json.loads(each) for each in blocks_in(text)] == [tree]
 
 
 def conda_lock(channel="conda-forge", **changes):
@@ -207,6 +233,8 @@ def reproducer(changes):
                 {"env": {"LD_PRELOAD": "x.so"}},
                 {"env": {"PYTORCH_KERNEL_CACHE_PATH": "/home/me"}},
                 {"env": {"TORCH_TEST_DEVICES": "x.py"}},
+                {"env": {"PYTORCH_NVCC": "reboot"}},
+                {"env": {"PYTORCH_X": "pip install x"}},
                 {"pass_env": "*"},
                 {"activate": "{workspace}/p/x.sh"},
                 {"kind": "existing", "interpreter": "sh"},
@@ -236,11 +264,13 @@ def reproducer(changes):
                 {"dir": "/home/me"},
                 {"tests": "../setup.py"},
                 {"tests": "/home/me/test/test_a.py"},
+                {"tests": "C:/Users/me/test_a.py"},
                 {"files": {"*": {"env": {"PYTHONPATH": "x"}}}},
                 {"expectations": "/home/me/x.yaml"},
             )
         ),
         {"top": {"files": {"conftest.py": {"text": ""}}}},
+        {"top": {"tests": ["/home/me/test_a.py"]}},
         {"top": {"backends": {"cpu": {"driver": ["x"]}}}},
         {"lock": {"packages": {"torch": {"version": "1", "url": "https://example.invalid/t.whl"}}}},
         {"lock": {"packages": {"torch": {"version": "1", "index": "https://example.invalid"}}}},

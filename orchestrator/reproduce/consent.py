@@ -12,11 +12,32 @@ from orchestrator.model.ids import split_id
 from orchestrator.model.lock import Lock
 from orchestrator.model.reproducer import Reproducer
 from orchestrator.reproduce import ecosystem
+from orchestrator.reproduce.retargeting import UNSET, Overrides
 
 
 class Concern(NamedTuple):
     what: str
     value: str
+
+
+def given_by(flags: Overrides) -> set[Concern]:
+    """What the user typed needs no consent in that role: `--backend cpu` allows no package `cpu`."""
+    roles = {
+        "the wheel": [flags.torch],
+        "the index": [flags.index],
+        "the package": [flags.triton, *flags.packages],
+        "the repository": [*flags.sources.values()],
+        "the variable": [f"{name}={value}" for name, value in flags.env.items()],
+        "`interpreter`": [flags.interpreter],
+        "`image`": [flags.image],
+        "`activate`": [*flags.activate],
+    }
+    return {
+        Concern(what, value)
+        for what, values in roles.items()
+        for value in values
+        if value and value != UNSET
+    }
 
 
 _HARMLESS = {
@@ -61,7 +82,8 @@ def _of_variables(variables: Mapping[str, str]) -> Iterator[Concern]:
 
 
 def _in_workspace(path: str) -> bool:
-    return "\\" not in path and posixpath.normpath(path).startswith(f"{WORKSPACE}/")
+    is_portable = not re.search(r"[\\:]", path)  # on Windows, a drive restarts a path
+    return is_portable and posixpath.normpath(path).startswith(f"{WORKSPACE}/")
 
 
 def _of_environment(reproducer: Reproducer) -> Iterator[Concern]:
@@ -97,7 +119,8 @@ def _of_suite(reproducer: Reproducer) -> Iterator[Concern]:
     yield from (Concern("the import", module) for module in suite.preload if module != "torch")
     if not _in_workspace(suite.dir) and suite.dir != f"{SITE_PACKAGES}/torch":
         yield Concern("the folder", suite.dir)
-    for file in (split_id(test)[0] for test in suite.tests or ["."]):
+    # A written matrix runs the reproducer's tests in place of the suite's.
+    for file in (split_id(test)[0] for test in (*(suite.tests or ["."]), *reproducer.tests)):
         path = posixpath.normpath(posixpath.join(suite.dir, file))
         is_test = _in_workspace(path) and "/test/" in f"{path}/"
         if not (is_test if suite.runner == "pytest" else _GTEST_FOLDER.fullmatch(path)):

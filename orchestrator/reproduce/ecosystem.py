@@ -28,8 +28,9 @@ def is_own_package(name: str) -> bool:
 
 
 def is_own_variable(name: str, value: str) -> bool:
-    is_plain = re.fullmatch(r"[\w.,:+*= -]*", value) and not re.search(r"\.\.|^\w:", value)
-    return bool(is_plain) and any(fnmatchcase(name, pattern) for pattern in VARIABLES)
+    is_plain = re.fullmatch(r"[\w.,:+*=-]*", value) and not re.search(r"\.\.|^\w:", value)
+    is_listed = any(fnmatchcase(name, pattern) for pattern in VARIABLES)
+    return bool(is_plain) and is_listed and name.upper() not in _LISTS["commands"]
 
 
 def index_for(build: str, like: str | None = None, is_nightly: bool = False) -> str | None:

@@ -7,7 +7,11 @@ from collections.abc import Iterator
 from orchestrator.model.reproducer import Reproducer
 
 _LANGUAGE = "json orchestrate-reproducer"
-_OPENING = re.compile(rf"(?m)^[ \t]*```{_LANGUAGE}[ \t]*\n")
+# Pasted from a saved file, or copied from the rendered issue, it is known by its first keys.
+_OPENING = re.compile(
+    rf'(?m)^[ \t]*(?:```{_LANGUAGE}[ \t]*\n|(?=\{{\s{{0,20}}"version": ?\d+,\s{{0,20}}"cell":))'
+)
+_CLOSING = re.compile(r"(?m)\}[ \t]*$(?!\n[ \t]*[\]}\"])|^[ \t]*```")
 
 
 def as_block(reproducer: Reproducer) -> str:
@@ -17,6 +21,8 @@ def as_block(reproducer: Reproducer) -> str:
 
 
 def blocks_in(text: str) -> Iterator[str]:
-    for opening in _OPENING.finditer(text):
-        end = text.find("```", opening.end())
-        yield text[opening.end() : end if end >= 0 else None]
+    end = 0
+    while opening := _OPENING.search(text, end):
+        closing = _CLOSING.search(text, opening.end())
+        end = closing.end() if closing else len(text)
+        yield text[opening.end() : end].rstrip("`")

@@ -3,7 +3,7 @@
 import re
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from packaging.requirements import Requirement
@@ -40,13 +40,6 @@ class Overrides:
     env: Mapping[str, str] = field(default_factory=dict)
     packages: Sequence[str] = ()
     activate: Sequence[str] = ()
-
-    @property
-    def own_words(self) -> set[str]:
-        """What the user typed needs no consent."""
-        words = {each for each in astuple(self) if isinstance(each, str)}
-        variables = (f"{name}={value}" for name, value in self.env.items())
-        return {*words, *self.sources.values(), *variables, *self.packages, *self.activate}
 
     @property
     def moves_a_pin(self) -> bool:

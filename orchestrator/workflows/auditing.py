@@ -174,7 +174,9 @@ def audit_lists(
     audit.learn([job.files for job in jobs.values()])
     for number in range(2, repeat + 1):
         if audit.candidates:
-            display.say("audit", f"run {number} of {repeat}, for {len(audit.candidates):,} entries")
+            display.say(
+                "audit", f"run {number} of {repeat}; entries to try: {len(audit.candidates):,}"
+            )
             recorder.candidates = audit.candidates
             audit.learn([job.files for job in runs.run(recorder, audit.files_to_rerun()).values()])
     flaws = sorted(

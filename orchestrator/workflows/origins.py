@@ -1,5 +1,6 @@
 """Gets a reproducer from a run, a saved file, or a bug report."""
 
+import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -31,7 +32,7 @@ from orchestrator.workflows.running import recall_credentials
 
 STANDARD_INPUT = "-"
 _LIMIT_MB = 5
-_REPORT_ENDINGS = (".md", ".txt", ".log")
+_REPORT_ENDINGS = (".md", ".markdown", ".txt", ".log")
 _ISSUE = re.compile(
     r"https://(?:www\.)?github\.com/([\w.-]+/[\w.-]+)/(?:issues|pull)/(\d+)/?([#?].*)?"
 )
@@ -154,20 +155,28 @@ def of_report(name: str, tests: Sequence[str], flags: Overrides) -> Origin:
         load_stored(Reproducer, Path(shown), "a reproducer", each.encode(errors="replace"))
         for each in blocks
     )
-    reproducer = next((each for each in found if set(asked) <= set(each.tests)), None)
+    reproducer = next((each for each in found if all(_within(a, each.tests) for a in asked)), None)
     if reproducer is None:
         raise InputError(
             f"the reproducer in {shown} does not run {', '.join(asked)}", "Leave --test out."
         )
     if asked and not reproducer.in_order:
-        reproducer = reproducer.model_copy(update={"tests": asked})
+        chosen = dict.fromkeys(test for each in asked for test in _within(each, reproducer.tests))
+        reproducer = reproducer.model_copy(update={"tests": list(chosen)})
     assumed = [f"of its {len(blocks)} reproducers the first is meant; --test chooses another"]
     # A stranger can write a report that is nothing but a reproducer.
-    is_report = name == STANDARD_INPUT or is_url(name) or name.lower().endswith(_REPORT_ENDINGS)
-    is_foreign = is_report or not is_saved
+    is_piped = name == STANDARD_INPUT or name.startswith("/dev/") or not os.path.isfile(name)
+    is_foreign = is_piped or name.lower().endswith(_REPORT_ENDINGS) or not is_saved
     return Origin(
         reproducer, is_foreign=is_foreign, assumed=assumed[: len(blocks) > 1 and not asked]
     )
+
+
+def _within(asked: str, tests: Sequence[str]) -> list[str]:
+    """As in a run, a file or a class stands for its tests."""
+    file, name = split_id(asked)
+    own = (test for test in tests if split_id(test)[0] == file)
+    return [test for test in own if name in ("", *selectors_of(split_id(test)[1]))]
 
 
 def _with_tests(facts: Facts, tests: Sequence[str]) -> Facts:

@@ -9,7 +9,8 @@ from orchestrator.locking.resolving import Locker
 from orchestrator.model.lock import Lock
 from orchestrator.model.reproducer import Reproducer
 from orchestrator.reports.wording import one_line
-from orchestrator.reproduce.consent import Concern, added_packages, concerns
+from orchestrator.reproduce.consent import Concern, added_packages, concerns, given_by
+from orchestrator.reproduce.ecosystem import is_own_repository
 from orchestrator.reproduce.locating import located
 from orchestrator.reproduce.retargeting import Overrides, as_locked
 from orchestrator.system.git import Repository
@@ -29,7 +30,8 @@ class Vetting:
 
     def require(self, found: Sequence[Concern]) -> None:
         """Whoever consents to one thing runs a stranger's code, so nothing is asked twice."""
-        found = [each for each in found if each.value not in self._flags.own_words]
+        given = given_by(self._flags)
+        found = [each for each in found if each not in given]
         if self._is_trusted or not found:
             return
         lines = [f"  {one_line(each.what)} {one_line(each.value)}" for each in found]
@@ -43,7 +45,9 @@ class Vetting:
         """Before anything is read from them, since even resolving a requirement can run its code."""
         locked = reproducer.lock.commits if reproducer.lock else {}
         for name, source in reproducer.environment.sources.items():
-            is_own = name in self._flags.commits or name in self._flags.sources
+            is_own = name in self._flags.commits or (
+                name in self._flags.sources and not is_own_repository(source.url)
+            )
             for commit in filter(None, {source.commit, locked.get(name)}):
                 repository = Repository(source.url, self._locker.offline)
                 if not (
