@@ -29,18 +29,24 @@ class Findings:
     tests: Mentions = field(default_factory=Mentions)
     steps: Facts = field(default_factory=Facts)
     """What only the steps can say, so that nothing competes for it."""
+    has_run: bool = False
+    """Whether the steps read so far ran a test."""
     _claims: dict[tuple[str, str], list[tuple[tuple[bool, int, int], str]]] = field(
         default_factory=dict
     )
 
     def claim(self, kind: str, value: str, source: Source, line: Line, name: str = "") -> None:
         """The report beats its comments, then the better source wins, then the earlier line."""
+        if source == Source.STEP and value:
+            self.undo_steps(kind, name, line)
         if value:
             order = (line.is_reply, -source, line.number)
             self._claims.setdefault((kind, name), []).append((order, value))
 
-    def withdraw(self, kind: str, name: str) -> None:
-        self._claims.pop((kind, name), None)
+    def undo_steps(self, kind: str, name: str, line: Line) -> None:
+        """What the last step before the test left is what the test had."""
+        if not self.has_run and not line.is_reply and (claims := self._claims.get((kind, name))):
+            claims[:] = [each for each in claims if each[0][1] != -Source.STEP]
 
     def package(self, name: str, version: str, source: Source, line: Line) -> None:
         if name.lower() in ("torch", "pytorch"):

@@ -15,7 +15,7 @@ _IN_NAME = re.compile(
 _IN_FILE = re.compile(r"(?<![a-z])(xpu|cuda|mps)(?![a-z])")
 # collect_env names every back end, whichever the machine has.
 _ABOUT_ABSENCE = re.compile(
-    r"(?i)(?:n/a|none|false|no cuda|could not collect|not compiled.{0,40})$|^cc @"
+    r"(?i)(?:n/a|none|false|no cuda|could not collect|not compiled.{0,40})$|^cc @|\bskipped\b"
 )
 
 

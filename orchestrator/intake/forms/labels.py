@@ -27,7 +27,7 @@ _SYSTEM = re.compile(
 _DEVICE = re.compile(
     r"(?:(?:impacted|affected) )?(?:platforms?|machine|devices?|gpus?|hw|hardware|backend|arch)"
 )
-_DRIVER = re.compile(r"(?!cuda)(?:.* )?drivers?")
+_DRIVER = re.compile(r"(?!cuda|.*\b(?:min(?:imum)?|required|recommended|old)\b)(?:.* )?drivers?")
 _PACKAGE = re.compile(rf"(?<![\w-])([A-Za-z][\w-]{{1,40}})(?:==| |: ){VERSION}")
 _REPOSITORY = re.compile(r"https://[\w.-]+/[\w.-]+/[\w.-]+(?=\s|$)")
 _VERSIONS_HEADING = re.compile(r"(?i)\W*(?:versions?|environment)\W*")

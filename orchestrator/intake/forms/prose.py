@@ -29,16 +29,17 @@ _PYTHON = re.compile(rf"(?i)\bpython[ =]{{0,2}}{PYTHON}(?!, ?3| and 3|\+)")
 _DRIVER = re.compile(rf"(?i)(?<!cuda )\bdriver(?: version)?(?: is)?[ :`(]{{1,3}}{DRIVER}")
 _SYSTEM = re.compile(r"(?i)\b(?:on|under|in) (?:an? |my |the )?(\w{1,20}(?: \w{1,20}){0,2})")
 _ABOUT_HISTORY = re.compile(
-    r"(?i)\b(?:since|before|until|introduced|guilty|caused by|fix|requires?"
+    r"(?i)\b(?:since|before|until|introduced|guilty|caused by|fix(?:ed)?|requires?|supported"
     r"|between (?=\S{0,30} ?\S{0,40}\d)\S+|downgrad\w+|revert\w*|roll\w* back)\b"
 )
 _UPGRADE = re.compile(
     rf"(?i)\bfrom (?:([\w-]{{1,30}}) )?(?:{VERSION}|{HASH}) to (?:\1 )?(?=v?[\da-f]{{1,40}}\b)"
 )
-# Named only as a contrast, up to the end of its clause.
+# Named only as a contrast or a requirement, up to the end of its clause.
 _CONTRAST = re.compile(
     r"(?i)(?:\b(?:unlike|except|other than|instead of|compared (?:to|with)|duplicate of"
-    r"|(?:unrelated|similar) to|skips? for)|(?:,|\bbut|\band) not) (?:[^,;.()]|\.\w){1,120}"
+    r"|(?:unrelated|similar) to|skips? for|at least|minimum|built against)"
+    r"|(?:\bnot|n't) (?:yet )?(?:tested|tried|checked)|(?:,|\bbut|\band) not) (?:[^,;.()]|\.\w){1,120}"
 )
 _VERSIONS = re.compile(r"(?i)versions?|environment")
 _QUALIFIED = re.compile(rf"(?<![\w.:])([A-Z]\w{{1,200}})\.({TEST_NAME})(?!\w|\.py|\*)")

@@ -28,7 +28,7 @@ _DEEPEST = 30
 def read(lines: list[Line], found: Findings) -> None:
     shell = _Shell(found)
     for previous, line in zip([None, *lines], lines, strict=False):
-        is_advice = previous and previous.text.endswith(_ADVICE_GOES_ON)
+        is_advice = previous and previous.text.rstrip(":").endswith(_ADVICE_GOES_ON)
         if not is_advice and _WORTH_READING.search(line.failing):
             if folder := prompt_folder(line):
                 shell.folder = shell.resolve(f"/{folder}")
@@ -41,13 +41,12 @@ class _Shell:
 
     def __init__(self, found: Findings) -> None:
         self.found = found
-        self.has_run = False
         self.folder: list[str] = []
         self.clones: dict[str, str] = {}
         """The name of a folder to that of the repository in it."""
 
     def read(self, words: list[str], line: Line) -> None:
-        if read_setting(words, line, self.found, self.has_run):
+        if read_setting(words, line, self.found):
             return
         variables, words = split_prefix(words)
         if not words:
@@ -64,10 +63,10 @@ class _Shell:
             files = read_pip(words[words.index("install") + 1 :], line, self.found)
             self.found.steps.requirement_files += ["/".join(self.resolve(each)) for each in files]
         elif read_invocation(words, line, self.found):
-            self.has_run = True
             self.found.claim("folder", "/".join(self.folder), Source.STEP, line)
             for name, value in variables.items():
                 self.found.claim("env", value, Source.STEP, line, name)
+            self.found.has_run = True
         else:
             script = words[1:2] if program.lower() in ("source", ".", "call") else words[:1]
             self.found.steps.scripts += filter(_SCRIPT.search, script)

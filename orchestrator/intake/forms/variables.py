@@ -14,12 +14,12 @@ _SENTENCE = re.compile(r" (?:for|to|and|or|if|in|when|before|as|is|will|can)\b")
 _OWN = re.compile(r"(?:PYTORCH|TORCH|TRITON|ZE|SYCL|ONEAPI|CUDA|HIP|HSA|ATEN|OMP|MKL)[A-Z]*_\w+")
 
 
-def read_setting(words: list[str], line: Line, found: Findings, has_run: bool) -> bool:
+def read_setting(words: list[str], line: Line, found: Findings) -> bool:
     """Whether the command sets variables and does nothing else."""
     settings = _settings(words)
     for name, value in settings.items():
-        if not has_run and not line.is_reply:  # the last value before the test is the one it had
-            found.withdraw("env", name)
+        if not value:
+            found.undo_steps("env", name, line)
         found.claim("env", value, Source.STEP, line, name)
     return bool(settings)
 
