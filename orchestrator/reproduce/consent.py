@@ -22,7 +22,7 @@ class Concern(NamedTuple):
 
 def given_by(flags: Overrides) -> set[Concern]:
     """What the user typed needs no consent in that role: `--backend cpu` allows no package `cpu`."""
-    roles = {
+    roles: dict[str, list[str | None]] = {
         "the wheel": [flags.torch],
         "the index": [flags.index],
         "the package": [flags.triton, *flags.packages],
