@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from orchestrator.runs.folder import RunFolder
+from orchestrator.verdicts.judge import load_snapshot
 from orchestrator.workflows.bisecting.search import narrow
 from support.packages import Repo, make_wheel, write_index
 from support.project import THIS_PYTHON, wait_until
@@ -79,6 +81,8 @@ def test_a_planted_commit_is_found_past_an_unbuildable_one(project, repo):
     assert results(ran)[:3] == ["bad", "good", "skipped"]
     assert len(results(ran)) <= 2 + math.log2(16) + 2
     assert "assert 1 == 2" in ran.stderr
+    [skipped] = [line for line in ran.stderr.splitlines() if ": skipped: " in line]
+    assert not skipped.endswith(":")
 
 
 def test_steps_that_cannot_tell_leave_several_candidates(project, repo):
@@ -145,6 +149,18 @@ def test_a_test_on_a_skip_list_is_still_bisected(project, repo):
     }
     project.matrix({**THIS_PYTHON, "sources": {"lib": {"url": str(repo.path)}}}, suite)
     assert between(project, *commits).lines[-1]["culprit"] == commits[1]
+
+
+def test_a_step_keeps_the_tolerances_of_a_python_list(project, repo):
+    commits = history(repo, PASSES, FAILS)
+    project.write("config.py", "TEST_PRECISIONS = {'test_it': 0.25}")
+    suite = {"source": "lib", "dir": ".", "expectations": ["config.py", "{source}/later.yaml"]}
+    project.matrix({**THIS_PYTHON, "sources": {"lib": {"url": str(repo.path)}}}, suite)
+    step = RunFolder.open(project.path / between(project, *commits).lines[0]["run"])
+    [entry] = load_snapshot(step.expectations("e", "s")).entries
+    assert entry.tolerance == {"atol": 0.25, "rtol": 0.25}
+    (project.path / "config.py").unlink()
+    assert between(project, *commits).code == 2
 
 
 @pytest.mark.slow

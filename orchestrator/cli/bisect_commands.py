@@ -93,7 +93,8 @@ def _tell(judged: "Judged", as_json: bool) -> None:
     if as_json:
         print_json({"step": judged.label, "result": judged.verdict, "message": message, "run": run})
     earlier = " (tried before)" if judged.is_remembered else ""
-    say(judged.label, f"{judged.verdict}{earlier}{message and ': '}{one_line(message)}")
+    why = one_line(" ".join(message.split()))  # a failed set-up gives its reason on later lines
+    say(judged.label, f"{judged.verdict}{earlier}{why and ': '}{why}")
 
 
 def _conclude(conclusion: "Conclusion", as_json: bool) -> None:

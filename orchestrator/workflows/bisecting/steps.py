@@ -59,6 +59,8 @@ class _Tolerances(Library):
     """A test that was put on a skip list after it broke must still run."""
 
     def read(self, source: ExpectationSource) -> Listing:
+        if not Path(source.file or "").is_file():  # an older commit may not have it yet
+            return Listing()
         listing = super().read(source)
         kept = [replace(each, expect=None) for each in listing.entries if each.tolerance]
         return replace(listing, entries=kept)
@@ -74,6 +76,7 @@ class Stepper:
         self._bad_end: Step | None = None
 
     def check_ends(self, good: Point, bad: Point) -> None:
+        Library(self._trial.options.offline).check_local_files([bad.cell])
         for point, name in ((bad, "bad"), (good, "good")):
             step = self.step(point)
             self._bad_end = self._bad_end or step
@@ -168,17 +171,13 @@ def _error_type(step: Step) -> str:
 
 
 def _for_one_test(cell: Cell, lock: Lock) -> Cell:
-    """Retries would hide a failure. Only YAML holds tolerances, and a skip list may be absent."""
+    """Retries would hide a failure. Only files hold tolerances."""
     suites = {
         name: suite.model_copy(
             update={
                 "retries": 0,
                 "min_tests": 1,
-                "expectations": [
-                    each
-                    for each in suite.expectations
-                    if (each.file or "").endswith((".yaml", ".yml"))
-                ],
+                "expectations": [each for each in suite.expectations if each.file],
             }
         )
         for name, suite in cell.suites.items()
