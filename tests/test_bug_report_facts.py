@@ -87,10 +87,6 @@ def test_steps_and_a_versions_table_give_a_whole_plan():
         "backend": "xpu",
         "env": {"PYTORCH_TEST_WITH_SLOW": "1", "PYTORCH_ENABLE_XPU_FALLBACK": "1"},
     }
-    assert facts.paths == {
-        "pytorch": "pytorch",
-        "torch-xpu-ops": "pytorch/third_party/torch-xpu-ops",
-    }
     assert facts.repositories["torch-xpu-ops"] == "https://github.com/intel/torch-xpu-ops.git"
     assert facts.folder == "pytorch/third_party/torch-xpu-ops/test/xpu"
     assert facts.requirement_files == ["pytorch/.ci/docker/requirements-ci.txt"]
@@ -188,6 +184,7 @@ def test_only_failing_tests_are_read(text, tests):
         ('set "A=x y" && SET B=2&& pytest', {"A": "x y", "B": "2"}),
         ("(env) me@box:~/pytorch$ export A=1 B='x y'  # both", {"A": "1", "B": "x y"}),
         ("A=1 \\\n  B=2 python test_a.py", {"A": "1", "B": "2"}),
+        ("docker run -e A=1 --env 'B=x y' -e HOME --shm-size=8g image", {"A": "1", "B": "x y"}),
         ("env A=1 timeout 60 pytest", {"A": "1"}),
         ("A=1 ./bin/test_api --gtest_filter=A.B", {"A": "1"}),
         ("1. Run `export A=1`", {"A": "1"}),
@@ -272,6 +269,9 @@ def test_only_variables_that_were_set_are_read(text, variables):
             "Intel GPU driver version:\n* libze1:\t1.21.9.0-1136~22.04\n* intel-opencl-icd:\t25.18.33578.38-1146~22.04",
             {"driver": "25.18.33578.38", "backend": "xpu"},
         ),
+        ("Successfully installed sympy-1.14.0 torch-2.8.0", {"torch": "2.8.0"}),
+        ("```\n>>> torch.__version__\n'2.8.0'\n```", {"torch": "2.8.0"}),
+        ("$ python -c 'import torch; print(torch.__version__)'\n2.8.0", {"torch": "2.8.0"}),
         ("Platforms: linux, mac, win", {}),
         ("Platforms: mac, macos", {"os": "macos"}),
         ("It only fails on Windows, and passes on Linux", {"os": "windows"}),

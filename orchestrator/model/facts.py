@@ -31,8 +31,6 @@ class Facts:
     # The rest helps to plan a run, and is not printed.
     repositories: dict[str, str] = field(default_factory=dict)
     """Name to URL, of those that its steps clone."""
-    paths: dict[str, str] = field(default_factory=dict)
-    """Name to the folder that its steps clone it into, from the folder in which they began."""
     branches: dict[str, str] = field(default_factory=dict)
     installs: list[str] = field(default_factory=list)
     """Requirements that its steps install, besides torch."""

@@ -31,7 +31,7 @@ environment:
   - cannot open shared object file|error while loading shared libraries|undefined symbol|Library not loaded
   - cannot allocate memory in static TLS block
   - version .GLIBC(XX)?_[\d.]+. not found
-  - (?i:torch (\w+ was |is )?not compiled with \w+ (enabled|support)|is not linked with support for \w+ devices)
+  - (?i:torch (\w+ was |is )?not compiled with \w+ (enabled|support)|was compiled without \w+ support|is not linked with support for \w+ devices)
   - No (CUDA|HIP|XPU|NPU) (GPUs|devices) are available
   - No space left on device|Too many open files|Read-only file system|Disk quota exceeded|[Aa]ddress already in use
   - Temporary failure in name resolution|Could not resolve host|CERTIFICATE_VERIFY_FAILED|Network is unreachable
@@ -52,6 +52,7 @@ not-implemented:
   - (?i:(is|are) not (currently|yet|fully) supported\b(?!.{0,200}fall back)|not supported scalar ?type|types? not supported)
   - "(?i:only (support(s|ed)?|implemented|available) ((on|for) )?(CPU|CUDA)\\b)"
   - "DispatchStub: missing kernel|No available kernel|unable to find an engine to execute"
+  - device type .{0,40}must be CPU or CUDA|doesn't handle types other than
   - CNNL_STATUS_NOT_SUPPORTED|not in libopapi\.so
 accuracy:
   - (?i:(tensor-likes|scalars|tensors|arrays|items) are not (close|equal|almost equal))

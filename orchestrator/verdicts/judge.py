@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import MISSING, fields
 from pathlib import Path
 
+from orchestrator.errors import InputError
 from orchestrator.model.attempt import Attempt, Cause, Result, Verdict
 from orchestrator.model.backend import Backend
 from orchestrator.model.cell import WORKSPACE, Cell
@@ -141,5 +142,10 @@ def save_snapshot(path: Path, listing: Listing) -> None:
 def load_snapshot(path: Path) -> Listing:
     if not path.exists():
         return Listing()
-    stored = json.loads(path.read_bytes())
-    return Listing([Entry(**entry) for entry in stored["entries"]], causes=stored["causes"])
+    try:
+        stored = json.loads(path.read_bytes())
+        return Listing([Entry(**entry) for entry in stored["entries"]], causes=stored["causes"])
+    except (ValueError, KeyError, TypeError):
+        raise InputError(
+            f"{path}: is damaged", "Remove it to judge without expectations."
+        ) from None

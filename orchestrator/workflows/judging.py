@@ -1,8 +1,5 @@
 """The judge of one job of a run folder."""
 
-from pathlib import Path
-
-from orchestrator.errors import InputError
 from orchestrator.runs.folder import RunFolder
 from orchestrator.verdicts.baseline import BaselineJudge
 from orchestrator.verdicts.entries import Listing
@@ -11,19 +8,10 @@ from orchestrator.workflows.baseline import kept_baseline
 from orchestrator.workflows.expecting import all_backends
 
 
-def _kept_expectations(path: Path) -> Listing:
-    try:
-        return load_snapshot(path)
-    except (ValueError, KeyError, TypeError):
-        raise InputError(
-            f"{path}: is damaged", "Remove it to judge without expectations."
-        ) from None
-
-
 def judge_for(folder: RunFolder, cell: str, suite: str, listing: Listing | None = None) -> Judge:
     run = folder.record
     if listing is None:
-        listing = _kept_expectations(folder.expectations(cell, suite))
+        listing = load_snapshot(folder.expectations(cell, suite))
     given = run.cells[cell], suite, listing, all_backends(run), run.options.run_skipped
     baseline = kept_baseline(folder, cell)
     return BaselineJudge(*given, baseline) if baseline else Judge(*given)

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from itertools import pairwise
 
 from orchestrator.intake.commands import commands_in, prompt_folder
 from orchestrator.intake.findings import Findings, Source
@@ -62,6 +63,10 @@ class _Shell:
         elif "install" in words[1:4] and {program, *words[1:3]} & {"pip", "pip3"}:
             files = read_pip(words[words.index("install") + 1 :], line, self.found)
             self.found.steps.requirement_files += ["/".join(self.resolve(each)) for each in files]
+        elif program in ("docker", "podman") and words[1:2] in (["run"], ["exec"]):
+            given = (word for flag, word in pairwise(words) if flag in ("-e", "--env"))
+            for name, _, value in (word.partition("=") for word in given):
+                self.found.claim("env", value, Source.STEP, line, name)
         elif read_invocation(words, line, self.found):
             self.found.claim("folder", "/".join(self.folder), Source.STEP, line)
             for name, value in variables.items():
@@ -123,7 +128,6 @@ class _Shell:
         path = self.resolve(places[1] if places[1:] else name) or [name]
         self.clones[path[-1]] = name = project_named(name) or name
         self.found.claim("repositories", url, Source.STEP, line, name)
-        self.found.steps.paths.setdefault(name, "/".join(path))
         self._revision(name, options.get("-b") or options.get("--branch", ""), line)
 
     def _revision(self, repository: str, ref: str, line: Line) -> None:

@@ -1,0 +1,22 @@
+"""Versions that pip or a Python prompt printed."""
+
+import re
+
+from orchestrator.intake.findings import Findings, Source
+from orchestrator.intake.lines import Line
+from orchestrator.intake.vocabulary import VERSION, project_named
+
+_INSTALLED = re.compile(rf"([A-Za-z][\w.-]{{0,60}})-{VERSION}")
+_ASKED = re.compile(r"\b(\w+)\.__version__\)?[\"']?$")
+_ANSWER = re.compile(rf"(?:Out\[\d+\]: )?'?{VERSION}'?")
+
+
+def read(lines: list[Line], found: Findings) -> None:
+    for previous, line in zip([None, *lines], lines, strict=False):
+        if line.failing.startswith("Successfully installed "):
+            for package in filter(None, map(_INSTALLED.fullmatch, line.failing.split())):
+                if project_named(package[1]):
+                    found.package(package[1], package[2], Source.TOOL, line)
+        elif previous and (answer := _ANSWER.fullmatch(line.failing)):
+            if asked := _ASKED.search(previous.failing[-200:]):
+                found.package(asked[1], answer[1], Source.TOOL, line)
