@@ -1,8 +1,11 @@
 import subprocess
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+
+from support.project import THIS_PYTHON
 
 PASSES = "def test_it():\n    pass\n"
 
@@ -146,6 +149,19 @@ def test_selection(project, suite, flags, expected):
         ),
         ({}, [], 0, "1 passed, 2 skipped"),
         ({"tests": ["test_a.py", "test_a.py::test_typo"]}, [], 3, "no test has this id"),
+        (
+            {"tests": ["test_a.py", "test_skipped.py::test_typo"], "select": "not skipped"},
+            [],
+            3,
+            "test_typo did not run",
+        ),
+        (
+            {"tests": ["test_a.py", "test_skipped.py::test_skipped"], "select": "test_it"},
+            [],
+            0,
+            "1 passed",
+        ),
+        ({}, ["--time-budget", "0"], 3, "time budget"),
         ({"tests": ["test_skipped.py"]}, [], 3, "executed nothing"),
         ({"select": "nothing"}, [], 3, "executed nothing"),
         ({}, ["-k", "nothing"], 3, "executed nothing"),
@@ -217,3 +233,103 @@ def test_each_cell_is_a_nox_session(project):
             text=True,
         )
         assert (nox.returncode, "among 1 test in 1 cell" in nox.stdout) == (code, True), nox.stderr
+
+
+def test_paths_in_addopts_double_no_result(project):
+    project.write("t/pytest.ini", "[pytest]\naddopts = unit")
+    project.write("t/unit/test_a.py", "def test_a(): pass")
+    project.write("t/unit/test_b.py", "def test_b(): pass")
+    project.matrix()
+    assert sorted(project.run().by_id()) == ["unit/test_a.py::test_a", "unit/test_b.py::test_b"]
+
+
+@pytest.mark.parametrize(
+    "args", ["-p no:cacheprovider --strict-config", "-p no:terminal", "--basetemp=../shared"]
+)
+def test_unusual_options_work_in_a_folder_with_brackets(project, args):
+    project.write(
+        "[old]/t/test_a.py", "def test_it(tmp_path):\n    assert 'shared' not in tmp_path.parts"
+    )
+    project.matrix(suite={"dir": "[old]/t", "args": args})
+    assert project.run().by_id("outcome") == {"test_a.py::test_it": "passed"}
+
+
+@pytest.mark.parametrize(
+    ("suite", "flags", "expected"),
+    [
+        ({}, [], {"bad": "failed", "optional": "skipped"}),
+        ({"ignore": ["bad"]}, [], {"optional": "skipped"}),
+        ({}, ["--test", "test_a.py"], {}),
+    ],
+)
+def test_a_folder_that_is_not_entered_has_a_result_if_it_was_selected(
+    project, suite, flags, expected
+):
+    project.write("t/bad/conftest.py", "import absent")
+    project.write("t/optional/conftest.py", "import pytest\npytest.importorskip('absent')")
+    for folder in ("bad", "optional", "."):
+        project.write(f"t/{folder}/test_a.py", PASSES)
+    project.matrix(suite=suite)
+    assert project.run(*flags).by_id("outcome") == {"test_a.py::test_it": "passed", **expected}
+
+
+@pytest.mark.parametrize(
+    ("suite", "conftest", "headline"),
+    [
+        ({"preload": ["absent"]}, "", "ModuleNotFoundError: No module named 'absent'"),
+        ({}, "def pytest_collection_modifyitems():\n    raise KeyError(1)", "KeyError: 1"),
+        ({}, "import pytest\npytest.skip('no card', allow_module_level=True)", "Skipped: no card"),
+        ({"tests": ["notes.md"]}, "", "not found"),
+    ],
+)
+def test_a_file_that_never_starts_has_the_cause_in_its_first_line(
+    project, suite, conftest, headline
+):
+    project.write("t/conftest.py", conftest)
+    project.write("t/test_a.py", PASSES)
+    project.write("t/notes.md", "")
+    project.matrix(suite={"tests": ["test_a.py"], **suite})
+    (result,) = project.run().results
+    assert (result["outcome"], result["message"][: len(headline)]) == ("failed", headline)
+
+
+def test_code_around_pytests_main_outlasts_the_tests(project):
+    project.write(
+        "t/conftest.py",
+        """
+        import os, pytest
+        @pytest.hookimpl(hookwrapper=True)
+        def pytest_cmdline_main():
+            os.mkdir("served")
+            yield
+            os.rmdir("served")
+        """,
+    )
+    project.write("t/test_a.py", "import os\ndef test_it():\n    assert os.path.isdir('served')")
+    project.matrix()
+    assert project.run().by_name("outcome") == {"test_it": "passed"}
+    assert not (project.path / "t" / "served").exists()
+
+
+def test_a_hook_that_fails_the_session_is_noted(project):
+    project.write("t/conftest.py", "def pytest_sessionfinish(session):\n    session.exitstatus = 7")
+    project.write("t/test_a.py", PASSES)
+    project.matrix()
+    assert "a worker of test_a.py exited with status 7" in project.run().stdout
+
+
+def test_a_passed_value_is_blanked_in_a_tests_parameters(project):
+    project.write(
+        "t/test_a.py",
+        """
+        import os, pytest
+        @pytest.mark.parametrize("token", [os.environ["TOKEN_A"], os.environ["TOKEN_B"]])
+        def test_it(token):
+            assert token.endswith("a")
+        """,
+    )
+    project.matrix(THIS_PYTHON | {"pass_env": ["TOKEN_*"]})
+    ran = project.run(env={"TOKEN_A": "s3cret-a", "TOKEN_B": "s3cret-b"})
+    assert ran.by_name("outcome") == {"test_it[***]": "passed", "test_it[***] #2": "failed"}
+    files = filter(Path.is_file, ran.folder.rglob("*"))
+    assert [file for file in files if b"s3cret" in file.read_bytes()] == []

@@ -56,9 +56,9 @@ def main() -> None:
             entry: dict.fromkeys(selection.expand(entry) if "*" in entry else [entry], 0)
             for entry in order["entries"]
         }
-        worker.ask({"event": "found", "entries": entries, "errors": {}})
+        worker.ask({"event": "found", "entries": entries, "problems": {}})
     elif order["order"] == "load":
-        collected = {"event": "collected", "tests": [""], "deselected": 0, "path": ""}
+        collected = {"event": "collected", "tests": [""], "deselected": [], "path": ""}
         if worker.ask({**collected, "obstacle": "it runs other programs"})["order"] == "run":
             worker.channel.send({"event": "started", "test": ""})
             worker.channel.send({"event": "finished", **_run(order)})

@@ -187,10 +187,10 @@ def main() -> None:
             if paths != [entry] and "*" in entry:
                 paths = [path for path in paths if os.path.isdir(path) or _is_gtest(path)]
             entries[entry] = selection.sizes([file for path in paths for file in _programs(path)])
-        worker.ask({"event": "found", "entries": entries, "errors": {}})
+        worker.ask({"event": "found", "entries": entries, "problems": {}})
     elif order["order"] == "load":
         program = Program(worker, order)
-        collected = {"event": "collected", "deselected": 0, "path": "", **program.collect()}
+        collected = {"event": "collected", "deselected": [], "path": "", **program.collect()}
         order = worker.ask({**collected, "obstacle": "it runs other programs"})
         while order["order"] == "run":
             program.run(order["tests"])

@@ -15,7 +15,7 @@ import pytest
 
 from .devices import sees_device
 from .frames import Message
-from .pytest_outcome import clipped, failure_message, outcome, skip_reason
+from .pytest_outcome import clipped, collection_problem, outcome
 from .tolerances import Loosener
 from .worker import Worker
 
@@ -32,7 +32,7 @@ class FileSession:
         self._loading = ExitStack()
         self._loading.enter_context(importing)
         self._collection_problems: list[pytest.CollectReport] = []
-        self._deselected = 0
+        self._deselected: list[str] = []
         self._items: dict[str, pytest.Item] = {}
         self._queue: deque[str] = deque()
         self._order: Message = {}
@@ -48,7 +48,7 @@ class FileSession:
             self._collection_problems.append(report)
 
     def pytest_deselected(self, items: list[pytest.Item]) -> None:
-        self._deselected += len(items)
+        self._deselected += map(self._name, items)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._reports.append(report)
@@ -111,9 +111,15 @@ class FileSession:
             worker.leave()
         return True
 
+    def _name(self, item: pytest.Item) -> str:
+        plain, bracket, parameters = (item.nodeid.partition("::")[2] or item.name).partition("[")
+        for secret in self._worker.settings["secrets"]:
+            parameters = parameters.replace(secret, "***")
+        return plain + bracket + parameters
+
     def _describe(self, session: pytest.Session) -> Message:
         for item in session.items:
-            name = base = item.nodeid.partition("::")[2] or item.name
+            name = base = self._name(item)
             copies = 1
             while name in self._items:
                 copies += 1
@@ -126,15 +132,8 @@ class FileSession:
             "deselected": self._deselected,
             "path": session.items[0].nodeid.partition("::")[0] if session.items else "",
         }
-        if failed := [report for report in self._collection_problems if report.failed]:
-            event["problem"] = {
-                "outcome": "failed",
-                "message": failure_message(failed[0]),
-                "details": clipped("\n".join(report.longreprtext for report in failed)),
-            }
-        elif self._collection_problems and not session.items:
-            reason = skip_reason(self._collection_problems[0])
-            event["problem"] = {"outcome": "skipped", "message": reason}
+        if problems := [r for r in self._collection_problems if r.failed or not session.items]:
+            event["problem"] = collection_problem(problems)
         return event
 
     def _begin(self, name: str, config: pytest.Config) -> None:

@@ -18,7 +18,7 @@ def clipped(text: str, limit: int = _KEPT) -> str:
     return f"{text[:half]}\n[... {len(text) - limit} characters left out ...]\n{text[-half:]}"
 
 
-def failure_message(report: Any) -> str:
+def _failure_message(report: Any) -> str:
     crash = getattr(report.longrepr, "reprcrash", None)
     if crash is not None:
         return clipped(crash.message, 8000)
@@ -27,9 +27,20 @@ def failure_message(report: Any) -> str:
     return clipped("\n".join(marked) or text.strip(), 8000)
 
 
-def skip_reason(report: Any) -> str:
+def _skip_reason(report: Any) -> str:
     reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longreprtext
     return clipped(str(reason).removeprefix("Skipped: "), 2000)
+
+
+def collection_problem(reports: list[pytest.CollectReport]) -> Message:
+    """The result of a file or a folder, from those of its reports that did not pass."""
+    if not (failed := [report for report in reports if report.failed]):
+        return {"outcome": "skipped", "message": _skip_reason(reports[0])}
+    return {
+        "outcome": "failed",
+        "message": _failure_message(failed[0]),
+        "details": clipped("\n".join(report.longreprtext for report in failed)),
+    }
 
 
 def _failure(reports: list[pytest.TestReport]) -> Message:
@@ -44,7 +55,7 @@ def _failure(reports: list[pytest.TestReport]) -> Message:
     parts += [f"--- {title} ---\n{text}" for title, text in reports[-1].sections]
     return {
         "outcome": "failed",
-        "message": failure_message(reports[0]),
+        "message": _failure_message(reports[0]),
         "details": clipped("\n".join(parts)),
     }
 
@@ -65,5 +76,5 @@ def outcome(reports: list[pytest.TestReport]) -> Message:
         if report.skipped and not hasattr(report, "context"):
             if hasattr(report, "wasxfail"):
                 return {"outcome": "xfailed", "message": str(report.wasxfail)}
-            return {"outcome": "skipped", "message": skip_reason(report)}
+            return {"outcome": "skipped", "message": _skip_reason(report)}
     return {"outcome": "passed"}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import traceback
 from typing import Any
 
 import pytest
@@ -11,6 +12,7 @@ import pytest
 from . import selection
 from .frames import Message
 from .pytest_loop import FileSession
+from .pytest_outcome import collection_problem
 from .pytest_session import Postponement, finish
 from .worker import Worker, importing
 
@@ -18,19 +20,25 @@ from .worker import Worker, importing
 class Options:
     """Turns off the settings that would take scheduling or reporting out of our hands."""
 
-    def __init__(self, keyword: str | None) -> None:
-        self._keyword = keyword
+    def __init__(self, settings: Message, paths: list[str]) -> None:
+        self._keyword, self._scratch, self._paths = settings["keyword"], settings["scratch"], paths
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Any:
         option = config.option
         vars(option).update(maxfail=0, xmlpath=None, usepdb=False, trace=False, stepwise=False)
+        option.basetemp = None  # each process would empty it under the others
+        # Not by `-o`, which is an unknown key where the suite has turned the cache off.
+        config._inicache["cache_dir"] = f"{self._scratch}/pytest"
+        # Paths in `addopts` would be collected again with every file.
+        own = [os.curdir if path == os.getcwd() else path for path in config.args]
+        config.args = self._paths or own
         if hasattr(option, "numprocesses"):
             vars(option).update(numprocesses=None, dist="no", distload=False, tx=[])
         if plugin := sys.modules.get("pytest_rerunfailures"):
             # Wherever xdist is installed it would serve it from a thread, which forbids a fork.
             vars(plugin)["HAS_PYTEST_HANDLECRASHITEM"] = False
-        if option.tbstyle == "auto":
+        if getattr(option, "tbstyle", "auto") == "auto":
             option.tbstyle = "native"  # the default parses each source file for each failure
         if self._keyword:
             both = f"({option.keyword}) and ({self._keyword})"
@@ -61,7 +69,7 @@ class Finder:
     def __init__(self, directory: str) -> None:
         self._directory = directory
         self.files: list[str] = []
-        self.errors: dict[str, str] = {}
+        self.problems: dict[str, Message] = {}
         self.walked = False
 
     @pytest.hookimpl(tryfirst=True)
@@ -74,8 +82,9 @@ class Finder:
     @pytest.hookimpl(hookwrapper=True, specname="pytest_make_collect_report")
     def pytest_note_broken_folder(self, collector: pytest.Collector) -> Any:
         result = yield
-        if result.excinfo is None and (report := result.get_result()).failed:
-            self.errors[selection.relative(collector.path, self._directory)] = report.longreprtext
+        if result.excinfo is None and not (report := result.get_result()).passed:
+            folder = selection.relative(collector.path, self._directory)
+            self.problems[folder] = collection_problem([report])
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self) -> bool:
@@ -83,13 +92,19 @@ class Finder:
         return True
 
 
-def _run_pytest(settings: Message, arguments: list[str], *plugins: object) -> int:
+def _run_pytest(settings: Message, options: list[str], paths: list[str], *plugins: object) -> int:
+    # Not absolute: pytest would take a `[` in a folder above for the start of parameters.
+    paths = [os.path.join(os.curdir, path) for path in paths]
     # Output goes straight to the supervisor, which still has it after a crash.
-    arguments = [*arguments, "--capture=no", "-o", f"cache_dir={settings['scratch']}/pytest"]
+    arguments = [*options, *paths, "--capture=no"]
     if settings["preload"]:
         arguments += ["-W", "ignore::pytest.PytestAssertRewriteWarning"]
     sys.argv[:] = ["pytest", *arguments]
-    return pytest.main(arguments, plugins=[Options(settings["keyword"]), *plugins])
+    try:
+        return pytest.main(arguments, plugins=[Options(settings, paths), *plugins])
+    except (Exception, pytest.skip.Exception, pytest.fail.Exception):  # from a plugin or conftest
+        traceback.print_exc()
+        return pytest.ExitCode.INTERNAL_ERROR
 
 
 def _find(worker: Worker, order: Message) -> None:
@@ -97,7 +112,7 @@ def _find(worker: Worker, order: Message) -> None:
     folders = [path for paths in found.values() for path in paths if os.path.isdir(path)]
     finder = Finder(os.getcwd())
     if folders or not found:
-        code = _run_pytest(worker.settings, [*order["args"], *folders], finder)
+        code = _run_pytest(worker.settings, order["args"], folders, finder)
         if not finder.walked:
             worker.ask({"event": "refused", "code": int(code)})
             return
@@ -107,7 +122,7 @@ def _find(worker: Worker, order: Message) -> None:
         {
             "event": "found",
             "entries": {entry: selection.sizes(paths) for entry, paths in files.items()},
-            "errors": finder.errors,
+            "problems": finder.problems,
         }
     )
 
@@ -136,11 +151,12 @@ def main() -> None:
     elif order["order"] == "load":
         worker.watchdog.arm(order["within"])
         file, postponement = FileSession(worker, order, importing()), Postponement()
-        arguments = [*order["args"], os.path.abspath(order["file"])]
-        code = _run_pytest(worker.settings, arguments, file, postponement)
+        code = _run_pytest(worker.settings, order["args"], [order["file"]], file, postponement)
         if session := postponement.resumed():
             session.config.hook.pytest_runtestloop(session=session)
-            finish(session)
+            code = finish(session)
         if not file.reported:
             worker.ask({"event": "refused", "code": int(code)})
+        elif session:
+            worker.leave(code)
     worker.leave()

@@ -21,8 +21,8 @@ class Postponement:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection(self, session: pytest.Session) -> Any:
         result = yield
-        if result.excinfo is None:
-            config = session.config
+        config = session.config
+        if result.excinfo is None and not _is_wrapped(config):
             self._session, self._folder = session, os.getcwd()
             self._variables = os.environ.copy()
             self._hooks = {name: getattr(config.hook, name) for name in _POSTPONED}
@@ -30,7 +30,7 @@ class Postponement:
             vars(config)["_ensure_unconfigure"] = _nothing
 
     def resumed(self) -> pytest.Session | None:
-        """As it was when it had collected. None if it never got that far, and has ended."""
+        """As it was when it had collected. None if it was not postponed, and has ended."""
         if session := self._session:
             vars(session.config.hook).update(self._hooks)
             del vars(session.config)["_ensure_unconfigure"]
@@ -39,13 +39,24 @@ class Postponement:
         return session
 
 
-def finish(session: pytest.Session) -> None:
+def _is_wrapped(config: pytest.Config) -> bool:
+    """Whether the suite has code around `pytest.main`, which must outlast the tests."""
+    return any(
+        (hook.hookwrapper or getattr(hook, "wrapper", False))
+        and not hook.function.__module__.startswith(("_pytest.", f"{__package__}."))
+        for hook in config.hook.pytest_cmdline_main.get_hookimpls()
+    )
+
+
+def finish(session: pytest.Session) -> int:
+    """Returns the status that a hook gave a session in which no test failed."""
     session.exitstatus = pytest.ExitCode.TESTS_FAILED if session.testsfailed else pytest.ExitCode.OK
     os.chdir(session.startpath)
     try:
         session.config.hook.pytest_sessionfinish(session=session, exitstatus=session.exitstatus)
     finally:
         session.config._ensure_unconfigure()
+    return 0 if session.testsfailed else int(session.exitstatus)
 
 
 def _nothing(**_: object) -> None:

@@ -130,12 +130,12 @@ class Worker:
             for module in self.settings["preload"]:
                 importlib.import_module(module)
 
-    def leave(self) -> NoReturn:
+    def leave(self, code: int = 0) -> NoReturn:
         """Skips the interpreter's own shutdown, which takes seconds and waits for stray threads."""
         try:
             atexit._run_exitfuncs()
         finally:
-            os._exit(0)
+            os._exit(code)
 
 
 @contextlib.contextmanager

@@ -8,6 +8,7 @@ from dataclasses import replace
 from orchestrator.errors import InputError
 from orchestrator.model.attempt import Attempt
 from orchestrator.system.junit import NotJUnit, read_cases
+from orchestrator.system.secrets import redact
 
 TAKING_TURNS = (
     "its commands write JUnit files that could be each other's, so they run again, one at a time;"
@@ -28,7 +29,8 @@ def unpack(whole: Attempt, reports: dict[str, str]) -> list[Attempt]:
             continue
         is_reported = True
         for case in cases:
-            name = "::".join(filter(None, (case.classname, case.name)))
+            plain, bracket, parameters = case.name.partition("[")
+            name = "::".join(filter(None, (case.classname, plain + bracket + redact(parameters))))
             seen[name] += 1
             attempts.append(
                 replace(

@@ -18,6 +18,7 @@ from orchestrator.model.command_line import command_line, junit_patterns, shares
 from orchestrator.model.environment import Environment
 from orchestrator.model.job import Job
 from orchestrator.model.seat import Seat
+from orchestrator.system.secrets import secrets_among
 
 EXIT_SECONDS = 10
 # Starting the interpreter is not the test's time, however short the suite's timeout.
@@ -140,6 +141,7 @@ class Crew:
                 "restart": suite.restart,
                 "timeout": within,
                 "keyword": self._job.selection.keyword,
+                "secrets": secrets_among(self._environment.variables.values()),
                 "torch_device": cell.backend.torch_device,
             },
         )

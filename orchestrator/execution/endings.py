@@ -14,6 +14,9 @@ _RUNNER_FRAME = re.compile(
 _NOISE = ("Extension modules:", "Timeout (", "Current thread's C stack", "  Binary file ")
 # pytest-timeout's thread method prints this and ends the process.
 _PLUGIN_TIMEOUT = re.compile(r"\+{3,} Timeout \+{3,}")
+_CAUSE = re.compile(
+    r"(?m)^(?:E   |.*\berror: |ERROR: |(?:INTERNALERROR> )?(?=[\w.]*(?:Error|Exit|Warning|Skipped): ))(\S.*)"
+)
 _KILL_GRACE = 1
 _SIGKILL = -9
 _KILLED = re.compile(r"was killed (by SIGTERM|by SIGKILL|together)")
@@ -51,6 +54,9 @@ def ending(event: Message, doing: str, timeout: float, launcher: Launcher) -> tu
 
 def refusal(output: str, code: int) -> str:
     """Why pytest would not start. Its own words begin with its usage, or with a traceback."""
-    said = output.strip()[-4000:]
-    causes = re.findall(r"(?m)^(?:E   |.*\berror: )(\S.*)", said)
-    return "\n".join([*causes[-1:], said]).strip() or f"pytest exited with status {code}"
+    return cause_first(output.strip()[-4000:]) or f"pytest exited with status {code}"
+
+
+def cause_first(text: str) -> str:
+    """Reports show a message's first line."""
+    return "\n".join([*_CAUSE.findall(text)[-1:], text])

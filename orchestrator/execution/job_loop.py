@@ -6,7 +6,7 @@ from collections.abc import Collection
 from orchestrator.execution.backlog import FileWork
 from orchestrator.execution.commands import TAKING_TURNS, unpack
 from orchestrator.execution.crew import START_SECONDS, Crew, Process
-from orchestrator.execution.endings import ending, is_cancellation, refusal
+from orchestrator.execution.endings import cause_first, ending, is_cancellation, refusal
 from orchestrator.execution.ledger import SEARCH, Ledger
 from orchestrator.execution.link import Link, Message
 from orchestrator.execution.seating import Seating
@@ -175,17 +175,13 @@ class _JobLoop:
     def _on_found(self, process: Process, event: Message) -> None:
         assert process.work is not None
         process.work.is_loaded = True
-        self._ledger.found(event["entries"], event["errors"])
+        self._ledger.found(event["entries"], event["problems"])
         self._crew.dismiss(process)
 
     def _on_refused(self, process: Process, event: Message) -> None:
         self._crew.dismiss(process)
-        self._load_failed(
-            process,
-            "failed",
-            refusal(event["output"], event["code"]),
-            event["output"],
-        )
+        output = event["output"]
+        self._load_failed(process, "failed", refusal(output, event["code"]), output)
 
     def _on_collected(self, process: Process, event: Message) -> None:
         work, problem = process.work, event.get("problem", {})
@@ -374,12 +370,9 @@ class _JobLoop:
             )
             # An exception in `preload` or a conftest.py ends the process, but is no crash.
             is_error = event["code"] and event["code"] > 0 and (is_starting or work.file == SEARCH)
-            self._load_failed(
-                process,
-                "failed" if is_error and outcome == "crashed" else outcome,
-                message,
-                event["output"],
-            )
+            if is_error and outcome == "crashed":
+                outcome, message = "failed", cause_first(message)
+            self._load_failed(process, outcome, message, event["output"])
         elif process.stage != "leaving" and not process.has_run and process.seat:
             work.barren += 1
         elif (

@@ -63,28 +63,30 @@ class Ledger:
         elif not past.files.get(SEARCH, FileRecord()).is_settled(""):
             self.backlog.add({SEARCH: 0}, {}, longest_first=False)
 
-    def found(self, entries: Mapping[str, Mapping[str, int]], errors: Mapping[str, str]) -> None:
+    def found(
+        self, entries: Mapping[str, Mapping[str, int]], problems: Mapping[str, Message]
+    ) -> None:
+        """`problems` are the folders that pytest could not enter, or that skip themselves."""
         sizes, absent = self.selector.files(entries)
-        everything = [*sizes, *absent, *errors]
+        results = {
+            folder: Attempt(folder, "", **problem)
+            for folder, problem in problems.items()
+            if self.selector.wants_folder(folder)
+        }
+        for entry in absent:
+            why = f"{self._job.suite.dir} has no such file, or no test file in such a folder"
+            if known := results.get(entry):
+                why = f"it skips itself ({known.message}); {_IF_EXPECTED}"
+            if not (known and known.has_failed):
+                results[entry] = Attempt(
+                    entry, "", "not-run", message=f"`tests` names it, but {why}"
+                )
+        everything = [*sizes, *results]
         share = self._job.share
         mine = dict.fromkeys(share.files(everything) if share else everything)
         self._journal.listed(list(mine), digest(sorted(everything)) if share else "")
-        for file in filter(mine.__contains__, absent):
-            self._whole_file(
-                Attempt(
-                    file,
-                    "",
-                    "not-run",
-                    message=f"`tests` names it, but {self._job.suite.dir} has no such file",
-                )
-            )
-        for folder in filter(mine.__contains__, errors):
-            text = errors[folder]
-            self._whole_file(
-                Attempt(
-                    folder, "", "failed", message=text.strip().rpartition("\n")[2], details=text
-                )
-            )
+        for file in filter(mine.__contains__, results):
+            self._whole_file(results[file])
         due = {file: size for file, size in sizes.items() if file in mine and self._is_due(file)}
         self.backlog.add(due, self._job.times, self._longest_first)
         self._progress.expect(self._job, 0, self.backlog.files_left)

@@ -55,6 +55,10 @@ class Selector:
     def _is_asked(self, file: str) -> bool:
         return not self._asked or any(covers(pattern, file) for pattern in self._asked)
 
+    def wants_folder(self, folder: str) -> bool:
+        holds_asked = any(covers(folder, file) for file in self._asked)
+        return not self._is_ignored(folder) and (holds_asked or self._is_asked(folder))
+
     def _may_be_empty(self, file: str) -> bool:
         return any(covers(pattern, file) for pattern in self._job.suite.may_be_empty)
 
@@ -62,7 +66,7 @@ class Selector:
         return file in self._named and not self._may_be_empty(file)
 
     def tests(
-        self, file: str, names: Sequence[str], deselected: int
+        self, file: str, names: Sequence[str], deselected: Sequence[str]
     ) -> tuple[list[str], list[str]]:
         """The selected tests of a file, and the ids that match none of its tests."""
         suite, selection = self._job.suite, self._job.selection
@@ -88,7 +92,8 @@ class Selector:
             position = {name: number for number, name in enumerate(asked)}
             selected.sort(key=lambda name: position.get(name, 0))
         # `-k` may be why an id of the matrix found nothing, and that is no mistake.
-        return selected, [name for name in unmatched if not deselected or name in asked]
+        filtered = set().union(*_hits(set(unmatched), deselected if unmatched else ()).values())
+        return selected, [name for name in unmatched if name not in filtered or name in asked]
 
 
 def _hits(wanted: set[str], names: Sequence[str]) -> dict[str, set[str]]:

@@ -5,6 +5,7 @@ the one program that needs them, and blanked in all text on its way to a file or
 """
 
 import re
+from collections.abc import Collection
 from urllib.parse import unquote, urlsplit
 
 # A shorter value, such as `1` or `true`, is a setting, and blanking it would garble every message.
@@ -19,6 +20,10 @@ def keep_secret(value: str) -> None:
     forms = {value, repr(value)[1:-1], *value.splitlines()}
     new = {form for form in forms if len(form) >= _SHORTEST}
     _secrets[:] = sorted({*_secrets, *new}, key=len, reverse=True)
+
+
+def secrets_among(values: Collection[str]) -> list[str]:
+    return [secret for secret in _secrets if secret in values]
 
 
 def without_credentials(text: str) -> str:

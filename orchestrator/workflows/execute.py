@@ -112,7 +112,8 @@ class Execution:
         for thread in threads:
             while thread.is_alive():
                 thread.join(0.05)
-                if budget and time.monotonic() - self._began > budget and not stopping.reason():
+                is_over = budget is not None and time.monotonic() - self._began > budget
+                if is_over and not stopping.reason():
                     stopping.request(f"the time budget of {budget:g} s ran out")
 
     def _run_line(
