@@ -277,3 +277,27 @@ def test_credentials_and_passed_values_reach_no_file(project, wheels, repo, tmp_
     ]
     assert [file.name for file in files if b"-secret" in file.read_bytes()] == ["m.yaml"]
     assert "-secret" not in ran.said
+
+
+def test_a_last_line_that_continues_and_a_folder_with_a_hash_lose_no_package(project, wheels):
+    make_wheel(wheels, "one", "1")
+    make_wheel(project.path / "build#7", "two", "2")
+    project.write("r.txt", "one==1 \\")
+    project.write("t/test_a.py", "import one, two\ndef test_it(): pass")
+    project.matrix({"requirements": "r.txt", "packages": "build#7/two-2-py3-none-any.whl"})
+    assert versions(lock(project)).items() >= {"one": "1", "two": "2"}.items()
+    assert project.run().code == 0
+
+
+@pytest.mark.parametrize(
+    ("environment", "said"),
+    [
+        ({"torch": "one-1-py3-none-any.whl"}, "`torch` is a wheel of one"),
+        ({"requirements": "r.txt"}, "r.txt:1: this URL has no valid host"),
+    ],
+)
+def test_a_pin_that_cannot_be_meant_is_named(project, environment, said):
+    project.write("r.txt", "-i https://me:pass/word@example.invalid/simple")
+    project.matrix(environment)
+    ran = project.call("lock", "m.yaml")
+    assert (ran.code, said in ran.said, "pass/word" in ran.said) == (3, True, False), ran

@@ -161,6 +161,7 @@ def test_selection(project, suite, flags, expected):
             0,
             "1 passed",
         ),
+        ({"files": {"test_typo.py": {"timeout": 1}}}, [], 0, "test_typo.py, which fits no file"),
         ({}, ["--time-budget", "0"], 3, "time budget"),
         ({"tests": ["test_skipped.py"]}, [], 3, "executed nothing"),
         ({"select": "nothing"}, [], 3, "executed nothing"),

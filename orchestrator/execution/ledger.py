@@ -68,6 +68,8 @@ class Ledger:
     ) -> None:
         """`problems` are the folders that pytest could not enter, or that skip themselves."""
         sizes, absent = self.selector.files(entries)
+        for pattern in self.selector.unused_settings():
+            self._journal.remarked(f"`files` has settings for {pattern}, which fits no file", False)
         results = {
             folder: Attempt(folder, "", **problem)
             for folder, problem in problems.items()

@@ -1,6 +1,7 @@
 """Which files and tests a job selects, and which of the names it was given match nothing."""
 
 import fnmatch
+import glob
 import os
 import re
 from collections import defaultdict
@@ -51,6 +52,16 @@ class Selector:
                     self._named |= {file} & {entry}
         wanted = {file: size for file, size in sizes.items() if self._is_asked(file)}
         return wanted, list(filter(self._is_asked, absent))
+
+    def unused_settings(self) -> list[str]:
+        """The keys of `files` that fit no file, here or outside the selection."""
+        suite = self._job.suite
+        return [
+            pattern
+            for pattern in suite.files
+            if not any(covers(pattern, file) for file in self._names)
+            and not glob.glob(pattern, root_dir=suite.dir)
+        ]
 
     def _is_asked(self, file: str) -> bool:
         return not self._asked or any(covers(pattern, file) for pattern in self._asked)

@@ -13,7 +13,7 @@ from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel
 
 from orchestrator.errors import SetupError
 from orchestrator.model.cell import WORKSPACE, Cell, is_url, is_wheel, version_specifier
-from orchestrator.system.locations import base_name
+from orchestrator.system.locations import base_name, check_urls
 from orchestrator.system.secrets import without_credentials
 
 _OPTION = re.compile(r"(--[\w-]+|-\w)[ =]*(.*)")
@@ -59,7 +59,9 @@ def wheel_identity(location: str) -> tuple[str, str]:
 def wanted_by(cell: Cell, read: Callable[[str], str]) -> Wanted:
     spec, wanted = cell.spec, Wanted()
     if spec.torch:
-        wanted.add(spec.torch.wheel or f"torch{version_specifier(spec.torch.version or '')}")
+        pin = spec.torch.wheel or f"torch{version_specifier(spec.torch.version or '')}"
+        if (name := wanted.add(pin).name) != "torch":
+            raise SetupError(f"`torch` is a wheel of {name}", "Other wheels go in `packages`.")
     if spec.triton:
         wanted.triton = wanted.add(spec.triton)
     for package in spec.packages:
@@ -83,7 +85,7 @@ class _FileReader:
             return
         self._seen.add((path, is_constraint))
         joined = ""
-        for number, line in enumerate(self._read(path).split("\n"), 1):
+        for number, line in enumerate([*self._read(path).split("\n"), ""], 1):
             joined += re.sub(r"(^|\s)#.*", "", line)
             if joined.endswith("\\"):
                 joined = joined[:-1]
@@ -91,6 +93,7 @@ class _FileReader:
             text, joined = re.sub(r"\s+--hash[ =]\S+", "", joined).strip(), ""
             text = re.sub(r"\$\{(\w+)\}", lambda match: os.environ.get(match[1], match[0]), text)
             try:
+                check_urls(text)
                 self._line(without_credentials(text), path, is_constraint)
             except ValueError as error:
                 raise SetupError(

@@ -1,5 +1,6 @@
 """`extends`: maps merge, lists replace, null unsets."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +45,7 @@ def flattened(name: Text, environments: Tree) -> Tree:
         if not isinstance(parent, Text):
             raise mistake(name, f"{key}.extends", "expected one environment's name, or one file")
         is_sibling = parent in siblings
-        identity = str(parent) if is_sibling else str(_file_of(parent).resolve())
+        identity = str(parent) if is_sibling else str(_file_of(parent, key, siblings).resolve())
         if identity in seen:
             cycle = " -> ".join([*seen, identity])
             raise mistake(parent, f"{key}.extends", f"this is a cycle: {cycle}")
@@ -54,7 +55,7 @@ def flattened(name: Text, environments: Tree) -> Tree:
         if is_sibling:
             chain.append(as_map(siblings[parent], parent, f"environments.{parent}"))
         else:
-            chain.append(_read(parent, f"{key}.extends", siblings))
+            chain.append(_read(_file_of(parent, key, siblings), parent, f"{key}.extends"))
             siblings = {}
     result: Tree = {}
     for link in reversed(chain):
@@ -62,17 +63,18 @@ def flattened(name: Text, environments: Tree) -> Tree:
     return result
 
 
-def _file_of(reference: Text) -> Path:
-    return reference.file.parent / Path(reference.replace("\\", "/")).expanduser()
-
-
-def _read(reference: Text, key: str, siblings: Tree) -> Tree:
-    path = _file_of(reference)
-    if not path.is_file():
+def _file_of(reference: Text, environment: str, siblings: Tree) -> Path:
+    path = reference.file.parent / os.path.expanduser(reference.replace("\\", "/"))
+    if not os.path.isfile(path):
+        key = f"{environment}.extends"
         if reference.endswith((".yaml", ".yml")) or "/" in reference:
             raise mistake(reference, key, f"there is no file {path}")
         cause = f"there is no environment '{reference}'"
         raise mistake(reference, key, cause, nearest(reference, siblings))
+    return path
+
+
+def _read(path: Path, reference: Text, key: str) -> Tree:
     tree = as_map(load_yaml(path), f"{path}:1", "")
     if "environments" in tree:
         advice = "Move the environment's keys into a file of their own, at its top level."

@@ -13,6 +13,7 @@ from typing import Any
 from orchestrator.matrix.inheritance import Tree
 from orchestrator.model.cell import SITE_PACKAGES, WORKSPACE, is_url, is_wheel
 from orchestrator.system.git import is_remote
+from orchestrator.system.locations import check_urls
 from orchestrator.system.secrets import without_credentials
 from orchestrator.system.validation import mistake
 from orchestrator.system.yaml_tree import Text
@@ -20,9 +21,17 @@ from orchestrator.system.yaml_tree import Text
 Change = Callable[[Text], str]
 
 
+def _public(text: Text) -> str:
+    try:
+        check_urls(text)
+    except ValueError as error:
+        raise mistake(text, "", str(error)) from None
+    return without_credentials(text)
+
+
 def local(path: Text) -> str:
     if is_url(path):
-        return without_credentials(path)
+        return _public(path)
     if PureWindowsPath(path).drive or path.startswith("/"):
         return path
     expanded = os.path.expanduser(path.replace("\\", "/"))
@@ -35,7 +44,7 @@ def _program(name: Text) -> str:
 
 
 def _package(text: Text) -> str:
-    return local(text) if is_wheel(text) else without_credentials(text)
+    return local(text) if is_wheel(text) else _public(text)
 
 
 def _mount(text: Text) -> str:
@@ -83,15 +92,11 @@ class Anchor:
                 "triton": _package,
                 "packages": _package,
                 "requirements": self.anywhere,
-                "sources.*.url": lambda url: (
-                    without_credentials(url) if is_remote(url) else local(url)
-                ),
+                "sources.*.url": lambda url: _public(url) if is_remote(url) else local(url),
                 "sources.*.patches": self.anywhere,
                 "sources.*.commit_from": lambda at: at if at == "wheel" else self.anywhere(at),
                 "interpreter": str if in_image else _program,
-                "channels": lambda name: (
-                    local(name) if name[:1] in "./" else without_credentials(name)
-                ),
+                "channels": lambda name: local(name) if name[:1] in "./" else _public(name),
                 "dockerfile": local,
                 "container.mounts": _mount,
                 "activate": self.anywhere,

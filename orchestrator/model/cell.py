@@ -39,7 +39,7 @@ def is_url(text: str) -> bool:
 
 def is_wheel(text: str) -> bool:
     """A wheel's path or URL, as opposed to a version or a requirement."""
-    return " @ " not in text and re.split("[#?]", text)[0].endswith(".whl")
+    return " @ " not in text and bool(re.search(r"\.whl($|[#?])", text))
 
 
 def version_specifier(version: str) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from orchestrator.model.base import Model, Name, OneOrMany, Scalar, Scalars, Variables
+from orchestrator.model.base import Model, Name, OneOrMany, Scalar, Scalars, Variables, matching
 from orchestrator.model.expectations import ExpectationSource
 from orchestrator.model.ids import normal_id
 from orchestrator.model.keywords import Keywords
@@ -13,6 +13,10 @@ from orchestrator.model.keywords import Keywords
 Seconds = Annotated[float, Field(gt=0, le=10_000_000)]
 TestId = Annotated[Scalar, AfterValidator(normal_id)]
 TestIds = Annotated[list[TestId], OneOrMany]
+File = Annotated[
+    TestId, matching(r"(?s)(?!.*::).*", "a file, not a test (an expectation can skip a test)")
+]
+Files = Annotated[list[File], OneOrMany]
 Arguments = Annotated[
     list[Scalar], BeforeValidator(lambda v: shlex.split(v) if isinstance(v, str) else v)
 ]
@@ -36,9 +40,9 @@ class Suite(Model):
     """Files, folders, patterns or test ids, relative to `dir`. Default: all that is found."""
     tests_from: Scalar | None = None
     """A `skip_dict` file whose keys are further files to run."""
-    ignore: TestIds = []
+    ignore: Files = []
     """Files, folders or patterns to leave out."""
-    may_be_empty: TestIds = []
+    may_be_empty: Files = []
     """Files or patterns in `tests` that may be absent or hold no test."""
     select: Keywords | None = None
     """Runs only the tests that match, as pytest's `-k`."""
@@ -48,7 +52,7 @@ class Suite(Model):
     """Further arguments for pytest, the gtest program or the command."""
     env: Variables = {}
     """Variables on top of the environment's."""
-    files: dict[TestId, FileSettings] = {}
+    files: dict[File, FileSettings] = {}
     """Settings for single files, or for patterns of them."""
     timeout: Seconds = 600
     """Seconds for one test, and for collecting one file."""

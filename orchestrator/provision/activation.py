@@ -1,6 +1,7 @@
 """Captures the variables that a script sets."""
 
 import json
+import re
 import shutil
 import sys
 from collections.abc import Mapping
@@ -8,23 +9,29 @@ from pathlib import Path
 
 from orchestrator.errors import SetupError
 from orchestrator.model.environment import AGENT, Launcher
+from orchestrator.system.files import read_limited
 from orchestrator.system.uv import scratch_folder
 
 _SECONDS = 600
 _NOISE = ("_", "SHLVL", "PWD", "OLDPWD", "PROMPT", "ERRORLEVEL")
+# bash would keep the CR in every value, or skip the first line, and still succeed.
+_NOT_FOR_BASH = re.compile(rb"\xef\xbb\xbf|\xff\xfe|\xfe\xff|[^\n]*\r")
 
 # Paths travel in variables, so that no shell ever parses one.
 _WRAPPERS = {
-    ".sh": """. "$ORCHESTRATE_SCRIPT"
+    ".sh": """cd "$ORCHESTRATE_FOLDER"
+. "$ORCHESTRATE_SCRIPT"
 status=$?
 [ $status -eq 0 ] || [ -z "$ORCHESTRATE_STRICT" ] || exit $status
 exec "$ORCHESTRATE_PYTHON" -I -S -B "$ORCHESTRATE_AGENT" variables
 """,
-    ".bat": """@call "%ORCHESTRATE_SCRIPT%"
+    ".bat": """@cd /d "%ORCHESTRATE_FOLDER%"
+@call "%ORCHESTRATE_SCRIPT%"
 @if not "%ERRORLEVEL%"=="0" exit %ERRORLEVEL%
 @"%ORCHESTRATE_PYTHON%" -I -S -B "%ORCHESTRATE_AGENT%" variables
 """,
     ".ps1": """$ErrorActionPreference = 'Stop'
+Set-Location -LiteralPath $env:ORCHESTRATE_FOLDER
 . $env:ORCHESTRATE_SCRIPT
 if ($LASTEXITCODE) { exit $LASTEXITCODE }
 & $env:ORCHESTRATE_PYTHON -I -S -B $env:ORCHESTRATE_AGENT variables
@@ -44,8 +51,15 @@ def activated(
     )
     if suffix == ".bat" and sys.platform != "win32":
         raise SetupError(f"{script} needs Windows", "Set `os: windows` for this environment.")
+    is_checked = is_strict and suffix == ".sh" and Path(script).is_file()
+    if is_checked and _NOT_FOR_BASH.match(read_limited(Path(script))):
+        raise SetupError(
+            f"bash would misread {script}, which has a BOM or Windows' line ends",
+            "Save it as plain UTF-8 with LF line ends.",
+        )
     own = {
         "ORCHESTRATE_SCRIPT": str(Path(script)),
+        "ORCHESTRATE_FOLDER": str(Path(script).parent),
         "ORCHESTRATE_PYTHON": python,
         "ORCHESTRATE_AGENT": str(AGENT),
     }

@@ -1,10 +1,22 @@
 """An index, a wheel or a repository is at a URL or at a local path."""
 
 import os
+import re
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from orchestrator.model.cell import is_url
+
+
+def check_urls(text: str) -> None:
+    """The message leaves the URL out: a login that cannot be parsed cannot be blanked either."""
+    try:
+        for url in re.findall(r"(?i)https?://\S+", text):
+            _ = urlsplit(url).port
+    except ValueError:
+        raise ValueError(
+            "this URL has no valid host and port; in a login, percent-encode / # ? [ and ]"
+        ) from None
 
 
 def as_url(location: str, base: Path | None = None) -> str:
