@@ -42,6 +42,12 @@ def test_workers_stay_inside_the_callers_mask(project, cards, per_worker, expect
     assert ran.record["hosts"]["e"]["driver"] == ["1.2.3"]
 
 
+def test_a_mask_outside_the_callers_is_named(project, cards):
+    cards(env={"TOY_MASK": "2"})
+    ran = project.run(env={"TOY_MASK": "1,3"})
+    assert (ran.code, "TOY_MASK=2 is outside the caller's mask" in ran.said) == (3, True), ran
+
+
 def test_two_runs_never_share_a_card(project, cards):
     project.write("t/test_a.py", LOGS_CARD)
     cards()

@@ -109,6 +109,8 @@ class Inspector:
             why = "; ".join(listing.complaints)
             if mask is not None and not why:
                 why = f"{backend.mask}={','.join(mask)} allows none"
+                if not mask and (own := spec.env.get(backend.mask or "")):
+                    why = f"the matrix's {backend.mask}={own} is outside the caller's mask"
             mismatches.append(f"device: wanted {spec.backend}, found none{why and f' ({why})'}")
         if spec.driver and not driver_fits(driver, spec.driver):
             mismatches.append(f"driver: wanted {spec.driver}, found {' = '.join(driver) or 'none'}")
