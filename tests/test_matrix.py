@@ -179,6 +179,8 @@ def test_a_mistake_is_named_with_its_place(load, text, expected):
         ("{select: 'a and'}", "not a -k expression"),
         ("{ignore: ['a.py::test_a']}", "a file, not a test"),
         ("{files: {'a.py::test_a': {timeout: 1}}}", "a file, not a test"),
+        ("{runner: command, command: c, select: a}", "runs whole"),
+        ("{runner: command, command: c, tests: ['a::b']}", "runs whole"),
         ("{source: r}", "has no source 'r'"),
         ("{runner: command}", "needs `command`"),
         ("{expectations: [{file: x, when: {oss: linux}}]}", "'os'"),

@@ -134,3 +134,30 @@ def test_commands_side_by_side_keep_their_own_junit_files(project, junit):
     ran = project.run("--workers", "3")
     assert (ran.code, set(ran.by_id())) == (0, {f"{name}::of_{name}" for name in "abc"})
     assert junit == "*.xml" or "one at a time" not in ran.said
+
+
+def reports(case):
+    return f"echo '<testsuite>{case}</testsuite>' > r.xml"
+
+
+GOOD = reports('<testcase name="good"/>')
+
+
+@pytest.mark.parametrize(
+    ("first", "code", "expected"),
+    [
+        (reports('<testcase name="bad"><failure/></testcase>'), 1, {"s::bad": "new"}),
+        ("exit 1", 0, {"s": "flaky"}),
+    ],
+)
+def test_a_retried_command_loses_no_failure_of_its_first_try(project, first, code, expected):
+    project.write("t/run.sh", f"if mkdir tried; then {first}; else {GOOD}; fi")
+    project.matrix(suite={"runner": "command", "command": "sh run.sh", "retries": 1})
+    ran = project.run()
+    assert (ran.code, ran.by_id("verdict")) == (code, {"s::good": "ok", **expected})
+
+
+@pytest.mark.parametrize(("test", "code"), [("s::good", 0), ("s::typo", 3)])
+def test_an_id_that_a_command_does_not_report_is_not_run(project, test, code):
+    project.matrix(suite={"runner": "command", "command": GOOD, "dir": "."})
+    assert project.run("--test", test).code == code

@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from orchestrator.model.attempt import Attempt
 from orchestrator.model.job import FileTimes
 from orchestrator.model.ports import Ruling
 
@@ -24,6 +25,8 @@ class FileWork:
     retries: deque[str] = field(default_factory=deque)
     rulings: dict[str, Ruling] = field(default_factory=dict)
     failures: dict[str, int] = field(default_factory=dict)
+    last_tries: dict[str, Attempt] = field(default_factory=dict)
+    """Of a command: each case that any of its tries has reported."""
     workers: int = 0
     coming: int = 0
     """Those of `workers` that have not taken a test yet."""

@@ -18,6 +18,7 @@ SEARCH = "."
 """Stands for the suite's folder while its files are being looked for."""
 _IF_EXPECTED = "if that is expected, list it in `may_be_empty`"
 _IN_ANOTHER_SHARD = "cannot be collected here; its result is another shard's, and `merge` checks it"
+_NO_SUCH_ID = "no test has this id"
 _WENT_DOWN = "the machine or the run went down twice"
 
 
@@ -124,9 +125,7 @@ class Ledger:
         record = self._past.files.get(file, FileRecord())
         names, unmatched = self.selector.tests(file, event["tests"], event["deselected"])
         work.path = event["path"] or ("" if self._job.suite.command else file)
-        settled = [
-            Attempt(file, name, "not-run", message="no test has this id") for name in unmatched
-        ]
+        settled = [Attempt(file, name, "not-run", message=_NO_SUCH_ID) for name in unmatched]
         if problem := event.get("problem"):
             settled = [Attempt(file, "", **problem, output=event["output"])]
             if problem["outcome"] == "skipped" and self.selector.must_hold_tests(file):
@@ -188,6 +187,9 @@ class Ledger:
         is_new = attempt.has_failed and self._policy.is_new(attempt, work.path)
         if is_new and may_retry and self._retry(work, attempt.name):
             return
+        self._conclude(attempt, is_new)
+
+    def _conclude(self, attempt: Attempt, is_new: bool) -> None:
         self._progress.done(self._job, attempt, is_new)
         if is_new:
             self._limit.add()
@@ -201,17 +203,28 @@ class Ledger:
 
     def record_command(self, work: FileWork, attempts: list[Attempt]) -> None:
         """A command's tests are known only once it has run, and are retried together."""
-        is_retried = any(
-            each.has_failed and self._policy.is_new(each, "") for each in attempts
-        ) and self._retry(work, "")
-        for attempt in attempts:
+        earlier, latest = work.last_tries, {attempt.name: attempt for attempt in attempts}
+        is_new = any(each.has_failed and self._policy.is_new(each, "") for each in attempts)
+        if "" in earlier and not is_new:
+            latest.setdefault("", Attempt(work.file, "", "passed"))
+        is_retried = is_new and self._retry(work, "")
+        work.last_tries = earlier | latest
+        if not is_retried and not ("" in latest and latest[""].has_failed):
+            for name in self.selector.unmatched(work.file, list(work.last_tries)):
+                latest[name] = Attempt(work.file, name, "not-run", message=_NO_SUCH_ID)
+        names = list(earlier | latest)
+        for attempt in latest.values():
             if is_retried:
                 self._journal.attempted(attempt)
             else:
                 self.record(work, attempt, may_retry=False)
-        self._journal.collected(work.file, "", [attempt.name for attempt in attempts], 0, "")
+        # A case that the last try does not report keeps the result that it had.
+        for attempt in () if is_retried else earlier.values():
+            if attempt.name not in latest:
+                self._conclude(attempt, attempt.has_failed and self._policy.is_new(attempt, ""))
+        self._journal.collected(work.file, "", names, 0, "")
         self._progress.expect(
-            self._job, 0 if is_retried else len(attempts) - 1, self.backlog.files_left
+            self._job, 0 if is_retried else len(names) - 1, self.backlog.files_left
         )
 
     def give_up(self, work: FileWork, why: str) -> None:

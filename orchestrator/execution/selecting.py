@@ -76,6 +76,16 @@ class Selector:
     def must_hold_tests(self, file: str) -> bool:
         return file in self._named and not self._may_be_empty(file)
 
+    def _asked_of(self, file: str) -> list[str]:
+        return [
+            name for pattern, each in self._asked.items() if covers(pattern, file) for name in each
+        ]
+
+    def unmatched(self, entry: str, names: Sequence[str]) -> list[str]:
+        """The ids that were asked for, and that a command has not reported."""
+        wanted = set(self._asked_of(entry)) - {""}
+        return sorted(wanted.difference(*_hits(wanted, names).values()))
+
     def tests(
         self, file: str, names: Sequence[str], deselected: Sequence[str]
     ) -> tuple[list[str], list[str]]:
@@ -83,9 +93,7 @@ class Selector:
         suite, selection = self._job.suite, self._job.selection
         if suite.runner == "command":
             return list(names), []
-        asked = [
-            name for pattern, each in self._asked.items() if covers(pattern, file) for name in each
-        ]
+        asked = self._asked_of(file)
         selected, unmatched = list(names), []
         for selectors in (self._names[file], asked):
             if wanted := set(selectors) - {""}:

@@ -77,6 +77,10 @@ class Suite(Model):
             raise ValueError("`runner: command` needs `command`")
         if self.runner != "command" and self.command:
             raise ValueError("`command` needs `runner: command`")
+        if self.command and (self.select or any("::" in entry for entry in self.tests)):
+            raise ValueError(
+                "a command runs whole, so `select` and `::` in `tests` cannot narrow it"
+            )
         if self.runner != "pytest" and self.preload:
             raise ValueError("`preload` works only with the pytest runner")
         return self
