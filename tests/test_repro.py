@@ -254,3 +254,10 @@ def test_an_opinfo_failure_is_narrowed_to_its_sample_and_keeps_its_tolerance(pro
     assert (ran.code, "Reproduced" in ran.stdout) == (1, True), ran
     assert json.loads((project.path / "saved.json").read_bytes())["sample"] > 0
     assert (ran.folder / "logs/e/s.log").read_text().splitlines().count("sample") == 1
+
+
+def test_saving_onto_a_folder_says_so(project):
+    project.write("t/test_a.py", "def test_it(): assert 0")
+    project.matrix()
+    ran = project.call("repro", project.run().folder, "--no-run", "--save", "t")
+    assert (ran.code, "t is a folder" in ran.stderr) == (2, True), ran

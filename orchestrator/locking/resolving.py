@@ -159,14 +159,14 @@ class _Resolution:
             text = files.find(f"{WORKSPACE}/{cell.source_path(name)}/pyproject.toml")
             try:
                 project = parse_toml(text or "")
-            except ValueError as error:
+                needs += project.get("build-system", {}).get("requires", ["setuptools", "wheel"])
+                needs += project.get("project", {}).get("dependencies", [])
+                own.add(canonicalize_name(project.get("project", {}).get("name", name)))
+            except (ValueError, TypeError, AttributeError) as error:
                 raise SetupError(f"the pyproject.toml of {name} is not valid: {error}") from None
-            needs += project.get("build-system", {}).get("requires", ["setuptools", "wheel"])
-            needs += project.get("project", {}).get("dependencies", [])
-            own.add(canonicalize_name(project.get("project", {}).get("name", name)))
         for need in needs:
             try:
-                if canonicalize_name(Requirement(need).name) not in own:
+                if canonicalize_name(Requirement(str(need)).name) not in own:
                     wanted.add(need)
             except InvalidRequirement as error:
                 raise SetupError(f"a source's pyproject.toml is not valid: {error}") from None

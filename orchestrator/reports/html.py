@@ -6,6 +6,7 @@ The overview is written here, so it shows at once, and also where a CI server fo
 import base64
 import hashlib
 import heapq
+import os
 import re
 import time
 from collections import Counter
@@ -21,6 +22,7 @@ from orchestrator.reports import wording
 from orchestrator.reports.page_data import page_data
 from orchestrator.reports.pins import pin_rows
 from orchestrator.reports.timeline import timeline_of
+from orchestrator.system.cache import bytecode_dir
 
 _PARTS = Path(__file__).with_name("page")
 _SCRIPTS = ("elements", "address", "results", "commands", "accuracy", "list", "detail", "main")
@@ -108,9 +110,12 @@ def report_page(summary: RunSummary, evidence: Sequence[Result]) -> str:
         is_long = len(value) > _LONGEST_VALUE and not value.startswith("#")
         return wording.printable(f"{value[:_LONGEST_VALUE]}..." if is_long else value)
 
+    compiled = bytecode_dir()  # every run makes it
     jinja = Environment(
         loader=FileSystemLoader(_PARTS),
-        bytecode_cache=FileSystemBytecodeCache(pattern="orchestrate-%s.cache"),
+        bytecode_cache=FileSystemBytecodeCache(str(compiled))
+        if os.access(compiled, os.W_OK)
+        else None,
         autoescape=True,
         undefined=StrictUndefined,
         finalize=as_text,

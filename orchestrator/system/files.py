@@ -43,6 +43,8 @@ def read_text(path: Path, limit_mb: int = 5) -> str:
 
 @contextlib.contextmanager
 def replacing(path: Path, mode: str = "w") -> Iterator[IO[Any]]:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder", "Give the name of a file.")
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex[:12]}.part")
     text = {} if "b" in mode else {"encoding": "utf-8", "errors": "backslashreplace", "newline": ""}

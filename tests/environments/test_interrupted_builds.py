@@ -83,6 +83,14 @@ def test_no_step_leaves_an_environment_that_is_trusted(project, kind, repo, how)
         assert f"< {step}:" in log.read_text()
 
 
+@pytest.mark.parametrize("text", ["[project", "project = 1", "build-system.requires = 1"])
+def test_a_source_with_a_broken_pyproject_is_named(project, repo, text):
+    repo.commit({"pyproject.toml": text})
+    project.matrix({"sources": {"r": {"url": str(repo.path), "install": True}}})
+    ran = project.call("lock", "m.yaml")
+    assert (ran.code, "the pyproject.toml of r is not valid" in ran.stderr) == (3, True), ran
+
+
 @pytest.mark.parametrize(
     ("build", "said"),
     [("echo no compiler; exit 1", "no compiler"), ("true", "left no wheel in dist/")],

@@ -17,6 +17,6 @@ def read(lines: list[Line], found: Findings) -> None:
             for package in filter(None, map(_INSTALLED.fullmatch, line.failing.split())):
                 if project_named(package[1]):
                     found.package(package[1], package[2], Source.TOOL, line)
-        elif previous and (answer := _ANSWER.fullmatch(line.failing)):
-            if asked := _ASKED.search(previous.failing[-200:]):
-                found.package(asked[1], answer[1], Source.TOOL, line)
+        answer = _ANSWER.fullmatch(line.failing)
+        if answer and previous and (asked := _ASKED.search(previous.failing[-200:])):
+            found.package(asked[1], answer[1], Source.TOOL, line)
