@@ -14,7 +14,7 @@ add_sessions(Path(__file__).parent / "matrices")
 
 @nox.session
 def tests(session: nox.Session) -> None:
-    """Run the quick tests. `-- -m slow` runs those that build environments or start servers."""
+    """Run the quick tests. `-- -m slow` runs the others."""
     session.install("-e", ".[test]")
     session.run("pytest", "-n", "auto", *session.posargs)
 

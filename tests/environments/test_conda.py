@@ -69,6 +69,7 @@ def test_a_package_that_no_channel_has_is_named(project, wheels, tmp_path):
 
 
 def test_a_venv_gets_a_python_that_the_host_lacks(project, wheels, tmp_path):
+    project.use_empty_cache()
     version = "3.12" if sys.version_info[:2] != (3, 12) else "3.11"
     project.write(
         "t/test_a.py",
