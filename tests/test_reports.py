@@ -1,6 +1,7 @@
 """summary.md, JUnit, the closing lines, and the limits of report.html."""
 
 import base64
+import io
 import json
 import random
 import re
@@ -11,8 +12,9 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from orchestrator.model.attempt import Attempt
+from orchestrator.model.attempt import Attempt, Result
 from orchestrator.reports import evidence, markdown
+from orchestrator.reports.results_file import result_fields, write_results
 from orchestrator.reports.terminal import closing_lines
 from orchestrator.reports.timeline import timeline_of
 from orchestrator.reports.wording import command, group_title, one_line, printable
@@ -80,6 +82,17 @@ def test_an_address_is_not_left_for_github_to_link():
 def test_ordinary_text_is_written_as_it_is():
     plain = "[xpu] test_add[float32] is not close! torch 2.13.0+cpu"
     assert (markdown.text(plain), markdown.text("3.11")) == (plain, "3.11")
+
+
+def test_lines_that_share_their_text_keep_their_own_fields():
+    texts = [*TEXTS, '"id": null, "duration": null']
+    results = [
+        Result("e", "s", "", [Attempt("a.py", name, "skipped", number / 7, message=text)], "ok")
+        for text in texts
+        for number, name in enumerate(texts)
+    ]
+    write_results(file := io.StringIO(), results)
+    assert file.getvalue().splitlines() == [json.dumps(result_fields(each)) for each in results]
 
 
 def test_hostile_names_stay_text_in_junit(hostile, tmp_path):

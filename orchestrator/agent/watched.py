@@ -24,6 +24,8 @@ else:
 _STACK_GRACE = 0.3
 # A process that is stuck in a driver cannot be killed, and must not hold up the run.
 _KILL_GRACE = 10.0
+# Quick tests cost one wake-up for many. A worker that often waits for orders is not kept waiting.
+_NAP_FOR_EACH_TEST, _LONGEST_NAP, _SMALL_READ = 0.0005, 0.01, 16_384
 _QUIET_OUTCOMES = ("passed", "skipped")
 
 
@@ -47,6 +49,7 @@ class Watched:
         self._left_of_test: float | None = None
         self._in_test = self._timed_out = False
         self._killed_at: float | None = None
+        self._streak = 0
 
     def watch(self, within: float) -> None:
         self._within, self._deadline = within, time.monotonic() + within
@@ -112,8 +115,8 @@ class Watched:
                         self._output.add(part)
                     elif not self.ended.is_set():
                         self._handle(part)
-            if self._deadline is not None and len(chunk) < 2048:
-                time.sleep(0.002)  # quick tests then cost one wake-up for many
+            if self._deadline is not None and len(chunk) < _SMALL_READ:
+                time.sleep(min(self._streak * _NAP_FOR_EACH_TEST, _LONGEST_NAP))
         os.close(self.tree.events)
         code = self.tree.exit_code()
         self.end(describe_exit(code), code)
@@ -137,7 +140,7 @@ class Watched:
             event["at"] = round(time.time(), 3)
             self._output, self._in_test = Output(self._patterns), True
         elif kind == "finished":
-            self._in_test = False
+            self._in_test, self._streak = False, self._streak + 1
             if self._output.fallback_ops:
                 event["fallback_ops"] = list(self._output.fallback_ops)
             if event["outcome"] not in _QUIET_OUTCOMES:
@@ -148,7 +151,7 @@ class Watched:
             # Waiting for an order is not the test's time.
             is_timed = self._in_test and self._deadline is not None
             self._left_of_test = (self._deadline or now) - now if is_timed else None
-            self._deadline = None
+            self._deadline, self._streak = None, 0
         else:
             self._deadline = now + self._within
         event["process"] = self.number

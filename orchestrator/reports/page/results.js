@@ -83,8 +83,8 @@ class Results {
     if (!this.byDuration) {
       // Duration and position in one number sort natively, many times faster than by a function.
       const size = this.jobOf.length;
-      const keys = Float64Array.from(this.worstFirst).map((at) => this.column("ms", at) * size + at);
-      this.byDuration = Uint32Array.from(keys.sort().reverse().map((key) => key % size));
+      const keys = new Float64Array(this.worstFirst).map((at) => this.column("ms", at) * size + at);
+      this.byDuration = new Uint32Array(keys.sort().reverse().map((key) => key % size));
     }
     return this.byDuration;
   }
@@ -94,10 +94,10 @@ class Results {
     const notes = this.index.notes.map(([cause, text]) => `${cause ?? ""} ${text}`.toLowerCase().includes(word));
     const groups = this.index.groups.map(([title]) => title.toLowerCase().includes(word));
     const ops = this.index.opSets.map((names) => names.join(" ").toLowerCase().includes(word));
+    const inId = new RegExp(word.replace(/[^\w]/g, "\\$&"), "i");
     return (job, row) => {
-      job.tests.lowered ??= job.tests.ids.map((id) => id.toLowerCase());
       const inShared = notes[job.notes[row]] || groups[job.groups[row]] || ops[job.ops[row]];
-      return inShared || job.tests.lowered[row].includes(word);
+      return inShared || inId.test(job.tests.ids[row]);
     };
   }
 
