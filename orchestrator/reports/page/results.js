@@ -13,7 +13,7 @@ class Results {
   constructor(pieces, places) {
     const index = (this.index = pieces.at(-1));
     this.jobs = pieces.filter((piece) => piece.codes);
-    const suites = new Map(this.jobs.map((job) => [job.suite, { ids: [], lowered: null }]));
+    const suites = new Map(this.jobs.map((job) => [job.suite, { ids: [] }]));
     for (const { suite, ids } of pieces) if (ids) suites.get(suite).ids.push(...ids);
     let size = 0;
     for (const job of this.jobs) {
