@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from support.brackets import write_bracketed
 from support.project import THIS_PYTHON
 
 PASSES = "def test_it():\n    pass\n"
@@ -253,6 +254,20 @@ def test_unusual_options_work_in_a_folder_with_brackets(project, args):
     )
     project.matrix(suite={"dir": "[old]/t", "args": args})
     assert project.run().by_id("outcome") == {"test_a.py::test_it": "passed"}
+
+
+@pytest.mark.parametrize("restart", ["fork", "spawn"])
+def test_files_and_folders_may_have_brackets(project, restart):
+    expected = write_bracketed(project, "t")
+    project.matrix(suite={"restart": restart})
+    assert project.run().by_id("outcome") == expected
+
+
+def test_one_test_of_a_file_with_brackets_is_run_alone(project):
+    write_bracketed(project, "t")
+    project.matrix()
+    asked = "old[1]/test_b[2].py::test_it[x]"
+    assert project.run("--test", asked).by_id("outcome") == {asked: "passed"}
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.brackets import write_bracketed
 from support.faults import wrong_outcomes
 from support.project import FAULTS
 
@@ -49,16 +50,21 @@ def test_outcomes_do_not_depend_on_the_version(project, version, python):
     project.write("t/pytest.ini", SETTINGS)
     project.write("t/test_a.py", TESTS)
     project.write("t/conftest.py", "def pytest_unconfigure():\n    open('ended', 'w').close()")
+    bracketed = write_bracketed(project, "b")
     project.matrix(
         {"python": python, "packages": [f"pytest=={version}", *PLUGINS]},
         suites={
             "s": {"dir": "t", "tests": "test_a.py"},
+            "brackets": {"dir": "b"},
             "faults": {"dir": str(FAULTS), "timeout": 3},
         },
     )
     ran = project.run("--workers", "3")
     faults = [each for each in ran.results if each["suite"] == "faults"]
     assert (ran.code, len(faults), wrong_outcomes(faults)) == (1, 35, {}), ran
+    assert bracketed == {
+        each["id"]: each["outcome"] for each in ran.results if each["suite"] == "brackets"
+    }
     own = (each for each in ran.results if each["suite"] == "s")
     assert {each["id"].split("::")[-1]: (each["outcome"], each["verdict"]) for each in own} == {
         "test_fails": ("failed", "new"),

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import traceback
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -92,9 +93,28 @@ class Finder:
         return True
 
 
+class Detour:
+    """Reaches paths with a `[`, which pytest takes for parameters, by walking from above them."""
+
+    def __init__(self, paths: list[str]) -> None:
+        self._wanted = [Path(os.path.abspath(path)) for path in paths]
+        self.starts = [
+            os.path.dirname(path.partition("[")[0]) if "[" in path else path for path in paths
+        ]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        if any(path.is_relative_to(collection_path) for path in self._wanted):
+            return False
+        return None if any(map(collection_path.is_relative_to, self._wanted)) else True
+
+
 def _run_pytest(settings: Message, options: list[str], paths: list[str], *plugins: object) -> int:
     # Not absolute: pytest would take a `[` in a folder above for the start of parameters.
     paths = [os.path.join(os.curdir, path) for path in paths]
+    if any("[" in path for path in paths):
+        detour = Detour(paths)
+        paths, plugins = detour.starts, (*plugins, detour)
     # Output goes straight to the supervisor, which still has it after a crash.
     arguments = [*options, *paths, "--capture=no"]
     if settings["preload"]:
