@@ -301,3 +301,9 @@ def test_a_pin_that_cannot_be_meant_is_named(project, environment, said):
     project.matrix(environment)
     ran = project.call("lock", "m.yaml")
     assert (ran.code, said in ran.said, "pass/word" in ran.said) == (3, True, False), ran
+
+
+def test_an_unknown_architecture_is_named(project):
+    project.matrix()
+    ran = project.call("lock", "m.yaml", "--arch", "x86")
+    assert (ran.code, "--arch: expected x86_64 or aarch64" in ran.stderr) == (2, True), ran

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from orchestrator.cli.options import Cells, Json, LockPath, MatrixPath, Offline, print_json, say
-from orchestrator.errors import SetupError
+from orchestrator.errors import InputError, SetupError
 
 app = typer.Typer()
 
@@ -87,9 +87,12 @@ def lock(
 ) -> None:
     """Resolve every pin to versions, hashes, commits and digests, and write the lock file."""
     from orchestrator.model.backend import Os
+    from orchestrator.system.this_machine import ARCH, normal_arch
     from orchestrator.workflows.matrices import choose, lock_path, open_matrix
     from orchestrator.workflows.pinning import write_lock
 
+    if arch and normal_arch(arch) not in ("x86_64", "aarch64", ARCH):
+        raise InputError(f"--arch: expected x86_64 or aarch64, but found '{arch}'")
     opened = open_matrix(matrix)
     path = lock or lock_path(opened)
     systems: list[Os] = [each.value for each in system or ()]
