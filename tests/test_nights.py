@@ -144,6 +144,18 @@ def test_nor_does_one_whose_results_do_not_show_what_it_lacks(lab, tmp_path, rec
     assert compare(later, lab.path / "run1", (), ())[1] == []
 
 
+@pytest.mark.parametrize(("asked", "other"), [("e", "f"), ("e f", "e"), ("e", "e2")])
+def test_a_missing_shard_of_another_cell_does_not_count(lab, tmp_path, asked, other):
+    later = shutil.copytree(lab.path / "run1", tmp_path / "b")
+    results = (each | {"cell": asked} for each in read_results(later))
+    (later / "results.jsonl").write_text("".join(f"{json.dumps(each)}\n" for each in results))
+    stored = json.loads((later / "run.json").read_bytes())
+    stored["cells"] = dict.fromkeys((asked, other), stored["cells"]["e"])
+    stored["merge_gaps"] = [f"{cell}: shard 2/2 is missing" for cell in (asked, other)]
+    (later / "run.json").write_text(json.dumps(stored))
+    assert compare(later, later, [asked], ())[1] == [f"{asked}: shard 2/2 is missing"]
+
+
 def test_junit_files_have_no_suites_to_choose_from(lab):
     with pytest.raises(InputError, match="both sides are JUnit"):
         compare(lab.path / "1.xml", lab.path / "2.xml", (), ["s"])

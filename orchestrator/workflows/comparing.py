@@ -76,7 +76,10 @@ def _narrow(sides: Sequence[Side], cells: Sequence[str], suites: Sequence[str]) 
 def _gaps(side: Side, suites: Sequence[str]) -> Iterator[str]:
     """How a run can be incomplete without any line of its results saying so."""
     run = RunFolder.open(Path(side.label)).record
-    yield from (*run.merge_problems, *run.merge_gaps)
+    for fault in (*run.merge_problems, *run.merge_gaps):
+        about = {cell for cell in run.cells if fault.startswith((f"{cell}:", f"{cell} "))}
+        if not about or about & side.cells.keys():
+            yield fault
     for cell, rows in side.cells.items():
         if cell in run.problems:
             yield f"{cell} could not be set up: {first_line(run.problems[cell])}"
