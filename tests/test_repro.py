@@ -62,6 +62,31 @@ def test_the_answer_is_plain(failed, body, code, answer):
     assert (ran.code, ran.stdout.splitlines()[-1].partition(":")[0]) == (code, answer)
 
 
+@pytest.mark.parametrize("name", ["summary.md", "logs/mine.txt", "rules.yaml"])
+def test_a_users_file_in_the_out_folder_is_not_written_over(failed, name):
+    failed.write(f"again/{name}", "mine")
+    before = (failed.path / "again" / name).read_text()
+    ran = repro(failed, "run1", "--test", BAD)
+    assert (ran.code, "the run would write over again" in ran.stderr) == (2, True), ran
+    assert (failed.path / "again" / name).read_text() == before
+
+
+@pytest.mark.parametrize(
+    ("flags", "code"),
+    [(["--cell", "e", "--suite", "s"], 1), (["--cell", "other"], 2), (["--suite", "other"], 2)],
+)
+def test_a_saved_reproducer_must_be_of_the_cell_and_suite_asked_for(failed, flags, code):
+    failed.call("repro", "run1", "--test", BAD, "--save", "saved.json", "--no-run")
+    ran = repro(failed, "saved.json", *flags)
+    assert (ran.code, flags[0] in ran.stderr) == (code, code == 2), ran
+
+
+def test_a_plain_report_has_no_cells_to_choose_from(project):
+    project.write("report.md", f"{BAD} fails")
+    ran = repro(project, "report.md", "--cell", "e")
+    assert (ran.code, "report.md has neither" in ran.stderr) == (2, True), ran
+
+
 def test_a_known_failure_is_reproduced_too(project):
     project.write("t/test_a.py", TESTS)
     project.write("known.yaml", {"rules": [{"tests": BAD, "expect": "fail"}]})

@@ -16,6 +16,11 @@ from orchestrator.system.files import file_name, remove, write_text
 from orchestrator.system.secrets import redact
 from orchestrator.system.validation import load_stored
 
+_CONTENTS = (
+    *("run.json", "journal", "expectations", "baseline"),
+    *("results.jsonl", "junit", "logs", "summary.md", "report.html"),
+)
+
 
 class RunFolder:
     def __init__(self, path: Path, record: RunRecord) -> None:
@@ -74,8 +79,8 @@ class RunFolder:
             raise storage_error(self.path / "run.json", error) from None
 
     def discard(self) -> None:
-        """Makes room for another run. Its reports will replace this one's."""
-        for name in ("run.json", "journal", "expectations", "logs"):
+        """Makes room for another run."""
+        for name in _CONTENTS:
             remove(self.path / name)
 
     def jobs(self) -> list[tuple[str, str]]:
@@ -91,22 +96,25 @@ class RunFolder:
         return self.job_file("expectations", cell, suite, ".json")
 
 
-def place_for_run(out: Path | None, name: str) -> Path:
+def place_for_run(out: Path | None, name: str, *also_written: str) -> Path:
     try:
-        return _empty_folder(out) if out else _new_folder(name)
+        return _free_folder(out, also_written) if out else _new_folder(name)
     except OSError as error:
         raise InputError(
             f"{out or 'runs'}: cannot be made: {error.strerror}", "Choose another --out."
         ) from None
 
 
-def _empty_folder(path: Path) -> Path:
+def _free_folder(path: Path, also_written: tuple[str, ...]) -> Path:
     path.mkdir(parents=True, exist_ok=True)
     if (path / "run.json").exists() or (path / "journal").exists():
         raise InputError(
             f"{path} already holds a run",
             f"Choose another --out, or finish it with `orchestrate resume {path}`.",
         )
+    for name in (*_CONTENTS, *also_written):
+        if (path / name).exists():
+            raise InputError(f"the run would write over {path / name}", "Choose another --out.")
     return path
 
 

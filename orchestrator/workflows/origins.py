@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -134,12 +134,19 @@ def read_report(name: str) -> str:
     return f"{issue.get('title') or ''}\n{issue.get('body') or ''}".replace("\r\n", "\n")
 
 
-def of_report(name: str, tests: Sequence[str], flags: Overrides) -> Origin:
+def of_report(
+    name: str, tests: Sequence[str], cells: Sequence[str], suites: Sequence[str], flags: Overrides
+) -> Origin:
     """A reproducer's own file is trusted as a matrix is. Whatever else is a stranger's text."""
     text, shown = read_report(name), "standard input" if name == STANDARD_INPUT else name
     is_saved = text.lstrip().startswith("{")
     blocks = [text] if is_saved else list(blocks_in(text))
     if not blocks:
+        if cells or suites:
+            raise InputError(
+                f"--cell and --suite choose from a run or reproducers, and {shown} has neither",
+                "Leave them out.",
+            )
         from orchestrator.intake.bug_report import read_facts
 
         plan = plan_of(_with_tests(read_facts(text), tests), flags, shown)
@@ -151,10 +158,12 @@ def of_report(name: str, tests: Sequence[str], flags: Overrides) -> Origin:
             is_index_guessed=plan.is_index_guessed,
         )
     asked = list(map(normal_id, tests))
-    found = (
+    found: Iterable[Reproducer] = (
         load_stored(Reproducer, Path(shown), "a reproducer", each.encode(errors="replace"))
         for each in blocks
     )
+    if cells or suites:
+        found = _of_jobs(list(found), cells, suites)
     reproducer = next((each for each in found if all(_within(a, each.tests) for a in asked)), None)
     if reproducer is None:
         raise InputError(
@@ -167,9 +176,17 @@ def of_report(name: str, tests: Sequence[str], flags: Overrides) -> Origin:
     # A stranger can write a report that is nothing but a reproducer.
     is_piped = name == STANDARD_INPUT or name.startswith("/dev/") or not os.path.isfile(name)
     is_foreign = is_piped or name.lower().endswith(_REPORT_ENDINGS) or not is_saved
-    return Origin(
-        reproducer, is_foreign=is_foreign, assumed=assumed[: len(blocks) > 1 and not asked]
-    )
+    is_open = len(blocks) > 1 and not (asked or cells or suites)
+    return Origin(reproducer, is_foreign=is_foreign, assumed=assumed[:is_open])
+
+
+def _of_jobs(
+    found: list[Reproducer], cells: Sequence[str], suites: Sequence[str]
+) -> list[Reproducer]:
+    in_cells = chosen_names("--cell", cells, {each.cell for each in found})
+    found = [each for each in found if each.cell in in_cells]
+    in_suites = chosen_names("--suite", suites, {each.suite_name for each in found})
+    return [each for each in found if each.suite_name in in_suites]
 
 
 def _within(asked: str, tests: Sequence[str]) -> list[str]:

@@ -25,7 +25,7 @@ from orchestrator.runs.folder import RunFolder, place_for_run
 from orchestrator.system.files import write_text
 from orchestrator.system.secrets import redact
 from orchestrator.workflows.origins import Origin, chosen_results, is_run, of_report, of_results
-from orchestrator.workflows.trying import Trials, as_yaml, cell_of, refuse_misfit, with_rules
+from orchestrator.workflows.trying import RULES, Trials, as_yaml, cell_of, refuse_misfit, with_rules
 from orchestrator.workflows.vetting import Ask, Vetting
 
 
@@ -55,7 +55,9 @@ def reproduce(
             folder, chosen_results(folder, request.tests, request.cells, request.suites)
         )
     else:
-        origin = of_report(request.origin, request.tests, request.flags)
+        origin = of_report(
+            request.origin, request.tests, request.cells, request.suites, request.flags
+        )
     reproducer, assumed = _planned(origin, request, display, ask)
     if request.write_matrix:
         _write_matrix(reproducer, origin, assumed, request.write_matrix)
@@ -65,7 +67,7 @@ def reproduce(
         if request.no_run:
             out = Path(held.enter_context(tempfile.TemporaryDirectory()))
         else:
-            out = place_for_run(request.out, "repro")
+            out = place_for_run(request.out, "repro", RULES)
         matrix = origin.matrix or out.absolute() / "reproducer.yaml"
         reproducer = unpacked(reproducer, matrix)
         saved = _save(reproducer, matrix, request.save)

@@ -27,6 +27,8 @@ from orchestrator.workflows.expecting import Library
 from orchestrator.workflows.reporting import judged
 from orchestrator.workflows.running import finish, new_record
 
+RULES = "rules.yaml"
+
 
 def as_yaml(tree: object) -> str:
     return yaml.safe_dump(tree, sort_keys=False, allow_unicode=True, width=100)
@@ -104,7 +106,7 @@ class Trials:
         return answer
 
     def _once(self, reproducer: Reproducer) -> Answer:
-        cell = cell_of(with_rules(reproducer, self.out / "rules.yaml"), self.matrix)
+        cell = cell_of(with_rules(reproducer, self.out / RULES), self.matrix)
         if self._folder:
             self._folder.discard()
         record = new_record(
