@@ -180,6 +180,15 @@ def test_what_cannot_be_submitted_is_refused_before_anything_is_made(
     assert (ran.code, words in ran.stderr, (project.path / "out").exists()) == (code, True, False)
 
 
+def test_a_users_file_in_the_out_folder_is_named_before_any_job_runs(project):
+    project.write("t/test_a.py", "def test_it(): pass")
+    project.write("night/summary.md", "mine")
+    project.matrix()
+    ran = project.call("submit", "m.yaml", "--out", "night")
+    assert (ran.code, "the run would write over night" in ran.stderr) == (2, True), ran
+    assert [each.name for each in (project.path / "night").iterdir()] == ["summary.md"]
+
+
 def test_a_cache_whose_locks_other_nodes_cannot_see_is_refused():
     mounts = {"/": "rw", "/shared": "rw,localflock", "/shared/nfs": "rw,local_lock=none"}
     check_locking(Path("/shared/nfs/cache"), mounts)

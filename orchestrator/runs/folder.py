@@ -112,10 +112,14 @@ def _free_folder(path: Path, also_written: tuple[str, ...]) -> Path:
             f"{path} already holds a run",
             f"Choose another --out, or finish it with `orchestrate resume {path}`.",
         )
+    refuse_writing_over(path, *also_written)
+    return path
+
+
+def refuse_writing_over(path: Path, *also_written: str) -> None:
     for name in (*_CONTENTS, *also_written):
         if (path / name).exists():
             raise InputError(f"the run would write over {path / name}", "Choose another --out.")
-    return path
 
 
 def _new_folder(matrix: str) -> Path:

@@ -14,7 +14,7 @@ from orchestrator.model.cell import Cell
 from orchestrator.reports.progress import PERIOD_SECONDS, Display
 from orchestrator.reports.wording import command, counted, duration
 from orchestrator.runs.finding import run_folders
-from orchestrator.runs.folder import RunFolder
+from orchestrator.runs.folder import RunFolder, refuse_writing_over
 from orchestrator.runs.splicing import AttemptCounter, skim
 from orchestrator.system import stopping, this_machine
 from orchestrator.system.cache import try_lock
@@ -48,6 +48,7 @@ def submit_matrix(request: RunRequest, shards: int, restarts: int, display: Disp
             f"{out} already holds a run",
             f"Choose another --out, or go on with `{_going_on(out)}`.",
         )
+    refuse_writing_over(out)  # now, and not when the jobs have ended and are merged
     slurm.check_available()
     if (lock := request.lock) is None:
         lock, offline = out / "plan.lock", request.options.offline
