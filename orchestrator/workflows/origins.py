@@ -172,12 +172,13 @@ def of_report(
     if asked and not reproducer.in_order:
         chosen = dict.fromkeys(test for each in asked for test in _within(each, reproducer.tests))
         reproducer = reproducer.model_copy(update={"tests": list(chosen)})
-    assumed = [f"of its {len(blocks)} reproducers the first is meant; --test chooses another"]
+    assumed = []
+    if len(blocks) > 1 and not (asked or cells or suites):
+        assumed = [f"of its {len(blocks)} reproducers the first is meant; --test chooses another"]
     # A stranger can write a report that is nothing but a reproducer.
     is_piped = name == STANDARD_INPUT or name.startswith("/dev/") or not os.path.isfile(name)
     is_foreign = is_piped or name.lower().endswith(_REPORT_ENDINGS) or not is_saved
-    is_open = len(blocks) > 1 and not (asked or cells or suites)
-    return Origin(reproducer, is_foreign=is_foreign, assumed=assumed[:is_open])
+    return Origin(reproducer, is_foreign=is_foreign, assumed=assumed)
 
 
 def _of_jobs(
