@@ -16,11 +16,11 @@ from orchestrator.model.base import digest
 from orchestrator.model.job import Selection
 from orchestrator.model.lock import Lock, Package, Platform
 from orchestrator.model.run import RunOptions
+from orchestrator.pipeline.matrices import open_matrix
+from orchestrator.pipeline.runs import new_record
+from orchestrator.pipeline.shard_durations import ShardDurations, share_of
 from orchestrator.runs.folder import RunFolder
 from orchestrator.runs.journal import JournalWriter
-from orchestrator.workflows.matrices import open_matrix
-from orchestrator.workflows.running import new_record
-from orchestrator.workflows.sharding import Durations, share_of
 
 TESTS, FILES, SHARDS, NIGHTS = 280_000, 60, 8, 100
 LOAD_SECONDS = 8
@@ -54,7 +54,7 @@ def write_run(
     suite: Suite,
     night: int,
     shard: tuple[int, int] | None = None,
-    durations: Durations | None = None,
+    durations: ShardDurations | None = None,
 ) -> float:
     """Returns the time that its files and tests take. One test in a hundred fails."""
     matrix = open_matrix(
@@ -80,7 +80,12 @@ def write_run(
         clock += LOAD_SECONDS
         for name in names:
             attempt = Attempt(
-                file, name, "passed", suite[file][name], round(2e9 + clock, 3), process
+                file,
+                name,
+                "passed",
+                duration=suite[file][name],
+                started=round(2e9 + clock, 3),
+                process=process,
             )
             if (luck := rng.random()) < 0.01:
                 attempt.outcome, attempt.message = "failed", MESSAGE.format(rng.randint(1, 400))
@@ -129,7 +134,7 @@ def measure(scratch: Path) -> list[Row]:
         )
 
     write_run(scratch / "night0", suite, 0)
-    durations, rows = Durations(scratch / "night0", SHARDS), []
+    durations, rows = ShardDurations(scratch / "night0", SHARDS), []
     drifted = {
         file: {name: round(time * rng.uniform(0.7, 1.3), 4) for name, time in tests.items()}
         for file, tests in suite.items()

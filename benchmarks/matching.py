@@ -5,10 +5,10 @@ import random
 import time
 from pathlib import Path
 
+from orchestrator.commands.triage import triage_log
 from orchestrator.model.expectations import ExpectationSource
-from orchestrator.verdicts.matching import Matcher
-from orchestrator.verdicts.reading import read_source
-from orchestrator.workflows.triaging import triage_log
+from orchestrator.verdicts.list_reader import read_source
+from orchestrator.verdicts.matcher import Matcher
 
 Test = tuple[str, str, str]
 Row = tuple[str, str, str, bool]

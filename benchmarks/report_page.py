@@ -79,11 +79,11 @@ def _attempts(cell: str, suite: str, failing: float, clocks: list[float]) -> Ite
             f"test_{suite}_{CELLS.index(cell)}{file:02}_xpu.py",
             f"TestCommonXPU::test_{check}_{op}_v{variant}_xpu_{dtype}",
             "passed",
-            round(chance.lognormvariate(-3, 1.5), 4),
-            clocks[device],
-            process,
-            device,
-            str(device),
+            duration=round(chance.lognormvariate(-3, 1.5), 4),
+            started=clocks[device],
+            process=process,
+            worker=device,
+            device=str(device),
         )
         clocks[device] += attempt.duration
         if (luck := chance.random()) < failing:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from typer.main import get_command
 
-from orchestrator.cli.main import app
+from orchestrator.main import build_app
 from orchestrator.matrix.schema import EnvironmentEntry, MatrixFile
 from orchestrator.model.expectations import RulesFile
 from orchestrator.reproduce import ecosystem
@@ -49,7 +49,7 @@ def keys_of(model):
 
 def commands(group=None, prefix=""):
     text = ""
-    for name, command in (group or get_command(app)).commands.items():
+    for name, command in (group or get_command(build_app())).commands.items():
         if command.params or not hasattr(command, "commands"):
             rows = []
             for each in command.params:

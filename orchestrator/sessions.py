@@ -9,7 +9,7 @@ from pathlib import Path
 import nox
 
 from orchestrator.errors import InputError
-from orchestrator.workflows.matrices import open_matrix
+from orchestrator.pipeline.matrices import open_matrix
 
 __all__ = ["add_sessions"]
 

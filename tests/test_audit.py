@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from orchestrator.verdicts.entries import Flaw
-from orchestrator.verdicts.pruning import pruned
-from orchestrator.verdicts.spelling import Speller
+from orchestrator.verdicts.list_patch import pruned
+from orchestrator.verdicts.speller import Speller
 from support.judging import read
 from support.project import THIS_PYTHON
 

@@ -5,9 +5,9 @@ import sys
 
 import pytest
 
+from orchestrator.commands.bisect.search import narrow
 from orchestrator.runs.folder import RunFolder
 from orchestrator.verdicts.judge import load_snapshot
-from orchestrator.workflows.bisecting.search import narrow
 from support.packages import Repo, make_wheel, write_index
 from support.project import THIS_PYTHON, wait_until
 

@@ -10,10 +10,10 @@ import pytest
 from orchestrator.errors import InputError
 from orchestrator.intake.ci_log import suspect_lines
 from orchestrator.model.attempt import Attempt
-from orchestrator.verdicts.clues import Clues, clues_of
 from orchestrator.verdicts.mismatch import mismatch_in, passing_tolerance
+from orchestrator.verdicts.regex_prefilter import RegexPrefilter, required_words
 from orchestrator.verdicts.signatures import headline, normalised
-from orchestrator.verdicts.triage import MAX_PROBLEMS, clues_in_logs, problems_in
+from orchestrator.verdicts.triage import MAX_PROBLEMS, log_prefilter, problems_in
 from support.judging import CLASSIFIER
 
 SAMPLES = Path(__file__).with_name("samples") / "failures.jsonl"
@@ -100,11 +100,11 @@ def test_clues_never_rule_out_a_pattern_that_matches():
         r"(?:Not)?Impl\w{0,3}",
         r"(?!z)(XPU){1,2} ",
     ]
-    clues = Clues(patterns)
+    clues = RegexPrefilter(patterns)
     for _, message in MESSAGES:
         matching = {at for at, pattern in enumerate(patterns) if re.search(pattern, message)}
         assert matching <= set(clues.candidates(message))
-    assert all(min(map(len, clues_of(pattern))) >= 3 for _, pattern in CLASSIFIER.patterns)
+    assert all(min(map(len, required_words(pattern))) >= 3 for _, pattern in CLASSIFIER.patterns)
 
 
 @pytest.mark.parametrize(
@@ -221,7 +221,7 @@ FOUND = [
 
 
 def triaged(content):
-    lines = suspect_lines(io.BytesIO(content), "log", clues_in_logs(CLASSIFIER))
+    lines = suspect_lines(io.BytesIO(content), "log", log_prefilter(CLASSIFIER))
     return problems_in(lines, CLASSIFIER)
 
 

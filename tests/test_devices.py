@@ -5,10 +5,10 @@ import sys
 
 import pytest
 
-from orchestrator.hardware.host import Inspector, bare_host, usable_cores
+from orchestrator.hardware.host import HostProbe, bare_host, usable_cores
 from orchestrator.model.drivers import driver_fits
+from orchestrator.pipeline.matrices import open_matrix
 from orchestrator.system import this_machine
-from orchestrator.workflows.matrices import open_matrix
 from support.project import THIS_PYTHON
 
 TOY = {"toy": {"mask": "TOY_MASK", "devices": ["./list-cards"], "driver": ["echo", "1.2.3"]}}
@@ -207,7 +207,7 @@ def test_probes_read_the_vendors_output(
     for name, output in programs.items():
         project.write(f"bin/{name}", f"#!{sys.executable}\nprint({output!r})", executable=True)
     monkeypatch.setattr(os, "environ", {"PATH": str(project.path / "bin"), **masks})
-    host, mismatches = Inspector().inspect(
+    host, mismatches = HostProbe().inspect(
         open_matrix(project.matrix({"backend": backend})).cells[0]
     )
     assert ({device.id: device.name for device in host.devices}, host.driver) == (devices, driver)
@@ -226,7 +226,7 @@ def test_on_windows_only_intels_video_controllers_count(project, monkeypatch):
     bare_host()  # it is remembered, and must not be made for Windows
     monkeypatch.setattr(os, "environ", {"PATH": str(project.path / "bin")})
     monkeypatch.setattr(this_machine, "OS", "windows")
-    host, mismatches = Inspector().inspect(cell)
+    host, mismatches = HostProbe().inspect(cell)
     assert (host.facts()["device"], host.driver, mismatches) == (
         "Intel(R) Arc(TM) B580 Graphics",
         ["32.0.101.6881"],

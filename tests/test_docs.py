@@ -8,9 +8,9 @@ import pytest
 import yaml
 from typer.main import get_command
 
-from orchestrator.cli.main import app
 from orchestrator.hardware.backends import built_in_backends
-from orchestrator.matrix.loading import load_matrix
+from orchestrator.main import build_app
+from orchestrator.matrix.loader import load_matrix
 from orchestrator.model.expectations import RulesFile
 from orchestrator.system.validation import validate
 from orchestrator.system.yaml_tree import load_yaml
@@ -65,7 +65,7 @@ def test_each_example_is_a_matrix_or_a_file_of_rules(text, tmp_path):
 
 
 def check_command_line(line):
-    words, command = shlex.split(line, comments=True), get_command(app)
+    words, command = shlex.split(line, comments=True), get_command(build_app())
     while words and words[0] in getattr(command, "commands", {}):
         command = command.commands[words.pop(0)]
     command.make_context("orchestrate", words)
@@ -78,7 +78,7 @@ def test_each_command_line_is_understood(text):
 
 
 @pytest.mark.parametrize(
-    "command", list(commands(get_command(app))), ids=lambda each: each.name or ""
+    "command", list(commands(get_command(build_app()))), ids=lambda each: each.name or ""
 )
 def test_each_help_has_an_example_that_is_understood(command):
     check_command_line(re.search(r"orchestrate ([^>]*)", command.epilog)[1])

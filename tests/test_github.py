@@ -10,7 +10,7 @@ import pytest
 
 from orchestrator.errors import SetupError
 from orchestrator.model.expectations import ExpectationSource
-from orchestrator.verdicts.reading import read_source
+from orchestrator.verdicts.list_reader import read_source
 from support.servers import serving
 
 SOURCE = {"github": "o/r", "labels": ["skipped", "skipped_bmg"]}

@@ -6,8 +6,8 @@ import yaml
 
 from orchestrator.errors import InputError
 from orchestrator.matrix.schema import matrix_schema
+from orchestrator.pipeline.matrices import choose, open_matrix
 from orchestrator.system.files import file_name
-from orchestrator.workflows.matrices import choose, open_matrix
 from support.project import ROOT
 
 SUITES = "suites: {s: {dir: t}}\n"

@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 
 from orchestrator.errors import InputError
-from orchestrator.fleet.plan import Plan, read_plan
+from orchestrator.fleet.plan import CiPlan, read_plan
+from orchestrator.pipeline.baseline import keep_baseline
+from orchestrator.pipeline.merge import merge_runs
+from orchestrator.pipeline.result_sets import read_result_set
 from orchestrator.runs.folder import RunFolder
 from orchestrator.system.files import write_text
-from orchestrator.workflows.baseline import keep_baseline
-from orchestrator.workflows.comparing import read_side
-from orchestrator.workflows.merging import merge_runs
 from support.packages import make_wheel
 from support.project import THIS_PYTHON, Project, read_results
 
@@ -201,9 +201,9 @@ def test_a_shard_that_is_unlike_the_others(shards, change, words):
 
 def test_shards_of_another_plan(lab, shards):
     jobs = json.loads((lab.path / "plan.json").read_text())["include"]
-    other_lock = Plan(include=[job | {"pins": "other"} for job in jobs])
+    other_lock = CiPlan(include=[job | {"pins": "other"} for job in jobs])
     assert "(shards/b2) did not run with the plan's lock" in refusal(plan=other_lock)
-    more_shards = Plan(include=[job | {"shard": "1/3"} for job in jobs])
+    more_shards = CiPlan(include=[job | {"shard": "1/3"} for job in jobs])
     assert "it was run in 2 shards, and the plan has 3" in refusal(plan=more_shards)
 
 
@@ -234,7 +234,7 @@ def test_a_shard_that_was_split_by_other_durations(lab, shards):
 
 def test_what_only_one_shard_was_judged_by_is_noted(shards):
     odd = RunFolder.open(shards / "a2")
-    keep_baseline(odd, read_side(shards / "a1"))
+    keep_baseline(odd, read_result_set(shards / "a1"))
     write_text(odd.expectations("e+X=a", "s"), '{"entries": [], "causes": []}')
     merged = merge_runs([shards], None)
     notes = "\n".join(merged.summary.notes)

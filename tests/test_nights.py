@@ -8,10 +8,11 @@ from pathlib import Path
 
 import pytest
 
+from orchestrator.commands.compare import compare_paths
+from orchestrator.commands.history import HistoryQuery, index_path
 from orchestrator.errors import InputError
+from orchestrator.pipeline.result_sets import read_result_set
 from orchestrator.verdicts.junit_ids import CaseFinder
-from orchestrator.workflows.comparing import compare, read_side
-from orchestrator.workflows.history import History, index_path
 from support.project import THIS_PYTHON, Project, read_results
 
 SUITE = """
@@ -71,7 +72,7 @@ def lab(tmp_path_factory, shared_cache):
 
 
 def changes(before, after):
-    return {(each.kind, short(each.id)) for each in compare(before, after, (), ())[0].changes}
+    return {(each.kind, short(each.id)) for each in compare_paths(before, after, (), ())[0].changes}
 
 
 def copy_run(source, target, night=0, **by_name):
@@ -141,7 +142,7 @@ def test_nor_does_one_whose_results_do_not_show_what_it_lacks(lab, tmp_path, rec
     (later / "run.json").write_text(json.dumps(stored | record))
     ran = lab.call("compare", "run1", later)
     assert (ran.code, f"Incomplete:\n  - {gap}\n" in ran.stdout) == (3, True), ran
-    assert compare(later, lab.path / "run1", (), ())[1] == []
+    assert compare_paths(later, lab.path / "run1", (), ())[1] == []
 
 
 @pytest.mark.parametrize(("asked", "other"), [("e", "f"), ("e f", "e"), ("e", "e2")])
@@ -153,12 +154,12 @@ def test_a_missing_shard_of_another_cell_does_not_count(lab, tmp_path, asked, ot
     stored["cells"] = dict.fromkeys((asked, other), stored["cells"]["e"])
     stored["merge_gaps"] = [f"{cell}: shard 2/2 is missing" for cell in (asked, other)]
     (later / "run.json").write_text(json.dumps(stored))
-    assert compare(later, later, [asked], ())[1] == [f"{asked}: shard 2/2 is missing"]
+    assert compare_paths(later, later, [asked], ())[1] == [f"{asked}: shard 2/2 is missing"]
 
 
 def test_junit_files_have_no_suites_to_choose_from(lab):
     with pytest.raises(InputError, match="both sides are JUnit"):
-        compare(lab.path / "1.xml", lab.path / "2.xml", (), ["s"])
+        compare_paths(lab.path / "1.xml", lab.path / "2.xml", (), ["s"])
 
 
 def junit(*cases):
@@ -179,7 +180,7 @@ def junit(*cases):
 def test_a_case_that_junit_files_list_twice(tmp_path, files, outcome):
     for number, text in enumerate(files):
         (tmp_path / f"{number}.xml").write_text(text)
-    assert read_side(tmp_path).cells[""]["", "A::test"].outcome == outcome
+    assert read_result_set(tmp_path).cells[""]["", "A::test"].outcome == outcome
 
 
 @pytest.mark.parametrize(
@@ -194,7 +195,7 @@ def test_a_case_that_junit_files_list_twice(tmp_path, files, outcome):
 def test_a_side_that_cannot_be_read(tmp_path, text, words):
     (path := tmp_path / "side.xml").write_text(text)
     with pytest.raises(InputError, match=words):
-        read_side(path)
+        read_result_set(path)
 
 
 @pytest.mark.parametrize(
@@ -262,7 +263,7 @@ def nights(lab, tmp_path, monkeypatch):
 
 def history(folder, said=None, rebuild=False):
     said = [] if said is None else said
-    return History([folder], (), (), rebuild, lambda _, text: said.append(text))
+    return HistoryQuery([folder], (), (), rebuild, lambda _, text: said.append(text))
 
 
 def outcomes(folder, said=None, rebuild=False):

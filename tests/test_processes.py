@@ -7,7 +7,7 @@ import pytest
 
 from orchestrator.agent import frames
 from orchestrator.agent.compile_ahead import loaded_by
-from orchestrator.execution.backlog import Backlog, FileWork
+from orchestrator.execution.work_queue import FileWork, WorkQueue
 from orchestrator.model.job import FileTimes
 
 LOGS_IMPORT = "open('imports', 'a').write(__name__ + ' ')\n"
@@ -112,15 +112,15 @@ def test_a_spare_starts_while_a_core_is_idle(project):
 
 
 def test_the_longest_files_and_tests_go_first():
-    backlog = Backlog()
+    queue = WorkQueue()
     times = {
         "short": FileTimes(total=1, count=9),
         "long": FileTimes(total=60, count=4, slow={"c": 20, "d": 39}),
     }
-    backlog.add({"short": 9, "long": 1, "unknown": 1}, times, longest_first=True)
+    queue.add({"short": 9, "long": 1, "unknown": 1}, times, longest_first=True)
     order = []
-    while work := backlog.next_file(load_together=False, now=0):
-        backlog.begin(work)
+    while work := queue.next_file(load_together=False, now=0):
+        queue.begin(work)
         order.append(work)
     assert [work.file for work in order] == ["unknown", "long", "short"]
     order[1].load("abcd", longest_first=True)

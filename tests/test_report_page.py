@@ -10,9 +10,10 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from orchestrator.model.attempt import Attempt, Cause
+from orchestrator.pipeline.report_writer import write_reports
 from orchestrator.reports import evidence
-from orchestrator.reports.wording import command, printable
-from orchestrator.workflows.reporting import write_reports
+from orchestrator.system.command_text import command
+from orchestrator.system.text import printable
 from support.eventful import CELLS, eventful_run
 from support.hostile import CELL, TEXTS, hostile_run
 from support.journals import write_run

@@ -13,13 +13,16 @@ import pytest
 from markdown_it import MarkdownIt
 
 from orchestrator.model.attempt import Attempt, Result
+from orchestrator.pipeline.report_writer import write_reports
+from orchestrator.pipeline.summary import summarise
 from orchestrator.reports import evidence, markdown
+from orchestrator.reports.phrases import group_title
 from orchestrator.reports.results_file import result_fields, write_results
 from orchestrator.reports.terminal import closing_lines
 from orchestrator.reports.timeline import timeline_of
-from orchestrator.reports.wording import command, group_title, one_line, printable
 from orchestrator.runs.folder import RunFolder
-from orchestrator.workflows.reporting import summarise, write_reports
+from orchestrator.system.command_text import command
+from orchestrator.system.text import one_line, printable
 from support.hostile import CELL, TEXTS, hostile_run
 from support.journals import STARTED, write_run
 from support.project import read_results
@@ -87,7 +90,13 @@ def test_ordinary_text_is_written_as_it_is():
 def test_lines_that_share_their_text_keep_their_own_fields():
     texts = [*TEXTS, '"id": null, "duration": null']
     results = [
-        Result("e", "s", "", [Attempt("a.py", name, "skipped", number / 7, message=text)], "ok")
+        Result(
+            "e",
+            "s",
+            "",
+            [Attempt("a.py", name, "skipped", duration=number / 7, message=text)],
+            "ok",
+        )
         for text in texts
         for number, name in enumerate(texts)
     ]
@@ -136,7 +145,7 @@ def test_quoting_for_cmd(word, quoted):
 
 def test_junit_is_red_exactly_where_the_run_is(tmp_path):
     attempts = [
-        Attempt("a.py", "A::test_passes", "passed", 0.25),
+        Attempt("a.py", "A::test_passes", "passed", duration=0.25),
         failed("test_fails", "no"),
         failed("test_flaky", "once"),
         Attempt("a.py", "test_flaky", "passed"),
@@ -237,7 +246,16 @@ def test_a_run_in_which_nothing_started_has_a_page(tmp_path):
 
 
 def process(number, start, seconds, outcome="passed", device="0"):
-    return Attempt("a.py", f"test_{number}", outcome, seconds, STARTED + start, number, 0, device)
+    return Attempt(
+        "a.py",
+        f"test_{number}",
+        outcome,
+        duration=seconds,
+        started=STARTED + start,
+        process=number,
+        worker=0,
+        device=device,
+    )
 
 
 def timeline(tmp_path, *attempts):

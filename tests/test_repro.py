@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from orchestrator.reproduce.narrowing import shortest
+from orchestrator.reproduce.order_dependence import shortest
 from support.packages import make_wheel
 from support.project import THIS_PYTHON, TORCH, Project
 

@@ -13,12 +13,12 @@ import yaml
 from orchestrator.errors import InputError
 from orchestrator.intake.bug_report import read_facts
 from orchestrator.model.reproducer import Reproducer
-from orchestrator.reproduce.consent import concerns
-from orchestrator.reproduce.embedding import as_block, blocks_in
-from orchestrator.reproduce.planning import plan_of
-from orchestrator.reproduce.retargeting import Overrides, retargeted
+from orchestrator.pipeline.repro_runner import cell_of
+from orchestrator.reproduce.from_report import plan_of
+from orchestrator.reproduce.issue_block import as_block, blocks_in
+from orchestrator.reproduce.overrides import Overrides, retargeted
+from orchestrator.reproduce.trust import concerns
 from orchestrator.system.validation import validate
-from orchestrator.workflows.trying import cell_of
 from support.packages import Repo, make_wheel
 from support.project import ROOT
 from support.servers import file_server

@@ -10,9 +10,9 @@ import pytest
 
 from orchestrator.model.attempt import Attempt
 from orchestrator.model.job import FileRecord
+from orchestrator.pipeline.summary import summarise
 from orchestrator.runs.folder import RunFolder
 from orchestrator.runs.journal import JournalWriter, read_journal
-from orchestrator.workflows.reporting import summarise
 from support.faults import processes_with
 from support.project import THIS_PYTHON, absent, wait_until
 

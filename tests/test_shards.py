@@ -33,7 +33,9 @@ def random_suite(seed):
 def journal_of(suite):
     files = {}
     for file, (load, tests) in suite.items():
-        attempts = {name: [Attempt(file, name, "passed", time)] for name, time in tests.items()}
+        attempts = {
+            name: [Attempt(file, name, "passed", duration=time)] for name, time in tests.items()
+        }
         files[file] = FileRecord(list(tests), file, load, attempts=attempts)
     return JobRecord(files)
 

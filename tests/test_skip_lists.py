@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from orchestrator.errors import InputError
-from orchestrator.verdicts.matching import Matcher
+from orchestrator.verdicts.matcher import Matcher
 from orchestrator.verdicts.substrings import Substrings
 from support.judging import matched, read
 

@@ -6,10 +6,10 @@ import pytest
 
 from orchestrator.model.expectations import When
 from orchestrator.model.lock import Package
+from orchestrator.pipeline.summary import summarise
 from orchestrator.runs.folder import RunFolder
 from orchestrator.verdicts.conditions import Conditions
-from orchestrator.verdicts.entries import Entry
-from orchestrator.workflows.reporting import summarise
+from orchestrator.verdicts.entries import Expectation
 from support.project import THIS_PYTHON, Project
 
 TESTS = """
@@ -123,7 +123,7 @@ def test_a_rule_applies_where_all_its_conditions_hold(judged, when, holds):
 def test_a_disabled_test_without_a_known_platform_is_disabled_everywhere(
     judged, platforms, applies
 ):
-    entry = Entry("disabled", "test_a", "a.json", 1, "skip", platforms=platforms)
+    entry = Expectation("disabled", "test_a", "a.json", 1, "skip", platforms=platforms)
     assert bool(conditions_on_windows(judged).applicable([entry])) == applies
 
 

@@ -11,7 +11,7 @@ import sys
 from time import perf_counter
 
 from . import selection
-from .exits import describe_exit, is_crash
+from .exit_status import describe_exit, is_crash
 from .frames import Message
 from .worker import Worker
 

@@ -12,7 +12,7 @@ from itertools import takewhile
 from time import perf_counter
 
 from . import selection
-from .exits import describe_exit
+from .exit_status import describe_exit
 from .frames import Message
 from .worker import Worker
 

@@ -16,7 +16,7 @@ import pytest
 from .devices import sees_device
 from .frames import Message
 from .pytest_outcome import clipped, collection_problem, outcome
-from .tolerances import Loosener
+from .tolerances import ToleranceOverride
 from .worker import Worker
 
 # A batch that turns out slow goes back, so that idle workers can share it.
@@ -40,7 +40,7 @@ class FileSession:
         self._reports: list[pytest.TestReport] = []
         self._expected_error = ""
         self._warned: set[str] = set()
-        self._loosener = Loosener()
+        self._loosener = ToleranceOverride()
         self.reported = False
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:

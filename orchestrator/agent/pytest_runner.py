@@ -14,11 +14,11 @@ from . import selection
 from .frames import Message
 from .pytest_loop import FileSession
 from .pytest_outcome import collection_problem
-from .pytest_session import Postponement, finish
+from .pytest_session import DeferredSession, finish
 from .worker import Worker, importing
 
 
-class Options:
+class OptionOverrides:
     """Turns off the settings that would take scheduling or reporting out of our hands."""
 
     def __init__(self, settings: Message, paths: list[str]) -> None:
@@ -64,7 +64,7 @@ class _Mute:
         return getattr(self._reporter, name)
 
 
-class Finder:
+class FileFinder:
     """Lets pytest walk folders by the suite's own settings, and imports no test file."""
 
     def __init__(self, directory: str) -> None:
@@ -93,7 +93,7 @@ class Finder:
         return True
 
 
-class Detour:
+class BracketPaths:
     """Reaches paths with a `[`, which pytest takes for parameters, by walking from above them."""
 
     def __init__(self, paths: list[str]) -> None:
@@ -113,7 +113,7 @@ def _run_pytest(settings: Message, options: list[str], paths: list[str], *plugin
     # Not absolute: pytest would take a `[` in a folder above for the start of parameters.
     paths = [os.path.join(os.curdir, path) for path in paths]
     if any("[" in path for path in paths):
-        detour = Detour(paths)
+        detour = BracketPaths(paths)
         paths, plugins = detour.starts, (*plugins, detour)
     # Output goes straight to the supervisor, which still has it after a crash.
     arguments = [*options, *paths, "--capture=no"]
@@ -121,7 +121,7 @@ def _run_pytest(settings: Message, options: list[str], paths: list[str], *plugin
         arguments += ["-W", "ignore::pytest.PytestAssertRewriteWarning"]
     sys.argv[:] = ["pytest", *arguments]
     try:
-        return pytest.main(arguments, plugins=[Options(settings, paths), *plugins])
+        return pytest.main(arguments, plugins=[OptionOverrides(settings, paths), *plugins])
     except (Exception, pytest.skip.Exception, pytest.fail.Exception):  # from a plugin or conftest
         traceback.print_exc()
         return pytest.ExitCode.INTERNAL_ERROR
@@ -130,7 +130,7 @@ def _run_pytest(settings: Message, options: list[str], paths: list[str], *plugin
 def _find(worker: Worker, order: Message) -> None:
     found = {entry: selection.expand(entry) for entry in order["entries"]}
     folders = [path for paths in found.values() for path in paths if os.path.isdir(path)]
-    finder = Finder(os.getcwd())
+    finder = FileFinder(os.getcwd())
     if folders or not found:
         code = _run_pytest(worker.settings, order["args"], folders, finder)
         if not finder.walked:
@@ -170,7 +170,7 @@ def main() -> None:
         _find(worker, order)
     elif order["order"] == "load":
         worker.watchdog.arm(order["within"])
-        file, postponement = FileSession(worker, order, importing()), Postponement()
+        file, postponement = FileSession(worker, order, importing()), DeferredSession()
         code = _run_pytest(worker.settings, order["args"], [order["file"]], file, postponement)
         if session := postponement.resumed():
             session.config.hook.pytest_runtestloop(session=session)

@@ -14,7 +14,7 @@ import pytest
 _POSTPONED = ("pytest_runtestloop", "pytest_sessionfinish")
 
 
-class Postponement:
+class DeferredSession:
     def __init__(self) -> None:
         self._session: pytest.Session | None = None
 

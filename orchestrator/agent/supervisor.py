@@ -17,7 +17,7 @@ import time
 from queue import SimpleQueue
 
 from .frames import Message
-from .watched import Watched
+from .worker_handle import WorkerHandle
 
 _MAIN = os.path.join(os.path.dirname(__file__), "main.py")
 _TICK = 0.05
@@ -31,7 +31,7 @@ class Supervisor:
         self._temporary = os.path.join(self._scratch, "tmp")
         os.mkdir(self._pipes)
         os.mkdir(self._temporary)
-        self._workers: dict[int, Watched] = {}
+        self._workers: dict[int, WorkerHandle] = {}
         # Unbounded, so that a busy orchestrator never makes a test look slow.
         self._events: SimpleQueue[Message] = SimpleQueue()
 
@@ -48,7 +48,7 @@ class Supervisor:
     def _obey(self, order: Message) -> None:
         kind, number = order["order"], order["process"]
         if kind in ("spawn", "fork"):
-            worker = Watched(number, self._pipes, self._events.put, order["watch"])
+            worker = WorkerHandle(number, self._pipes, self._events.put, order["watch"])
             (self._spawn if kind == "spawn" else self._fork)(worker, order)
             self._workers[number] = worker
         elif target := self._workers.get(number):
@@ -57,7 +57,7 @@ class Supervisor:
             else:
                 target.send(order)
 
-    def _spawn(self, worker: Watched, order: Message) -> None:
+    def _spawn(self, worker: WorkerHandle, order: Message) -> None:
         argv = [order["python"], _MAIN, order["program"]]
         try:
             worker.tree.spawn(argv, order["variables"], order["directory"])
@@ -66,7 +66,7 @@ class Supervisor:
         worker.watch(order["within"])
         worker.send({**order["settings"], "address": worker.address, "scratch": self._temporary})
 
-    def _fork(self, worker: Watched, order: Message) -> None:
+    def _fork(self, worker: WorkerHandle, order: Message) -> None:
         worker.parent = self._workers.get(order["parent"])
         worker.watch(order["within"])
         if worker.parent is None:
@@ -80,7 +80,7 @@ class Supervisor:
             for worker in list(self._workers.values()):
                 if worker.ended.is_set():
                     del self._workers[worker.number]
-                elif worker.parent and worker.parent.ended.is_set() and not worker.is_kept:
+                elif worker.parent and worker.parent.ended.is_set() and not worker.is_adopted:
                     worker.end("lost its parent")
                 else:
                     worker.check(time.monotonic())
@@ -101,15 +101,15 @@ class Supervisor:
             worker.ended.wait()
         shutil.rmtree(self._scratch, ignore_errors=True)
         if sys.platform != "win32":
-            from .keeper import end_orphans
+            from .subreaper import end_orphans
 
             end_orphans()
 
 
 def main() -> None:
     if sys.platform != "win32":
-        from .keeper import adopt_orphans
+        from .subreaper import adopt_orphans
 
-        adopt_orphans()  # for the leftovers of a test that kills its keeper
+        adopt_orphans()  # for the leftovers of a test that kills its subreaper
     Supervisor().serve()
     os._exit(0)

@@ -14,7 +14,7 @@ import pytest
 _ATTRIBUTES = {"atol": "precision", "rtol": "rel_tol"}
 
 
-class Loosener:
+class ToleranceOverride:
     def __init__(self) -> None:
         self._wanted: dict[str, float] | None = None
         self.applied: dict[str, float] | None = None

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from time import monotonic
 from typing import NoReturn
 
-from . import forking
+from . import fork_safety
 from .channel import Channel
 from .frames import Message
 
@@ -60,9 +60,9 @@ class Worker:
         with open(os.devnull, "rb") as nothing:
             os.dup2(nothing.fileno(), 0)
         if sys.platform != "win32":
-            from .keeper import continue_under_keeper
+            from .subreaper import continue_under_subreaper
 
-            continue_under_keeper(self.channel)
+            continue_under_subreaper(self.channel)
         self._open_streams()
         self.watchdog = Watchdog(self)
         self.forks = 0
@@ -101,22 +101,22 @@ class Worker:
         self.watchdog.disarm()
         if self.settings["restart"] == "spawn":
             return "restart: spawn"
-        obstacle = forking.obstacle()
+        obstacle = fork_safety.obstacle()
         return None if self.settings["restart"] == "fork" and sys.platform == "linux" else obstacle
 
     def _fork(self, address: Message) -> bool:
         assert sys.platform != "win32"
-        from .keeper import continue_under_keeper
+        from .subreaper import continue_under_subreaper
 
         # Python reseeds `random` in a child, which would undo a seed set at import.
         random = sys.modules.get("random")
         state = random.getstate() if random else None
-        if forking.fork():
+        if fork_safety.fork():
             return False
         successor = Channel(address)
         self.channel.hand_over(successor)
         self.channel = successor
-        continue_under_keeper(successor)
+        continue_under_subreaper(successor)
         if random:
             random.setstate(state)
         # What the parent registered is the parent's to clean up: its other children still use it.

@@ -1,1 +1,1 @@
-"""Parse arguments, call one workflow, print."""
+"""The flags and the output that several commands have in common."""

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass
 
-from orchestrator.execution.ledger import FailureLimit
+from orchestrator.execution.result_tracker import FailureLimit
 from orchestrator.model.environment import Environment
 from orchestrator.model.ports import Journal, Policy, Progress
-from orchestrator.model.seat import Seats
+from orchestrator.model.slot import Slots
 
 
 @dataclass(frozen=True)
 class Services:
     environment: Environment
-    seats: Seats
+    slots: Slots
     journal: Journal
     policy: Policy
     progress: Progress

@@ -28,11 +28,11 @@ class PlannedJob(Model):
     """A digest of what the lock holds."""
 
 
-class Plan(Model):
+class CiPlan(Model):
     include: list[PlannedJob]
 
 
-class Roster(Model):
+class PlannedCells(Model):
     """Lies beside a plan's lock, so that each job can record what the whole consists of."""
 
     version: int
@@ -74,8 +74,8 @@ def check_size(cells: Sequence[Cell], shards: int) -> None:
         )
 
 
-def make_plan(cells: Sequence[Cell], shards: int, lock: Path, pins: str, default: Os) -> Plan:
-    return Plan(
+def make_plan(cells: Sequence[Cell], shards: int, lock: Path, pins: str, default: Os) -> CiPlan:
+    return CiPlan(
         include=[
             PlannedJob(
                 cell=cell.name,
@@ -91,7 +91,7 @@ def make_plan(cells: Sequence[Cell], shards: int, lock: Path, pins: str, default
     )
 
 
-def read_plan(path: Path) -> Plan:
+def read_plan(path: Path) -> CiPlan:
     save = "Save what `orchestrate plan` prints."
     try:
         tree = json.loads(read_text(path))
@@ -99,22 +99,22 @@ def read_plan(path: Path) -> Plan:
         raise InputError(f"{path}: is not JSON: {error}", save) from None
     if not isinstance(tree, dict) or not tree.get("include"):
         raise InputError(f"{path}: is not a plan: it has no jobs under `include`", save)
-    return validate(Plan, tree, path)
+    return validate(CiPlan, tree, path)
 
 
-def _roster_file(lock: Path) -> Path:
+def _planned_cells_file(lock: Path) -> Path:
     return lock.with_name(f"{lock.name}.cells")
 
 
-def write_roster(lock: Path, pins: str, cells: Sequence[Cell]) -> None:
+def write_planned_cells(lock: Path, pins: str, cells: Sequence[Cell]) -> None:
     suites = {cell.name: list(cell.suites) for cell in cells}
-    roster = Roster(version=FORMAT_VERSION, pins=pins, cells=suites)
-    write_text(_roster_file(lock), json.dumps(roster.stored(), indent=1) + "\n")
+    planned = PlannedCells(version=FORMAT_VERSION, pins=pins, cells=suites)
+    write_text(_planned_cells_file(lock), json.dumps(planned.stored(), indent=1) + "\n")
 
 
 def planned_with(lock: Path, pins: str) -> dict[str, list[str]]:
     """Nothing, unless `plan` wrote this very lock."""
-    if not _roster_file(lock).is_file():
+    if not _planned_cells_file(lock).is_file():
         return {}
-    roster = load_stored(Roster, _roster_file(lock), "the list of a plan's cells")
-    return roster.cells if roster.pins == pins else {}
+    planned = load_stored(PlannedCells, _planned_cells_file(lock), "the list of a plan's cells")
+    return planned.cells if planned.pins == pins else {}

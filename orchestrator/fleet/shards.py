@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from orchestrator.errors import InputError
-from orchestrator.fleet.balancing import Cut, Layout, Weight, lay_out
+from orchestrator.fleet.shard_layout import FileWeight, ShardLayout, SplitFile, lay_out
 from orchestrator.model.job import JobRecord
 
 MAX_SHARDS = 1024
@@ -24,7 +24,7 @@ def parse_shard(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
-def weights_in(job: JobRecord, shards: int) -> dict[str, Weight]:
+def weights_in(job: JobRecord, shards: int) -> dict[str, FileWeight]:
     """Of the files that mostly ran. Only tests that could tip the balance are kept by name."""
     times: dict[str, dict[str, int]] = {}
     for file, record in job.files.items():
@@ -42,7 +42,7 @@ def weights_in(job: JobRecord, shards: int) -> dict[str, Weight]:
     for file, ran in times.items():
         slow = {name: time for name, time in ran.items() if name and time > grain}
         rest = sum(ran.values()) - sum(slow.values())
-        weights[file] = Weight(round(job.files[file].load * 1e6), rest, len(ran), slow)
+        weights[file] = FileWeight(round(job.files[file].load * 1e6), rest, len(ran), slow)
     return weights
 
 
@@ -57,13 +57,13 @@ class Shard:
     """
 
     def __init__(
-        self, shard: tuple[int, int], suite: str, weights: Mapping[str, Weight], may_cut: bool
+        self, shard: tuple[int, int], suite: str, weights: Mapping[str, FileWeight], may_cut: bool
     ) -> None:
         number, self._count = shard
         # Turned by the suite's name, so that small suites do not all land on the first shard.
         self._place = (number + int.from_bytes(_scrambled(suite), "big")) % self._count
         self._weights, self._may_cut = weights, may_cut
-        self._layout = Layout([])
+        self._layout = ShardLayout([])
         self._homes: dict[str, int] = {}
 
     def files(self, everything: Sequence[str]) -> list[str]:
@@ -95,7 +95,7 @@ class Shard:
             mine = set(names[(self._place - home) % self._count :: self._count])
         return [name for name in everything if (name in mine if name else home == self._place)]
 
-    def _part_of(self, cut: Cut, names: list[str]) -> set[str]:
+    def _part_of(self, cut: SplitFile, names: list[str]) -> set[str]:
         others = [name for name in names if name not in cut.slow]
         portions = cut.portions if any(cut.portions.values()) else dict.fromkeys(cut.portions, 1)
         total = sum(portions.values())

@@ -25,7 +25,7 @@ _LOCAL_LOCKS = {"nolock", "local_lock=all", "local_lock=flock", "localflock", "n
 
 
 @dataclass(frozen=True)
-class Queued:
+class QueuedJob:
     id: str
     state: str
     place: str
@@ -149,13 +149,13 @@ def _ask(*argv: str) -> str:
     return answer.stdout
 
 
-def queued(names: Sequence[str]) -> Mapping[str, Queued]:
+def queued(names: Sequence[str]) -> Mapping[str, QueuedJob]:
     """The jobs of these names that are waiting, running or still being cleared away."""
     listing = _ask(
         "squeue", "--all", "--noheader", "--format=%j|%i|%T|%R", f"--name={','.join(names)}"
     )
     rows = (line.strip().split("|", 3) for line in listing.splitlines())
-    return {row[0]: Queued(*row[1:]) for row in rows if len(row) == 4}
+    return {row[0]: QueuedJob(*row[1:]) for row in rows if len(row) == 4}
 
 
 def cancel(names: Sequence[str]) -> int:

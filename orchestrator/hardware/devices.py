@@ -16,7 +16,7 @@ PROBE_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Listing:
+class DeviceListing:
     devices: list[Device]
     complaints: list[str]
 
@@ -47,7 +47,7 @@ def _answers(
             yield matches
 
 
-def list_devices(backend: Backend) -> Listing:
+def list_devices(backend: Backend) -> DeviceListing:
     complaints: list[str] = []
     for matches in _answers(backend.devices, backend, complaints):
         groups = [match.groupdict() for match in matches]
@@ -56,8 +56,8 @@ def list_devices(backend: Backend) -> Listing:
             for position, each in enumerate(groups)
         }
         if found:
-            return Listing([Device(id=id, name=name) for id, name in found.items()], [])
-    return Listing([], complaints)
+            return DeviceListing([Device(id=id, name=name) for id, name in found.items()], [])
+    return DeviceListing([], complaints)
 
 
 def driver_versions(backend: Backend) -> list[str]:

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 
 from orchestrator.hardware.devices import (
-    Listing,
+    DeviceListing,
     driver_versions,
     inside_mask,
     list_devices,
@@ -85,11 +85,11 @@ def bare_host() -> Host:
     )
 
 
-class Inspector:
+class HostProbe:
     """Runs each back end's probes once, however many cells use it."""
 
     def __init__(self) -> None:
-        self._seen: dict[str, tuple[Listing, list[str]]] = {}
+        self._seen: dict[str, tuple[DeviceListing, list[str]]] = {}
 
     def inspect(self, cell: Cell) -> tuple[Host, list[str]]:
         """The host as this cell sees it, and each way in which it is not what the cell wants."""

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import cast
 
-from orchestrator.intake.findings import Findings
+from orchestrator.intake.claims import Findings
 from orchestrator.intake.forms import (
     case_lines,
     collect_env,

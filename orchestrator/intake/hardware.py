@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from orchestrator.intake.findings import Findings
+from orchestrator.intake.claims import Findings
 from orchestrator.intake.lines import Line
 from orchestrator.intake.vocabulary import backend_in
 from orchestrator.model.facts import ReportedTest

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from orchestrator.intake.working import says_fails, says_works, without_working
+from orchestrator.intake.last_good import says_fails, says_works, without_working
 
 _INVISIBLE = re.compile(
     r"(?:\x1b|\ufffd|\u241b)\[[0-9;]{0,20}[A-Za-z]|[\ufeff\u200b-\u200f\u2060\x00-\x08]"

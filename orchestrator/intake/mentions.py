@@ -11,7 +11,7 @@ from orchestrator.model.facts import ReportedTest
 _MOST_NAMESAKES = 50  # bounds the comparisons among tests of one name
 
 
-class Role(IntEnum):
+class MentionRole(IntEnum):
     """How a test comes up, from the vaguest to the most certain."""
 
     ASIDE = 0
@@ -28,7 +28,7 @@ class Role(IntEnum):
 @dataclass(slots=True)
 class _Mention:
     test: ReportedTest
-    role: Role
+    role: MentionRole
     place: tuple[int, int]
 
 
@@ -37,7 +37,7 @@ class Mentions:
         self._mentions: dict[ReportedTest, _Mention] = {}
         self._passed: set[tuple[str | None, str | None]] = set()
 
-    def add(self, test: ReportedTest, role: Role, line: Line) -> None:
+    def add(self, test: ReportedTest, role: MentionRole, line: Line) -> None:
         if test.file and "\\" in test.file:
             test = replace(test, file=test.file.replace("\\", "/"))
         place = (line.number, len(self._mentions))
@@ -55,8 +55,8 @@ class Mentions:
         mentions = [
             each
             for each in self._mentions.values()
-            if (each.role >= Role.FAILED or _key(each) not in self._passed)
-            and (each.role == Role.LISTED or _key(each) not in withdrawn)
+            if (each.role >= MentionRole.FAILED or _key(each) not in self._passed)
+            and (each.role == MentionRole.LISTED or _key(each) not in withdrawn)
         ]
         modules = {name(each)[:-3] for each in mentions for name in (_base, _origin)}
         mentions = [
@@ -65,12 +65,12 @@ class Mentions:
             if each.test.name not in modules
             or each.test.test_class
             or each.test.file
-            or each.role > Role.NAMED
+            or each.role > MentionRole.NAMED
         ]
         tests = _without_abbreviations(_united([each for each in mentions if each.test.name]))
         files = _united([each for each in mentions if not each.test.name])
-        tests = [each for each in tests if each.role > Role.ASIDE] or (
-            [] if any(each.role >= Role.FAILED for each in files) else tests
+        tests = [each for each in tests if each.role > MentionRole.ASIDE] or (
+            [] if any(each.role >= MentionRole.FAILED for each in files) else tests
         )
         whole = _whole_files(files, tests)
         return [each.test for each in sorted(tests + whole, key=lambda each: each.place)]
@@ -99,7 +99,7 @@ def _united(mentions: list[_Mention]) -> list[_Mention]:
             continue
         file = same.test.file or each.test.file
         if each.test.file and each.test.file.endswith(f"/{file}") and ".." not in each.test.file:
-            file = each.test.file if each.role >= Role.RUN else file
+            file = each.test.file if each.role >= MentionRole.RUN else file
         test_class = same.test.test_class or each.test.test_class
         same.test = replace(same.test, file=file, test_class=test_class)
         same.place = min(same.place, each.place)
@@ -110,20 +110,20 @@ def _agree(surer: _Mention, other: _Mention) -> bool:
     classes = surer.test.test_class, other.test.test_class
     if all(classes) and classes[0] != classes[1]:
         return False
-    is_vaguer = other.role <= Role.TRACED and other.role < surer.role
+    is_vaguer = other.role <= MentionRole.TRACED and other.role < surer.role
     if is_vaguer or not surer.test.file or not other.test.file:
         return True
     if _base(surer) == _base(other):
         folders = {
             (each.test.file or "").rpartition("/")[0].rpartition("/")[2] for each in (surer, other)
         }
-        return len(folders - {"", ".", ".."}) < 2 or other.role < Role.RUN
+        return len(folders - {"", ".", ".."}) < 2 or other.role < MentionRole.RUN
     return _origin(surer) == _origin(other)
 
 
 def _without_abbreviations(tests: list[_Mention]) -> list[_Mention]:
     """Drops `test_add` where it only stands for `test_add_xpu_float32` or `test_add[1]`."""
-    names = sorted(each.test.name or "" for each in tests if each.role > Role.ASIDE)
+    names = sorted(each.test.name or "" for each in tests if each.role > MentionRole.ASIDE)
 
     def is_extended(start: str) -> bool:
         index = bisect.bisect_right(names, start)
@@ -132,23 +132,23 @@ def _without_abbreviations(tests: list[_Mention]) -> list[_Mention]:
     return [
         each
         for each in tests
-        if not is_extended(f"{each.test.name}{'' if each.role <= Role.NAMED else '['}")
+        if not is_extended(f"{each.test.name}{'' if each.role <= MentionRole.NAMED else '['}")
     ]
 
 
 def _whole_files(files: list[_Mention], tests: list[_Mention]) -> list[_Mention]:
     """A file is reported as a whole unless it only says where the named tests are."""
     homeless = [each for each in tests if not each.test.file and not each.test.is_gtest]
-    surest = max((each.role for each in files), default=Role.ASIDE)
+    surest = max((each.role for each in files), default=MentionRole.ASIDE)
     homes = [each for each in files if each.role == surest]
-    if homeless and len(homes) == 1 and surest < Role.FAILED:
+    if homeless and len(homes) == 1 and surest < MentionRole.FAILED:
         for each in homeless:
             each.test = replace(each.test, file=homes[0].test.file)
     taken = {_origin(each) for each in tests}
-    least = Role.RUN if tests else min(surest, Role.RUN)
-    least = Role.FAILED if "" in taken else least
+    least = MentionRole.RUN if tests else min(surest, MentionRole.RUN)
+    least = MentionRole.FAILED if "" in taken else least
     return [
         each
         for each in files
-        if each.role == Role.LISTED or (each.role >= least and _origin(each) not in taken)
+        if each.role == MentionRole.LISTED or (each.role >= least and _origin(each) not in taken)
     ]

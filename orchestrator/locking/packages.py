@@ -13,7 +13,7 @@ from orchestrator.locking.requirements import Wanted, wheel_identity
 from orchestrator.model.cell import is_wheel
 from orchestrator.model.lock import Package
 from orchestrator.system import network
-from orchestrator.system.indexes import Target, locate
+from orchestrator.system.indexes import WheelTarget, locate
 from orchestrator.system.locations import as_url, local_path, portable
 from orchestrator.system.secrets import with_credentials, without_credentials
 from orchestrator.system.uv import Uv, checked, scratch_folder
@@ -29,7 +29,7 @@ class Resolver:
         wanted: Wanted,
         index: str | None,
         is_nightly: bool,
-        target: Target,
+        target: WheelTarget,
         base: Path,
         uv: Uv,
     ) -> None:

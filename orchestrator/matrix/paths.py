@@ -18,7 +18,7 @@ from orchestrator.system.secrets import without_credentials
 from orchestrator.system.validation import mistake
 from orchestrator.system.yaml_tree import Text
 
-Change = Callable[[Text], str]
+Rewrite = Callable[[Text], str]
 
 
 def _public(text: Text) -> str:
@@ -52,7 +52,7 @@ def _mount(text: Text) -> str:
     return local(text.replaced(outside)) + colon + rest
 
 
-def _changed(tree: Any, steps: list[str], change: Change) -> Any:
+def _changed(tree: Any, steps: list[str], change: Rewrite) -> Any:
     """A copy with the text at the steps changed. `*` is every key, and lists are passed through."""
     if isinstance(tree, list):
         return [_changed(item, steps, change) for item in tree]
@@ -64,14 +64,14 @@ def _changed(tree: Any, steps: list[str], change: Change) -> Any:
     return tree.replaced(change(tree)) if isinstance(tree, Text) and not steps else tree
 
 
-def _all_changed(tree: Tree, changes: dict[str, Change]) -> Tree:
+def _all_changed(tree: Tree, changes: dict[str, Rewrite]) -> Tree:
     for path, change in changes.items():
         if path.partition(".")[0] in tree:
             tree = _changed(tree, path.split("."), change)
     return tree
 
 
-class Anchor:
+class PathResolver:
     def __init__(self, source_paths: Iterable[str]) -> None:
         self._source_paths = list(source_paths)
 
@@ -124,7 +124,7 @@ class Anchor:
                 )
             return inner
 
-        changes: dict[str, Change] = {"dir": folder, "tests_from": file}
+        changes: dict[str, Rewrite] = {"dir": folder, "tests_from": file}
         changes |= dict.fromkeys(("expectations", "expectations.file"), file)
         changes |= dict.fromkeys(("args", "command", "env.*", "files.*.env.*"), filled)
         return _all_changed({"dir": name.replaced("."), **tree}, changes)

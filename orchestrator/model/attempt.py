@@ -1,7 +1,7 @@
 """One try of one test, and the result that all tries add up to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Literal
 
 from orchestrator.model.ids import join_id
@@ -31,6 +31,7 @@ class Attempt:
     name: str
     """Empty where the attempt is that of a whole file."""
     outcome: Outcome
+    _: KW_ONLY
     duration: float = 0.0
     started: float = 0.0
     process: int = 0

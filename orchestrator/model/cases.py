@@ -9,7 +9,7 @@ _LINE = re.compile(r"([\w.+-]+), ?([^,\s]*), ?(\S.*)")
 
 
 @dataclass(frozen=True)
-class Case:
+class CaseLine:
     line: int
     suite: str
     classname: str
@@ -32,6 +32,6 @@ def block_lines(text: str) -> Iterator[tuple[int, str]]:
                 yield number, line.strip().removeprefix("- ").removeprefix("* ").strip("` ")
 
 
-def parse_case(number: int, line: str) -> Case | None:
+def parse_case(number: int, line: str) -> CaseLine | None:
     match = _LINE.fullmatch(line)
-    return Case(number, *match.groups()) if match else None
+    return CaseLine(number, *match.groups()) if match else None

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from orchestrator.model.attempt import Cause, Outcome, Verdict
 
-Key = tuple[str, str]
+ResultKey = tuple[str, str]
 """A suite and a test id. A JUnit case has no suite, and the id `classname::name`."""
 
 ChangeKind = Literal[
@@ -38,17 +38,17 @@ class Row(NamedTuple):
 
 
 @dataclass
-class Side:
+class ResultSet:
     """A run, or JUnit files, which make one cell with no name."""
 
     label: str
     is_junit: bool
-    cells: dict[str, dict[Key, Row]]
+    cells: dict[str, dict[ResultKey, Row]]
     facts: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
-class Change:
+class ResultChange:
     kind: ChangeKind
     cell: str
     suite: str
@@ -66,7 +66,7 @@ class Change:
 class Comparison:
     before: str
     after: str
-    changes: list[Change] = field(default_factory=list)
+    changes: list[ResultChange] = field(default_factory=list)
     pins: dict[str, list[str]] = field(default_factory=dict)
     """For each cell, the pins and hardware that differ."""
     common: int = 0
@@ -76,7 +76,7 @@ class Comparison:
 
 
 @dataclass
-class Night:
+class HistoryPoint:
     """One test in one run."""
 
     run: str
@@ -97,7 +97,7 @@ class Night:
 
 
 @dataclass
-class Ranked:
+class RankedTest:
     """One test over all runs."""
 
     ranking: Literal["flakiest", "slowest"]

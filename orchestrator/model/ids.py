@@ -2,6 +2,9 @@
 
 import posixpath
 
+WHOLE_SUITE = "."
+"""Stands for a suite's folder where a file is expected, as when the search for files fails."""
+
 
 def join_id(file: str, name: str) -> str:
     return f"{file}::{name}" if name else file

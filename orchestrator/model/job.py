@@ -8,6 +8,7 @@ from typing import Protocol
 from orchestrator.model.attempt import Attempt
 from orchestrator.model.base import Model
 from orchestrator.model.cell import Cell
+from orchestrator.model.ids import WHOLE_SUITE
 from orchestrator.model.keywords import Keywords
 from orchestrator.model.suite import FileSettings, Suite, TestIds
 
@@ -40,7 +41,11 @@ class Selection(Model):
 
 def covers(pattern: str, file: str) -> bool:
     """Whether a file, a folder or a pattern in the matrix stands for this file."""
-    return pattern in (file, ".") or file.startswith(f"{pattern}/") or fnmatchcase(file, pattern)
+    return (
+        pattern in (file, WHOLE_SUITE)
+        or file.startswith(f"{pattern}/")
+        or fnmatchcase(file, pattern)
+    )
 
 
 class Share(Protocol):

@@ -6,14 +6,14 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
-Matcher = Callable[[Sequence[str]], bool]
+KeywordMatcher = Callable[[Sequence[str]], bool]
 """Takes the lower-case names of a test: its own, its class's and its file's."""
 
 WORD = re.compile(r"[\w:+\-.\[\]\\/]+")
 _TOKEN = re.compile(rf"[ \t]*(?:([()]|{WORD.pattern})|(.))", re.DOTALL)
 
 
-def compile_keywords(expression: str) -> Matcher:
+def compile_keywords(expression: str) -> KeywordMatcher:
     tokens = []
     for token, stray in _TOKEN.findall(expression.strip()):
         if stray:
@@ -33,7 +33,9 @@ def compile_keywords(expression: str) -> Matcher:
     return matcher
 
 
-def _joined(tokens: list[str], joiner: str, part: Callable[[list[str]], Matcher]) -> Matcher:
+def _joined(
+    tokens: list[str], joiner: str, part: Callable[[list[str]], KeywordMatcher]
+) -> KeywordMatcher:
     parts = [part(tokens)]
     while tokens and tokens[-1] == joiner:
         tokens.pop()
@@ -42,11 +44,11 @@ def _joined(tokens: list[str], joiner: str, part: Callable[[list[str]], Matcher]
     return parts[0] if len(parts) == 1 else lambda names: combine(each(names) for each in parts)
 
 
-def _either(tokens: list[str]) -> Matcher:
+def _either(tokens: list[str]) -> KeywordMatcher:
     return _joined(tokens, "or", lambda rest: _joined(rest, "and", _single))
 
 
-def _single(tokens: list[str]) -> Matcher:
+def _single(tokens: list[str]) -> KeywordMatcher:
     token = tokens.pop()
     if token == "not":
         negated = _single(tokens)

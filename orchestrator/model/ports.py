@@ -1,16 +1,21 @@
-"""What execution needs from the other stages."""
+"""The protocols through which one stage uses another's service."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 from orchestrator.model.attempt import Attempt
 from orchestrator.model.job import Job
-from orchestrator.model.seat import Seat
+from orchestrator.model.slot import Slot
+
+Say = Callable[[str, str], None]
+"""Tells the user something: takes a subject, such as a cell's name, and a text."""
+Notify = Callable[[str], None]
+"""As `Say`, where the subject has been chosen."""
 
 
 @dataclass(frozen=True)
-class Ruling:
+class SkipDecision:
     """What expectations decide about a test before it runs."""
 
     rule: str
@@ -22,7 +27,7 @@ class Policy(Protocol):
     @property
     def fallback_messages(self) -> list[str]: ...
 
-    def rulings(self, file: str, path: str, names: Sequence[str]) -> dict[str, Ruling]: ...
+    def decisions(self, file: str, path: str, names: Sequence[str]) -> dict[str, SkipDecision]: ...
 
     def is_new(self, failure: Attempt, path: str) -> bool: ...
 
@@ -52,7 +57,7 @@ class Progress(Protocol):
 
     def expect(self, job: Job, tests: int, files_left: int) -> None: ...
 
-    def doing(self, job: Job, seat: Seat, what: str | None) -> None: ...
+    def doing(self, job: Job, slot: Slot, what: str | None) -> None: ...
 
     def done(self, job: Job, attempt: Attempt, is_new: bool) -> None:
         """Called once for each test, with its last attempt."""

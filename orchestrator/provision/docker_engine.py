@@ -3,7 +3,7 @@
 import contextlib
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +18,9 @@ from docker.utils.build import create_archive
 from orchestrator.errors import SetupError
 from orchestrator.model.base import digest
 from orchestrator.model.cell import EnvironmentSpec
-from orchestrator.system import network, stopping
-from orchestrator.system.cache import Entry
+from orchestrator.model.ports import Notify
+from orchestrator.system import network, stop_flag
+from orchestrator.system.cache import CacheEntry
 from orchestrator.system.docker_context import context_files, image_tag
 from orchestrator.system.secrets import without_credentials
 
@@ -60,7 +61,7 @@ def engine_errors(what: str) -> Iterator[None]:
 
 
 class Engine:
-    def __init__(self, offline: bool, say: Callable[[str], None]) -> None:
+    def __init__(self, offline: bool, say: Notify) -> None:
         self._offline, self._say = offline, say
         self.owner = _owner(os.getpid())
         where = os.environ.get("DOCKER_HOST", "its default socket")
@@ -124,7 +125,7 @@ class Engine:
         return next((each for each in digests if each.partition("@")[0] == short), None)
 
     def provide(self, image: str, spec: EnvironmentSpec) -> str:
-        with Entry("images", digest(image)).exclusive():
+        with CacheEntry("images", digest(image)).exclusive():
             if self.inspect(image) is None:
                 if self._offline:
                     raise SetupError(
@@ -179,7 +180,7 @@ class Engine:
     def _follow(steps: Iterator[dict[str, Any]]) -> None:
         said = ""
         for step in steps:
-            stopping.check()
+            stop_flag.check()
             said = (said + step.get("stream", ""))[-2000:]
             if "error" in step:
                 raise DockerException(said + step["error"])

@@ -11,16 +11,15 @@ from orchestrator.errors import SetupError
 from orchestrator.model.cell import SITE_PACKAGES, Cell
 from orchestrator.model.environment import Environment, Interpreter, Launcher
 from orchestrator.model.lock import Lock
-from orchestrator.provision.building import Build
+from orchestrator.model.ports import Notify
 from orchestrator.provision.bytecode import compiling_ahead, lacking_bytecode
+from orchestrator.provision.environment_build import EnvironmentBuild
 from orchestrator.provision.interpreters import check_python, describe, existing_python
-from orchestrator.provision.local import LocalLauncher
+from orchestrator.provision.local_launcher import LocalLauncher
 from orchestrator.provision.variables import cell_variables
 from orchestrator.provision.workspace import Workspace
 from orchestrator.system.cache import Memo
 from orchestrator.system.uv import Uv
-
-Say = Callable[[str], None]
 
 
 def existing_interpreter(cell: Cell, fill: Callable[[str], str] | None = None) -> Interpreter:
@@ -35,12 +34,12 @@ def existing_interpreter(cell: Cell, fill: Callable[[str], str] | None = None) -
 
 
 def image_interpreter(
-    cell: Cell, image: str | None, offline: bool, say: Say
+    cell: Cell, image: str | None, offline: bool, say: Notify
 ) -> tuple[str, Interpreter]:
     """The image's lasting name, and its Python. Without `image`, the matrix's is looked up."""
     if sys.platform != "linux":
         raise SetupError("a container cell is locked and run on Linux", "Leave it out with --cell.")
-    from orchestrator.provision.container import start_container
+    from orchestrator.provision.docker_container import start_container
     from orchestrator.provision.docker_engine import Engine
 
     engine, spec = Engine(offline, say), cell.spec
@@ -78,12 +77,12 @@ def _local_folders(cell: Cell, base: Path) -> dict[Path, bool]:
 
 @contextmanager
 def open_environment(
-    cell: Cell, lock: Lock, base: Path, workspace: Workspace, offline: bool, say: Say
+    cell: Cell, lock: Lock, base: Path, workspace: Workspace, offline: bool, say: Notify
 ) -> Iterator[Environment]:
     launcher: Launcher = LocalLauncher()
     with ExitStack() as held:
         workspace.restore()
-        build = Build(cell, lock, base, workspace, launcher, Uv(offline), None, say)
+        build = EnvironmentBuild(cell, lock, base, workspace, launcher, Uv(offline), None, say)
         if cell.spec.kind == "existing":
             interpreter = existing_interpreter(cell, workspace.fill)
         elif cell.spec.kind == "container":
@@ -102,8 +101,8 @@ def open_environment(
         yield Environment(launcher, interpreter, variables)
 
 
-def _in_container(build: Build, held: ExitStack) -> tuple[Launcher, Interpreter]:
-    from orchestrator.provision.container import check_host_paths, start_container
+def _in_container(build: EnvironmentBuild, held: ExitStack) -> tuple[Launcher, Interpreter]:
+    from orchestrator.provision.docker_container import check_host_paths, start_container
     from orchestrator.provision.docker_engine import Engine
 
     cell, offline = build.cell, build.uv.offline

@@ -5,7 +5,7 @@ import os
 import platform
 import shutil
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -13,9 +13,10 @@ from orchestrator.errors import SetupError
 from orchestrator.model.cell import EnvironmentSpec
 from orchestrator.model.environment import AGENT, Interpreter, Launcher
 from orchestrator.model.lock import Platform
+from orchestrator.model.ports import Notify
 from orchestrator.model.versions import in_range
 from orchestrator.system import conda
-from orchestrator.system.cache import Entry, bytecode_dir
+from orchestrator.system.cache import CacheEntry, bytecode_dir
 from orchestrator.system.uv import Uv
 
 
@@ -61,7 +62,7 @@ def base_python(
     base: Path,
     uv: Uv,
     held: ExitStack,
-    say: Callable[[str], None],
+    say: Notify,
 ) -> str:
     """A Python to make a venv from: ours, one on this host, or else one from conda."""
     version = spec.python or wanted.python
@@ -72,7 +73,7 @@ def base_python(
     )
     if found.code == 0:
         return os.path.realpath(found.text.strip())
-    entry = Entry("pythons", f"{version}-{wanted.arch}")
+    entry = CacheEntry("pythons", f"{version}-{wanted.arch}")
     held.enter_context(entry.shared())
     with entry.exclusive():
         if not entry.is_ready:

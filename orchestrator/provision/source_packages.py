@@ -9,8 +9,9 @@ from orchestrator.errors import SetupError
 from orchestrator.model.base import digest
 from orchestrator.model.cell import Cell
 from orchestrator.model.environment import Launcher
+from orchestrator.model.ports import Notify
 from orchestrator.provision.workspace import Workspace, source_identity
-from orchestrator.system.cache import Entry
+from orchestrator.system.cache import CacheEntry
 from orchestrator.system.files import write_text
 from orchestrator.system.secrets import redact
 from orchestrator.system.uv import Uv
@@ -42,12 +43,12 @@ class SourceBuilder:
     workspace: Workspace
     launcher: Launcher
     uv: Uv
-    say: Callable[[str], None]
+    say: Notify
 
     def wheels(
         self, name: str, key: str, python: str, variables: Callable[[], Mapping[str, str]]
     ) -> list[Path]:
-        entry = Entry("builds", key)
+        entry = CacheEntry("builds", key)
         with entry.exclusive():
             if not entry.is_ready:
                 self.say(f"building the source {name}")
@@ -57,7 +58,7 @@ class SourceBuilder:
             return sorted(entry.path.glob("*.whl"))
 
     def _build(
-        self, name: str, entry: Entry, python: str, variables: Callable[[], Mapping[str, str]]
+        self, name: str, entry: CacheEntry, python: str, variables: Callable[[], Mapping[str, str]]
     ) -> None:
         self.workspace.restore()
         self.workspace.mark_used()

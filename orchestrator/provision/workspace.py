@@ -10,7 +10,7 @@ from pathlib import Path
 from orchestrator.errors import SetupError
 from orchestrator.model.base import digest
 from orchestrator.model.cell import WORKSPACE, Cell
-from orchestrator.system.cache import Entry, try_lock
+from orchestrator.system.cache import CacheEntry, try_lock
 from orchestrator.system.files import read_limited, remove
 from orchestrator.system.git import Repository, checked_git, git, sparse_patterns
 
@@ -18,7 +18,9 @@ _LINK_TO_SUBMODULE = "160000"
 
 
 class Workspace:
-    def __init__(self, cell: Cell, commits: Mapping[str, str], entry: Entry, offline: bool) -> None:
+    def __init__(
+        self, cell: Cell, commits: Mapping[str, str], entry: CacheEntry, offline: bool
+    ) -> None:
         self._cell, self._commits, self._entry, self._offline = cell, commits, entry, offline
         self.root = entry.path
         self._names = sorted(cell.spec.sources, key=lambda name: cell.source_path(name).count("/"))
@@ -144,7 +146,7 @@ def open_workspace(cell: Cell, commits: Mapping[str, str], offline: bool) -> Ite
     key = digest([source_identity(cell, commits, name) for name in sorted(cell.spec.sources)])
     with contextlib.ExitStack() as held:
         for copy in itertools.count():
-            entry = Entry("checkouts", f"{key[:12]}-{copy}")
+            entry = CacheEntry("checkouts", f"{key[:12]}-{copy}")
             if not cell.spec.sources:
                 break
             if lock := try_lock(entry.state / "lock"):

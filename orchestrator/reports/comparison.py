@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from orchestrator.model.changes import Change, ChangeKind, Comparison, Row
+from orchestrator.model.changes import ChangeKind, Comparison, ResultChange, Row
 from orchestrator.reports import markdown
-from orchestrator.reports.wording import counted, duration, for_log, one_line
+from orchestrator.system.text import and_more, counted, duration, first_lines, for_log, one_line
 
 _TITLES: dict[ChangeKind, str] = {
     "newly-failing": "newly failing",
@@ -28,7 +28,7 @@ def _state(row: Row | None) -> str:
     return f"{row.outcome} ({row.cause})" if row.cause and row.outcome != "passed" else row.outcome
 
 
-def _line(change: Change) -> str:
+def _line(change: ResultChange) -> str:
     old, new = change.before, change.after
     if change.kind == "new-fallback":
         detail = ", ".join(change.new_fallback_ops)
@@ -46,7 +46,7 @@ def _place(cell: str, suite: str) -> str:
     return place and f" ({place})"
 
 
-def _by_file(changes: list[Change]) -> list[str]:
+def _by_file(changes: list[ResultChange]) -> list[str]:
     """These come by the thousand, and then where they are says more than their names."""
     files = Counter((each.id.partition("::")[0], each.cell, each.suite) for each in changes)
     lines = [
@@ -64,13 +64,12 @@ def _sections(comparison: Comparison, gaps: list[str]) -> Iterator[tuple[str, li
         if len(changes) > _LISTED and kind in ("vanished", "added", "no-longer-run"):
             lines = _by_file(changes)
         elif len(changes) > _LISTED:
-            lines.append(f"and {len(changes) - _LISTED:,} more; --json lists all")
+            lines.append(f"{and_more(len(changes), _LISTED)}; --json lists all")
         yield f"{len(changes):,} {_TITLES[kind]}", lines
     if pins := [f"{cell}: {each}" for cell, changed in comparison.pins.items() for each in changed]:
         yield "Changed pins and hardware", pins
     if gaps:
-        more = [f"and {len(gaps) - _LISTED:,} more"] * (len(gaps) > _LISTED)
-        yield "Incomplete", [*gaps[:_LISTED], *more]
+        yield "Incomplete", first_lines(gaps, _LISTED)
 
 
 def _conclusion(comparison: Comparison, gaps: list[str]) -> str:

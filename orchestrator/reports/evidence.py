@@ -6,7 +6,7 @@ from sys import intern
 from typing import cast
 
 from orchestrator.model.attempt import Outcome, Result
-from orchestrator.reports.wording import one_line
+from orchestrator.system.text import one_line
 
 MAX_RESULTS = 5_000
 MAX_CHARACTERS = 30_000_000

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 
-from orchestrator.model.changes import Night, Ranked
+from orchestrator.model.changes import HistoryPoint, RankedTest
 from orchestrator.reports.tables import plain_table
-from orchestrator.reports.wording import duration, for_log, one_line
+from orchestrator.system.text import duration, for_log, one_line
 
 
-def _when(night: Night) -> str:
+def _when(night: HistoryPoint) -> str:
     return time.strftime("%Y-%m-%d %H:%M", time.localtime(night.started))
 
 
-def _onset(night: Night) -> Iterator[str]:
+def _onset(night: HistoryPoint) -> Iterator[str]:
     began = f"It began to fail in {night.run} ({_when(night)})"
     if night.last_passed is None:
         yield f"{began}, and had not passed before."
@@ -25,7 +25,7 @@ def _onset(night: Night) -> Iterator[str]:
         yield f"{began}. No pin changed since it passed in {night.last_passed}."
 
 
-def nights_text(nights: Sequence[Night]) -> str:
+def nights_text(nights: Sequence[HistoryPoint]) -> str:
     blocks = []
     for (cell, suite), group in groupby(nights, key=lambda night: (night.cell, night.suite)):
         own = list(group)
@@ -48,7 +48,7 @@ def nights_text(nights: Sequence[Night]) -> str:
     return for_log("\n\n".join(blocks))
 
 
-def rankings_text(ranked: Sequence[Ranked]) -> str:
+def rankings_text(ranked: Sequence[RankedTest]) -> str:
     flakiest = [
         [
             *map(str, (each.flips, each.retried, each.failures, each.runs)),

@@ -18,17 +18,25 @@ from urllib.parse import urlencode
 from orchestrator.model.attempt import Result
 from orchestrator.model.ids import name_parts
 from orchestrator.model.summary import STATUSES, Group, RunSummary
-from orchestrator.reports import wording
 from orchestrator.reports.page_data import page_data
+from orchestrator.reports.phrases import (
+    group_title,
+    job_state,
+    status_word,
+    tally,
+    verdict_sentence,
+)
 from orchestrator.reports.pins import pin_rows
 from orchestrator.reports.timeline import timeline_of
 from orchestrator.system.cache import bytecode_dir
+from orchestrator.system.text import counted, duration, printable
 
 _PARTS = Path(__file__).with_name("page")
 _SCRIPTS = ("elements", "address", "results", "commands", "accuracy", "list", "detail", "main")
 _STYLES = ("base", "overview", "tests")
 _MAX_COMPARED_CELLS = 60
 _LONGEST_VALUE = 2_000
+_WORDS = {each.__name__: each for each in (counted, duration, status_word, tally, verdict_sentence)}
 _STAND_IN = re.compile(r"\b(N|NAME|DTYPE|PATH|ADDRESS|TEST|UNIT)\b")
 
 
@@ -46,7 +54,7 @@ def _test_link(cell: str, suite: str, test_id: str, **state: object) -> str:
 
 def _title_pieces(group: Group) -> list[str]:
     """Every second one is a word that a signature puts in place of what varies."""
-    title = wording.group_title(group)
+    title = group_title(group)
     return _STAND_IN.split(title) if title == group.signature else [title]
 
 
@@ -70,7 +78,7 @@ def _main_facts(summary: RunSummary) -> dict[str, list[str]]:
 
 def _overview(summary: RunSummary) -> dict[str, Any]:
     run = summary.run
-    states = {(job.cell, job.suite): wording.job_state(summary, job) for job in summary.jobs}
+    states = {(job.cell, job.suite): job_state(summary, job) for job in summary.jobs}
     troubled = {cell for (cell, _), state in states.items() if state != "ok"}
     cells = list(run.cells)
     notable = [result for job in summary.jobs for result in job.notable]
@@ -108,7 +116,7 @@ def report_page(summary: RunSummary, evidence: Sequence[Result]) -> str:
         if type(value) is not str:
             return value  # a number, or our own markup
         is_long = len(value) > _LONGEST_VALUE and not value.startswith("#")
-        return wording.printable(f"{value[:_LONGEST_VALUE]}..." if is_long else value)
+        return printable(f"{value[:_LONGEST_VALUE]}..." if is_long else value)
 
     compiled = bytecode_dir()  # every run makes it
     jinja = Environment(
@@ -130,7 +138,7 @@ def report_page(summary: RunSummary, evidence: Sequence[Result]) -> str:
         overview,
         summary=summary,
         run=summary.run,
-        words=wording,
+        words=_WORDS,
         link=_link,
         test_link=_test_link,
         title_pieces=_title_pieces,

@@ -11,7 +11,7 @@ from orchestrator.model.reproducer import Reproducer
 from orchestrator.model.summary import Group
 from orchestrator.reports.markdown import bullets, fenced, table, text
 from orchestrator.reports.reproduction import pins_of
-from orchestrator.reports.wording import counted, one_line
+from orchestrator.system.text import and_more, counted, one_line
 
 MAX_CHARACTERS = 65_536
 _CASES_CHARACTERS = 12_000
@@ -28,7 +28,7 @@ class Issue:
 
 def title_of(group: Group, cell: Cell) -> str:
     ids = list(dict.fromkeys(result.last.id for result in group.results))
-    others = f" and {len(ids) - 1:,} more" if len(ids) > 1 else ""
+    others = f" {and_more(len(ids), 1)}".rstrip()
     name = one_line(ids[0].rpartition("::")[2] if "[" not in ids[0] else ids[0], 100)
     return f"[{cell.spec.backend}] {name}{others}: {one_line(group.signature, 120)}"
 

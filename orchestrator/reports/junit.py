@@ -14,8 +14,8 @@ from junitparser import Error, Failure, Skipped
 
 from orchestrator.model.attempt import Result
 from orchestrator.model.ids import junit_names
-from orchestrator.reports.wording import one_line, printable
 from orchestrator.system.files import replacing
+from orchestrator.system.text import one_line, printable
 
 _NEEDS_CARE = re.compile(r"[^ !#-%'-;=?-~]")
 

@@ -4,16 +4,14 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from orchestrator.model.summary import Group, RunSummary
-from orchestrator.reports.wording import (
-    counted,
+from orchestrator.reports.phrases import (
     group_title,
     job_state,
-    one_line,
-    printable,
     rerun_command,
     tally,
     verdict_sentence,
 )
+from orchestrator.system.text import counted, first_lines, one_line, printable
 
 MAX_BYTES = 1_000_000
 _GROUPS, _LISTED, _ROWS, _COLUMNS = 20, 10, 100, 20
@@ -47,8 +45,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def bullets(lines: Sequence[str], most: int = _LISTED) -> str:
-    more = [f"and {len(lines) - most:,} more"] if len(lines) > most else []
-    return "\n".join(f"- {text(' '.join(line.split()), 1000)}" for line in (*lines[:most], *more))
+    return "\n".join(f"- {text(' '.join(line.split()), 1000)}" for line in first_lines(lines, most))
 
 
 def _grid(summary: RunSummary) -> str:

@@ -14,7 +14,8 @@ from typing import Any
 
 from orchestrator.model.attempt import Attempt, Cause, Result
 from orchestrator.model.summary import ABSENT, STATES, JobSummary, RunSummary, status_of
-from orchestrator.reports.wording import group_title, one_line
+from orchestrator.reports.phrases import group_title
+from orchestrator.system.text import one_line
 
 MAX_BYTES = 7_500_000
 """Of all parts together. It leaves room for the rest of a page of 10 MB."""

@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING
 
 from orchestrator.model.attempt import Attempt
 from orchestrator.model.job import Job
-from orchestrator.model.seat import Seat
+from orchestrator.model.slot import Slot
+from orchestrator.reports.phrases import repro_command
 from orchestrator.reports.terminal import indented
-from orchestrator.reports.wording import counted, duration, one_line, repro_command
 from orchestrator.system.secrets import redact
+from orchestrator.system.text import counted, duration, one_line
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -32,7 +33,7 @@ class Display:
         self._lock = threading.Lock()
         self._counts = Counter[str]()
         self._files_left: dict[str, int] = {}
-        self._seats: dict[Seat, tuple[Job, str, float]] = {}
+        self._slots: dict[Slot, tuple[Job, str, float]] = {}
         self._began = time.monotonic()
         self._samples: deque[tuple[float, int]] = deque(maxlen=600)
         self.jobs_left = 0
@@ -61,11 +62,11 @@ class Display:
         with self._lock:
             self._files_left.pop(str(job), None)
 
-    def doing(self, job: Job, seat: Seat, what: str | None) -> None:
+    def doing(self, job: Job, slot: Slot, what: str | None) -> None:
         if what is None:
-            self._seats.pop(seat, None)
+            self._slots.pop(slot, None)
         else:
-            self._seats[seat] = job, what, time.monotonic()
+            self._slots[slot] = job, what, time.monotonic()
 
     def done(self, job: Job, attempt: Attempt, is_new: bool) -> None:
         with self._lock:
@@ -112,14 +113,14 @@ class Display:
                 parts.append(f"{'over' if more else 'about'} {duration(left)} left")
         return f"[{duration(now - self._began)}] {', '.join([*parts, *more])}"
 
-    def _seat_lines(self) -> list[str]:
+    def _slot_lines(self) -> list[str]:
         lines = []
-        for seat, (job, what, since) in sorted(
-            self._seats.copy().items(),
+        for slot, (job, what, since) in sorted(
+            self._slots.copy().items(),
             key=lambda pair: (pair[1][0].cell.spec.backend, pair[0].number),
         ):
             waited = time.monotonic() - since
-            name = f"{job.cell.spec.backend}:{seat.device or seat.number}"
+            name = f"{job.cell.spec.backend}:{slot.device or slot.number}"
             line = f"{name:7} {duration(waited) if waited >= 1 else '':>11}  {one_line(what, 500)}"
             lines.append(indented(f"  {line}  ({one_line(str(job))})"))
         return lines
@@ -129,7 +130,7 @@ class Display:
 
         assert self._console is not None
         rendered = Text(no_wrap=True, overflow="ellipsis")
-        for line in self._seat_lines()[: max(self._console.height - 4, 1)]:
+        for line in self._slot_lines()[: max(self._console.height - 4, 1)]:
             rendered.append(f"{redact(line)}\n", "dim")
         return rendered.append(self.status(), "bold")
 
@@ -164,7 +165,7 @@ class Display:
 
         def tick() -> None:
             while not ended.wait(PERIOD_SECONDS):
-                self.print("\n".join([self.status(), *self._seat_lines()[:16]]))
+                self.print("\n".join([self.status(), *self._slot_lines()[:16]]))
 
         threading.Thread(target=tick, daemon=True).start()
         try:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from orchestrator.model.cell import WORKSPACE
 from orchestrator.model.reproducer import Reproducer
-from orchestrator.reports.wording import one_line
+from orchestrator.system.text import first_lines, one_line
 
 _LISTED = 12
 
@@ -41,8 +41,7 @@ def pins_of(reproducer: Reproducer) -> list[tuple[str, str]]:
 
 
 def labelled(label: str, lines: Sequence[str]) -> Iterator[str]:
-    more = [f"and {len(lines) - _LISTED:,} more"] if len(lines) > _LISTED else []
-    for number, line in enumerate((*lines[:_LISTED], *more)):
+    for number, line in enumerate(first_lines(lines, _LISTED)):
         yield f"  {'' if number else one_line(label):13} {one_line(line, 500)}"
 
 

@@ -7,7 +7,7 @@ from math import isfinite
 from typing import IO, Any
 
 from orchestrator.model.attempt import Result
-from orchestrator.reports.wording import printable
+from orchestrator.system.text import printable
 
 _encode = json.JSONEncoder(check_circular=False).encode
 # A quote inside a string is escaped, so these can only be the line's own fields.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from orchestrator.reports.wording import one_line
+from orchestrator.system.text import one_line
 
 
 def plain_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:

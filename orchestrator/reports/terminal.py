@@ -4,17 +4,14 @@ import os
 from collections.abc import Iterator
 
 from orchestrator.model.summary import Group, RunSummary
-from orchestrator.reports.wording import (
-    counted,
-    for_log,
+from orchestrator.reports.phrases import (
     group_title,
     job_state,
-    one_line,
-    printable,
     rerun_command,
     tally,
     verdict_sentence,
 )
+from orchestrator.system.text import and_more, counted, first_lines, for_log, one_line, printable
 
 _GROUPS, _NAMED, _PROBLEMS = 10, 3, 20
 
@@ -27,8 +24,8 @@ def _group_lines(group: Group, run_folder: str) -> Iterator[str]:
     yield f"{len(group.results):,} x {group.cause}: {indented(group_title(group))}"
     for result in group.results[:_NAMED]:
         yield indented(f"  - {one_line(result.last.id)} ({one_line(result.cell)})")
-    if len(group.results) > _NAMED:
-        yield f"  - and {len(group.results) - _NAMED:,} more"
+    if more := and_more(len(group.results), _NAMED):
+        yield f"  - {more}"
     for line in group.separated_by[:_NAMED]:
         yield f"  {indented(one_line(line))}"
     yield f"  rerun: {rerun_command(run_folder, group.results[0])}"
@@ -59,9 +56,7 @@ def closing_lines(summary: RunSummary, run_folder: str) -> Iterator[str]:
     for label, lines in (("note", summary.notes), ("incomplete", summary.problems)):
         if lines:
             yield ""
-        yield from (f"{label}: {indented(line)}" for line in lines[:_PROBLEMS])
-        if len(lines) > _PROBLEMS:
-            yield f"{label}: and {len(lines) - _PROBLEMS:,} more"
+        yield from (f"{label}: {indented(line)}" for line in first_lines(lines, _PROBLEMS))
     yield ""
     yield indented(verdict_sentence(summary))
     yield f"Results: {printable(run_folder)}"

@@ -104,13 +104,13 @@ def timeline_of(summary: RunSummary) -> Timeline | None:
     processes.sort(key=lambda process: process[0].start)
     clock = _Clock([span for span, _, _ in processes])
     has_many_hosts = len({host.name for host in run.hosts.values()}) > 1
-    seats: dict[str, list[Lane]] = {}
+    slots: dict[str, list[Lane]] = {}
     for span, job, culprit in processes:
         name = f"{run.cells[job.cell].spec.backend}:{span.device or span.worker}"
         if has_many_hosts and job.cell in run.hosts:
             name = f"{run.hosts[job.cell].name} {name}"
         # The shards of a merged run each had a device of this name, at the same time.
-        lanes = seats.setdefault(name, [])
+        lanes = slots.setdefault(name, [])
         lane = next((each for each in lanes if each.busy_until <= span.start + 1), None)
         if lane is None:
             lanes.append(lane := Lane(f"{name} ({len(lanes) + 1})" if lanes else name))
@@ -118,6 +118,6 @@ def timeline_of(summary: RunSummary) -> Timeline | None:
         _draw(
             lane, Bar(clock.percent(span.start), clock.percent(span.end), job, span.tests), culprit
         )
-    names = sorted(seats, key=lambda name: (name.rstrip("0123456789"), len(name), name))
-    lanes = [lane for name in names for lane in seats[name]]
+    names = sorted(slots, key=lambda name: (name.rstrip("0123456789"), len(name), name))
+    lanes = [lane for name in names for lane in slots[name]]
     return Timeline(lanes[:MAX_LANES], max(len(lanes) - MAX_LANES, 0), clock.ticks(), clock.pauses)

@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from orchestrator.model.reproducer import Reproducer
 
-Role = Literal["file", "script", "folder", "context", "fixed"]
+PathRole = Literal["file", "script", "folder", "context", "fixed"]
 """A `script` may depend on where it lies. A `context` brings its folder. `fixed` never travels."""
 
-_PLACES: dict[str, Role] = {
+_PLACES: dict[str, PathRole] = {
     "suite.dir": "folder",
     "environment.sources.*.patches": "file",
     "environment.requirements": "file",
@@ -44,7 +44,7 @@ def is_absolute(text: str) -> bool:
 
 
 def with_paths(
-    reproducer: Reproducer, base: Path, change: Callable[[str, Role], str]
+    reproducer: Reproducer, base: Path, change: Callable[[str, PathRole], str]
 ) -> Reproducer:
     """Changes each absolute path, and each of the lock's, which start from `base`."""
 
@@ -82,7 +82,7 @@ def moved(reproducer: Reproducer, matrix: str, tops: list[Path]) -> tuple[Reprod
     cut, top = place
     here = top.joinpath(*parts[cut:])
 
-    def follow(path: str, role: Role) -> str:
+    def follow(path: str, role: PathRole) -> str:
         own = PureWindowsPath(path).parts
         shared = next(
             (n for n, (a, b) in enumerate(zip(own, parts[:cut], strict=False)) if a != b), cut

@@ -8,7 +8,7 @@ from statistics import median
 from typing import Literal
 
 from orchestrator.model.attempt import FAILURES
-from orchestrator.model.changes import Night, Ranked
+from orchestrator.model.changes import HistoryPoint, RankedTest
 from orchestrator.model.lock import differences
 from orchestrator.model.summary import ABSENT, STATES
 from orchestrator.runs.index import BLOCK, Index, IndexedRun, IndexedTest
@@ -33,7 +33,7 @@ def counted_runs(index: Index) -> list[IndexedRun]:
     ]
 
 
-def nights_of(index: Index, runs: Sequence[IndexedRun], test: IndexedTest) -> list[Night]:
+def nights_of(index: Index, runs: Sequence[IndexedRun], test: IndexedTest) -> list[HistoryPoint]:
     block, at = divmod(test.number, BLOCK)
     stored = {
         run: (states[at], array("f", seconds)[at]) for run, states, seconds in index.block(block)
@@ -44,7 +44,7 @@ def nights_of(index: Index, runs: Sequence[IndexedRun], test: IndexedTest) -> li
         if code == ABSENT:
             continue
         outcome, verdict = STATES[code]
-        night = Night(
+        night = HistoryPoint(
             run.path,
             run.started,
             test.cell,
@@ -99,7 +99,7 @@ def _unsteadiness(letters: bytes) -> float:
 
 def standing_out(
     index: Index, runs: Sequence[IndexedRun], tests: Sequence[IndexedTest], most: int
-) -> list[Ranked]:
+) -> list[RankedTest]:
     columns = list(_columns(index, runs, tests))
     unsteady = [each for each in columns if each[1].strip(b"P") and _unsteadiness(each[1])]
     rankings: dict[Literal["flakiest", "slowest"], list[tuple[IndexedTest, bytes, float]]] = {
@@ -107,7 +107,7 @@ def standing_out(
         "slowest": heapq.nlargest(most, columns, key=lambda each: each[2]),
     }
     return [
-        Ranked(
+        RankedTest(
             ranking,
             test.cell,
             test.suite,

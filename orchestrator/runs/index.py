@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.model.attempt import Cause, Outcome, Verdict
-from orchestrator.model.changes import Key, Row
+from orchestrator.model.changes import ResultKey, Row
 from orchestrator.model.summary import ABSENT, STATES
 
 BLOCK = 1024
@@ -72,7 +72,7 @@ class Index:
 
     def __init__(self, path: Path) -> None:
         self._db = sqlite3.connect(path)
-        self._numbers: dict[str, dict[Key, int]] | None = None
+        self._numbers: dict[str, dict[ResultKey, int]] | None = None
         try:
             layout = self._db.execute("PRAGMA user_version").fetchone()[0]
             if layout not in (0, _LAYOUT):
@@ -105,7 +105,7 @@ class Index:
         self,
         run: IndexedRun,
         facts: Mapping[str, Mapping[str, str]],
-        cells: Mapping[str, Mapping[Key, Row]],
+        cells: Mapping[str, Mapping[ResultKey, Row]],
     ) -> None:
         count = self._number_tests(cells)
         size = -(-count // BLOCK) * BLOCK
@@ -135,14 +135,14 @@ class Index:
                 "INSERT INTO failures VALUES (?, ?, ?, ?)", ((number, *each) for each in failures)
             )
 
-    def _numbers_of(self, cell: str) -> dict[Key, int]:
+    def _numbers_of(self, cell: str) -> dict[ResultKey, int]:
         if self._numbers is None:
             self._numbers = {}
             for test in self.tests():
                 self._numbers.setdefault(test.cell, {})[test.suite, test.id] = test.number
         return self._numbers.setdefault(cell, {})
 
-    def _number_tests(self, cells: Mapping[str, Mapping[Key, Row]]) -> int:
+    def _number_tests(self, cells: Mapping[str, Mapping[ResultKey, Row]]) -> int:
         """Returns how many tests are known."""
         count: int = self._db.execute("SELECT coalesce(max(number) + 1, 0) FROM tests").fetchone()[
             0

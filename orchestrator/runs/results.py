@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from orchestrator.errors import InputError
-from orchestrator.model.changes import Key, Row, first_line
+from orchestrator.model.changes import ResultKey, Row, first_line
 
 RESULTS = "results.jsonl"
 
@@ -17,10 +17,10 @@ def _objects(file: IO[str]) -> Iterator[Any]:
         yield from json.loads(f"[{','.join(filter(str.strip, lines))}]")
 
 
-def read_rows(folder: Path) -> dict[str, dict[Key, Row]]:
+def read_rows(folder: Path) -> dict[str, dict[ResultKey, Row]]:
     """By cell. Only a failure keeps its message, and only the first line of it."""
     path, derive = folder / RESULTS, f"Derive it with `orchestrate report {folder}`."
-    cells: dict[str, dict[Key, Row]] = {}
+    cells: dict[str, dict[ResultKey, Row]] = {}
     try:
         with path.open(encoding="utf-8") as file:
             for each in _objects(file):

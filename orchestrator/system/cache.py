@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
 from orchestrator.model.base import digest
-from orchestrator.system import stopping
+from orchestrator.system import stop_flag
 from orchestrator.system.files import remove, write_text
 
 
@@ -48,7 +48,7 @@ def locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[N
     if (lock := try_lock(path)) is None:
         on_wait()
         while (lock := try_lock(path)) is None:
-            stopping.check()
+            stop_flag.check()
             time.sleep(0.05)
     try:
         yield
@@ -56,7 +56,7 @@ def locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[N
         lock.release()
 
 
-class Entry:
+class CacheEntry:
     """A folder in the cache. Its state lies beside it, out of the reach of tests."""
 
     def __init__(self, area: str, key: str) -> None:

@@ -15,7 +15,7 @@ from orchestrator.errors import NetworkError, SetupError
 from orchestrator.model.cell import is_url
 from orchestrator.model.lock import CondaPackage, Platform
 from orchestrator.system import network, this_machine
-from orchestrator.system.cache import Entry
+from orchestrator.system.cache import CacheEntry
 from orchestrator.system.locations import as_url, portable
 from orchestrator.system.pip_settings import read_pip_settings
 from orchestrator.system.processes import run_program
@@ -85,7 +85,7 @@ def install(packages: Mapping[str, CondaPackage], prefix: Path, base: Path, offl
     ]
     logins = _logins(record["channel"] for record in records)
     request = {"records": records, "prefix": str(prefix), "logins": logins}
-    kept = Entry("conda", "cache").path / "packages"
+    kept = CacheEntry("conda", "cache").path / "packages"
     for record in records if offline else ():
         if not (kept / "{name}-{version}-{build}".format(**record)).is_dir():
             raise SetupError(f"{record['fn']} is not in the cache", "Run once without --offline.")
@@ -93,7 +93,7 @@ def install(packages: Mapping[str, CondaPackage], prefix: Path, base: Path, offl
 
 
 def _ask(action: str, request: dict[str, Any], what: str) -> Any:
-    pip, entry = read_pip_settings(), Entry("conda", "cache")
+    pip, entry = read_pip_settings(), CacheEntry("conda", "cache")
     variables = os.environ | ({"SSL_CERT_FILE": pip.cert} if pip.cert else {})
     sent = json.dumps({**request, "action": action, "cache": str(entry.path)}).encode()
 

@@ -10,7 +10,7 @@ from orchestrator.model.base import digest
 from orchestrator.model.cell import is_url
 from orchestrator.model.environment import Completed
 from orchestrator.system import network
-from orchestrator.system.cache import Entry
+from orchestrator.system.cache import CacheEntry
 from orchestrator.system.processes import NOT_FOUND, run_program
 from orchestrator.system.secrets import with_credentials
 
@@ -64,7 +64,7 @@ class Repository:
 
     def __init__(self, url: str, offline: bool = False) -> None:
         self.url = url
-        self.entry = Entry("repositories", digest(url))
+        self.entry = CacheEntry("repositories", digest(url))
         self._offline = offline and is_remote(url)
         self._remote = {"remote.origin.url": with_credentials(url)}
 

@@ -7,12 +7,12 @@ from orchestrator.system.git import Repository, checked_git, git
 
 
 @dataclass(frozen=True)
-class Description:
+class CommitDescription:
     parents: list[str]
     subject: str
 
 
-class History(Repository):
+class CommitHistory(Repository):
     def line_to(self, tip: str, excluding: str) -> list[str]:
         """Along first parents, oldest first: the last commit that both have, and on to `tip`."""
         with self.entry.exclusive():
@@ -23,10 +23,10 @@ class History(Repository):
         rows = [row.split() for row in listed.text.splitlines()]
         return [*rows[0][1:2], *(row[0] for row in rows)] if rows else [tip]
 
-    def describe(self, commit: str) -> Description:
+    def describe(self, commit: str) -> CommitDescription:
         self.fetch(commit)
         # `git log` would hide the parents of a commit that was fetched without its history.
         stored = checked_git(self.objects.parent, "cat-file", "commit", commit)
         header, _, message = stored.partition("\n\n")
         parents = [row.split()[1] for row in header.split("\n") if row.startswith("parent ")]
-        return Description(parents, message.partition("\n")[0])
+        return CommitDescription(parents, message.partition("\n")[0])

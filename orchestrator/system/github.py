@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from orchestrator.errors import NetworkError, SetupError
-from orchestrator.system import network, stopping
+from orchestrator.system import network, stop_flag
 from orchestrator.system.secrets import keep_secret
 
 MAX_WAIT_SECONDS = 120
@@ -42,7 +42,7 @@ def _get(url: str, parameters: dict[str, str] | None = None) -> Any:
             break
         until = time.monotonic() + wait
         while time.monotonic() < until:
-            stopping.check()
+            stop_flag.check()
             time.sleep(0.1)
     raise SetupError(
         f"GitHub's rate limit is used up for another {wait or 0:.0f} s",

@@ -15,11 +15,11 @@ if sys.version_info >= (3, 11):
 else:
     from tomli import loads as parse_toml
 
-__all__ = ["Release", "Target", "locate", "parse_toml"]
+__all__ = ["Release", "WheelTarget", "locate", "parse_toml"]
 
 
 @dataclass(frozen=True)
-class Target:
+class WheelTarget:
     platform: Platform
     glibc: str = ""
     """Of an image. Otherwise this machine's counts, or 2.28 for another machine."""
@@ -48,7 +48,7 @@ class Release:
 
 
 def locate(
-    requirements: Sequence[str], index: str | None, target: Target, uv: Uv
+    requirements: Sequence[str], index: str | None, target: WheelTarget, uv: Uv
 ) -> dict[str, Release]:
     """Without `index`, the user's own indexes are asked."""
     with scratch_folder() as scratch:

@@ -14,7 +14,7 @@ class NotJUnit(InputError):
 
 
 @dataclass(slots=True)
-class Case:
+class JUnitCase:
     suite: str
     classname: str
     name: str
@@ -25,7 +25,7 @@ class Case:
     output: str = ""
 
 
-def read_cases(file: IO[bytes], name: object) -> list[Case]:
+def read_cases(file: IO[bytes], name: object) -> list[JUnitCase]:
     from junitparser import JUnitXml, Skipped
 
     content = file.read()
@@ -35,7 +35,9 @@ def read_cases(file: IO[bytes], name: object) -> list[Case]:
     try:
         for suite in JUnitXml.fromstring(content):
             for case in suite:
-                read = Case(suite.name or "", case.classname or "", case.name or "", case.time or 0)
+                read = JUnitCase(
+                    suite.name or "", case.classname or "", case.name or "", case.time or 0
+                )
                 results = case.result
                 if failure := [each for each in results if not isinstance(each, Skipped)]:
                     read.outcome, read.details = "failed", (failure[0].text or "")[-_KEPT:]

@@ -7,14 +7,14 @@ from pathlib import Path
 from orchestrator.errors import SetupError
 from orchestrator.model.cell import is_wheel
 from orchestrator.model.lock import Package
-from orchestrator.system.indexes import Target, locate
+from orchestrator.system.indexes import WheelTarget, locate
 from orchestrator.system.locations import as_url, local_path
 from orchestrator.system.uv import Uv
 from orchestrator.system.wheels import keep_wheel, kept_wheels, wheel_hash
 
 
 def locked_files(
-    packages: Mapping[str, Package], target: Target, base: Path, uv: Uv
+    packages: Mapping[str, Package], target: WheelTarget, base: Path, uv: Uv
 ) -> dict[str, str]:
     """A URL for each package. Wheels are kept, so they outlive their place on an index."""
     urls = {}
@@ -49,7 +49,7 @@ def _fetched(url: str, package: Package, uv: Uv, copy_local: bool) -> str:
     return url
 
 
-def _fits(wheel: str, target: Target) -> bool:
+def _fits(wheel: str, target: WheelTarget) -> bool:
     """A lock lists the hashes of a version's wheels for every platform."""
     pythons, abi, systems = wheel.removesuffix(".whl").split("-")[-3:]
     platform = target.platform

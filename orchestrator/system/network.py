@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from typing import TypeVar
 
 from orchestrator.errors import NetworkError, SetupError
-from orchestrator.system import stopping
+from orchestrator.system import stop_flag
 
 T = TypeVar("T")
 
@@ -57,5 +57,5 @@ def with_retries(action: Callable[[], T]) -> T:
 
 
 def _sleep(seconds: float) -> None:
-    stopping.check()
+    stop_flag.check()
     time.sleep(seconds)

@@ -14,7 +14,7 @@ from typing import Any
 
 from orchestrator.errors import SetupError
 from orchestrator.model.environment import Completed
-from orchestrator.system import stopping
+from orchestrator.system import stop_flag
 
 NOT_FOUND, TIMED_OUT = 127, 124
 
@@ -31,7 +31,7 @@ def run_program(
     timeout: float | None = None,
     stdin: bytes = b"",
 ) -> Completed:
-    stopping.check()
+    stop_flag.check()
     program = shutil.which(argv[0], path=(variables or os.environ).get("PATH")) or argv[0]
     deadline = time.monotonic() + timeout if timeout else None
     # Files, not pipes: a daemon that the program leaves behind would hold a pipe open.
@@ -54,7 +54,7 @@ def run_program(
                 process.stdin.write(stdin)
             began = time.monotonic()
             while process.poll() is None:
-                stopping.check()
+                stop_flag.check()
                 if deadline and time.monotonic() > deadline:
                     return Completed(TIMED_OUT, b"", f"no answer in {timeout:g} s".encode())
                 time.sleep(min(0.05, 0.001 + (time.monotonic() - began) / 20))

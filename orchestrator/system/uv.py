@@ -8,7 +8,7 @@ from pathlib import Path
 
 from orchestrator.model.environment import Completed, Launcher
 from orchestrator.system import network
-from orchestrator.system.cache import Entry, cache_dir
+from orchestrator.system.cache import CacheEntry, cache_dir
 from orchestrator.system.locations import as_url, local_path
 from orchestrator.system.pip_settings import read_pip_settings
 from orchestrator.system.processes import run_program
@@ -87,7 +87,7 @@ class Uv:
         else:
             chosen |= self._user_indexes(more_indexes)
         argv = [uv_program(), *flags, *map(str, arguments)]
-        with Entry("uv", "cache").shared(), scratch_folder() as neutral:
+        with CacheEntry("uv", "cache").shared(), scratch_folder() as neutral:
             where = str(directory or neutral)
             if self._container is None:
                 return run_program(argv, chosen, where)
@@ -110,7 +110,7 @@ class Uv:
             "UV_HTTP_TIMEOUT": pip.timeout and pip.timeout.partition(".")[0],
         }
         defaults = {
-            "UV_CACHE_DIR": str(Entry("uv", "cache").path),
+            "UV_CACHE_DIR": str(CacheEntry("uv", "cache").path),
             "UV_INDEX_STRATEGY": "unsafe-best-match",  # as pip treats its extra indexes
             "UV_HTTP_RETRIES": "1",
         }

@@ -8,8 +8,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from orchestrator.errors import NetworkError, SetupError
-from orchestrator.system import network, stopping
-from orchestrator.system.cache import Entry, Memo
+from orchestrator.system import network, stop_flag
+from orchestrator.system.cache import CacheEntry, Memo
 from orchestrator.system.files import MEGABYTE, sha256_of
 from orchestrator.system.locations import base_name, local_path
 from orchestrator.system.secrets import with_credentials
@@ -28,8 +28,8 @@ def wheel_hash(path: Path) -> str:
     return known
 
 
-def wheel_entries(hashes: Iterable[str]) -> list[Entry]:
-    return [entry for sha256 in hashes if (entry := Entry("wheels", sha256[:32])).is_ready]
+def wheel_entries(hashes: Iterable[str]) -> list[CacheEntry]:
+    return [entry for sha256 in hashes if (entry := CacheEntry("wheels", sha256[:32])).is_ready]
 
 
 def kept_wheels(hashes: Iterable[str]) -> list[Path]:
@@ -60,7 +60,7 @@ def keep_wheel(location: str, hashes: list[str], uv: Uv) -> tuple[Path, str]:
                 f"{location} is not the wheel that was locked: its hash is {sha256}",
                 "If it was replaced on purpose, run `orchestrate lock` again.",
             )
-        entry = Entry("wheels", sha256[:32])
+        entry = CacheEntry("wheels", sha256[:32])
         with entry.exclusive():
             if not (entry.is_ready and (entry.path / name).exists()):
                 entry.path.mkdir(parents=True, exist_ok=True)
@@ -87,7 +87,7 @@ def _download(url: str, target: Path, uv: Uv) -> None:
                 raise network.failure(f"cannot download {url}", f"HTTP {response.status_code}")
             with target.open("wb") as file:
                 for block in response.iter_content(MEGABYTE):
-                    stopping.check()
+                    stop_flag.check()
                     file.write(block)
     except requests.exceptions.SSLError as error:
         raise SetupError(f"cannot download {url}: {error}", "Check pip's `cert`.") from None

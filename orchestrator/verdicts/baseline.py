@@ -6,10 +6,11 @@ from orchestrator.model.attempt import FAILURES, Attempt, Cause, Result
 from orchestrator.model.backend import Backend
 from orchestrator.model.base import Model
 from orchestrator.model.cell import Cell
-from orchestrator.model.changes import Key, Side
+from orchestrator.model.changes import ResultKey, ResultSet
 from orchestrator.model.job import FileRecord
 from orchestrator.model.summary import JobSummary
-from orchestrator.verdicts.entries import Listing
+from orchestrator.system.text import first_names
+from orchestrator.verdicts.entries import ExpectationList
 from orchestrator.verdicts.judge import Judge
 from orchestrator.verdicts.junit_ids import CaseFinder
 
@@ -32,7 +33,7 @@ class Baseline(Model):
     """By suite."""
 
 
-def baseline_of(side: Side, cell: str | None, version: int) -> Baseline:
+def baseline_of(side: ResultSet, cell: str | None, version: int) -> Baseline:
     if cell is None:
         return Baseline(version=version, label=side.label, is_lacking=True)
     failures: dict[str, dict[str, Cause]] = {}
@@ -59,7 +60,7 @@ class BaselineJudge(Judge):
         self,
         cell: Cell,
         suite: str,
-        listing: Listing,
+        listing: ExpectationList,
         backends: Iterable[Backend],
         run_skipped: bool,
         baseline: Baseline,
@@ -94,7 +95,7 @@ class BaselineJudge(Judge):
 
 def shrinkage(baseline: Baseline, cell: str, jobs: Sequence[JobSummary]) -> list[str]:
     """Tests that ran in the baseline, and are now gone or skipped."""
-    present: dict[Key, None] = {
+    present: dict[ResultKey, None] = {
         (job.suite, test_id): None
         for job in jobs
         for test_id, outcome, _, _ in job.tests()
@@ -123,7 +124,4 @@ def _loss(subject: str, before: int, now: int, lost: list[str]) -> list[str]:
     if not lost:
         return []
     size = f"it shrank from {before:,} to {now:,} tests; " if now < before else ""
-    more = f" and {len(lost) - _NAMED:,} more" if len(lost) > _NAMED else ""
-    return [
-        f"{subject}: {size}gone or skipped since the baseline: {', '.join(lost[:_NAMED])}{more}"
-    ]
+    return [f"{subject}: {size}gone or skipped since the baseline: {first_names(lost, _NAMED)}"]

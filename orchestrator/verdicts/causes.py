@@ -9,7 +9,7 @@ from typing import cast
 from orchestrator.model.attempt import Attempt, Cause
 from orchestrator.model.backend import Backend
 from orchestrator.system.yaml_tree import load_yaml
-from orchestrator.verdicts.clues import Clues
+from orchestrator.verdicts.regex_prefilter import RegexPrefilter
 
 Patterns = Mapping[Cause, Sequence[str]]
 
@@ -36,7 +36,7 @@ FALLBACK_MESSAGES = [
 
 
 _compiled = cache(re.compile)
-_clues_for = cache(Clues)
+_clues_for = cache(RegexPrefilter)
 
 
 @cache
@@ -70,7 +70,7 @@ class Classifier:
         return [(cast(Cause, str(cause)), str(pattern)) for cause, pattern in listed]
 
     @cached_property
-    def _clues(self) -> Clues:
+    def _clues(self) -> RegexPrefilter:
         return _clues_for(tuple(pattern for _, pattern in self.patterns))
 
     @property

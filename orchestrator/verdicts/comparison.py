@@ -5,9 +5,17 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import get_args
 
 from orchestrator.model.attempt import FAILURES, Attempt, Outcome
-from orchestrator.model.changes import Change, ChangeKind, Comparison, Key, Row, Side, first_line
+from orchestrator.model.changes import (
+    ChangeKind,
+    Comparison,
+    ResultChange,
+    ResultKey,
+    ResultSet,
+    Row,
+    first_line,
+)
 from orchestrator.model.lock import differences
-from orchestrator.system.junit import Case
+from orchestrator.system.junit import JUnitCase
 from orchestrator.verdicts.causes import Classifier
 from orchestrator.verdicts.junit_ids import CaseFinder, case_id
 
@@ -23,7 +31,7 @@ _WORDED: list[tuple[Outcome, re.Pattern[str], Outcome]] = [
 _NO_CALL = "collection failure"
 
 
-def _row_of(case: Case, classifier: Classifier) -> Row:
+def _row_of(case: JUnitCase, classifier: Classifier) -> Row:
     outcome, message = case.outcome, case.message
     for given, pattern, meant in _WORDED if message else ():
         if case.outcome == given and pattern.match(message):
@@ -36,9 +44,11 @@ def _row_of(case: Case, classifier: Classifier) -> Row:
     return Row(outcome, None, classifier.of(failure), case.seconds, first_line(message))
 
 
-def junit_rows(files: Iterable[Iterable[Case]], classifier: Classifier) -> dict[Key, Row]:
+def junit_rows(
+    files: Iterable[Iterable[JUnitCase]], classifier: Classifier
+) -> dict[ResultKey, Row]:
     """A case twice in one suite is a rerun, and the last counts. Otherwise a failure does."""
-    rows: dict[Key, Row] = {}
+    rows: dict[ResultKey, Row] = {}
     for cases in files:
         latest: dict[tuple[str, str], Row] = {}
         for case in cases:
@@ -52,14 +62,16 @@ def junit_rows(files: Iterable[Iterable[Case]], classifier: Classifier) -> dict[
     return rows
 
 
-def _with_ids_of(cases: Mapping[Key, Row], tests: Mapping[Key, Row]) -> dict[Key, Row]:
+def _with_ids_of(
+    cases: Mapping[ResultKey, Row], tests: Mapping[ResultKey, Row]
+) -> dict[ResultKey, Row]:
     paired = CaseFinder(case for _, case in cases).pair(test_id for _, test_id in tests)
     taken = set(paired.values())
     rows = {key: cases["", paired[key[1]]] for key in tests if key[1] in paired}
     return rows | {key: row for key, row in cases.items() if key[1] not in taken}
 
 
-def _cell_pairs(before: Side, after: Side) -> list[tuple[str, str]]:
+def _cell_pairs(before: ResultSet, after: ResultSet) -> list[tuple[str, str]]:
     """By name, unless each side has one cell, or one side is JUnit and so fits any."""
     if before.is_junit or after.is_junit or len(before.cells) == len(after.cells) == 1:
         return [(old, new) for old in before.cells for new in after.cells]
@@ -86,7 +98,7 @@ def _kinds(old: Row | None, new: Row, knows_fallbacks: bool) -> Iterator[ChangeK
         yield "new-fallback"
 
 
-def compare_sides(before: Side, after: Side) -> Comparison:
+def compare_sides(before: ResultSet, after: ResultSet) -> Comparison:
     comparison = Comparison(before.label, after.label)
     changes = comparison.changes
     for old_cell, new_cell in _cell_pairs(before, after):
@@ -103,9 +115,9 @@ def compare_sides(before: Side, after: Side) -> Comparison:
                 if earlier is None and "::" not in key[1]:
                     continue  # it stands for the tests of a file, which are listed as vanished
             for kind in _kinds(earlier, row, not before.is_junit):
-                changes.append(Change(kind, cell, *key, earlier, row))
+                changes.append(ResultChange(kind, cell, *key, earlier, row))
         gone = [key for key in old if key not in new]
-        changes += [Change("vanished", cell, *key, old[key], None) for key in gone]
+        changes += [ResultChange("vanished", cell, *key, old[key], None) for key in gone]
         comparison.common += len(old) - len(gone)
         if old_cell in before.facts and new_cell in after.facts:
             comparison.pins[cell] = differences(before.facts[old_cell], after.facts[new_cell])
@@ -114,6 +126,6 @@ def compare_sides(before: Side, after: Side) -> Comparison:
     return comparison
 
 
-def _lost_seconds(change: Change) -> float:
+def _lost_seconds(change: ResultChange) -> float:
     old, new = change.before, change.after
     return new.duration - old.duration if old and new and change.kind == "slower" else 0

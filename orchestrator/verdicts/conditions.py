@@ -9,7 +9,7 @@ from orchestrator.model.expectations import When
 from orchestrator.model.host import Host
 from orchestrator.model.lock import Lock
 from orchestrator.model.versions import in_range
-from orchestrator.verdicts.entries import Entry
+from orchestrator.verdicts.entries import Expectation
 
 _SWITCHES = {
     "asan": "PYTORCH_TEST_WITH_ASAN",
@@ -43,7 +43,7 @@ class Conditions:
             name: variables.get(switch) == "1" for name, switch in _SWITCHES.items()
         }
 
-    def applicable(self, entries: Iterable[Entry]) -> list[Entry]:
+    def applicable(self, entries: Iterable[Expectation]) -> list[Expectation]:
         known: dict[int, bool] = {}
 
         def holds(when: When) -> bool:

@@ -9,7 +9,9 @@ from orchestrator.model.attempt import Cause
 from orchestrator.model.expectations import Expect, Format, When
 from orchestrator.model.ids import normal_id
 
-Kind = Literal["glob", "keyword", "case", "class-name", "precision", "disabled", "node-id"]
+ExpectationKind = Literal[
+    "glob", "keyword", "case", "class-name", "precision", "disabled", "node-id"
+]
 Finding = Literal["dead", "duplicate", "broad", "passing"]
 
 
@@ -19,8 +21,8 @@ def normal_pattern(text: str) -> str:
 
 
 @dataclass(slots=True, eq=False)
-class Entry:
-    kind: Kind
+class Expectation:
+    kind: ExpectationKind
     """Which format's rules it is matched by."""
     text: str
     """A pattern, a keyword, a name or an id."""
@@ -43,7 +45,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Key:
+class SkipDictKey:
     """A key of a `skip_dict`."""
 
     text: str
@@ -69,25 +71,25 @@ class Flaw:
 
 
 @dataclass
-class Listing:
+class ExpectationList:
     """All that was read from one place."""
 
-    entries: list[Entry] = field(default_factory=list)
-    keys: list[Key] = field(default_factory=list)
+    entries: list[Expectation] = field(default_factory=list)
+    keys: list[SkipDictKey] = field(default_factory=list)
     flaws: list[Flaw] = field(default_factory=list)
     causes: list[dict[Cause, list[str]]] = field(default_factory=list)
     files: dict[str, tuple[Path, Format]] = field(default_factory=dict)
     """By the name that their entries give them."""
 
-    def extend(self, other: "Listing") -> None:
+    def extend(self, other: "ExpectationList") -> None:
         self.entries += other.entries
         self.keys += other.keys
         self.flaws += other.flaws
         self.causes += other.causes
         self.files |= other.files
 
-    def renamed(self, name_of: Callable[[str], str]) -> "Listing":
-        return Listing(
+    def renamed(self, name_of: Callable[[str], str]) -> "ExpectationList":
+        return ExpectationList(
             [replace(each, file=name_of(each.file)) for each in self.entries],
             [replace(each, file=name_of(each.file)) for each in self.keys],
             [replace(each, file=name_of(each.file)) for each in self.flaws],

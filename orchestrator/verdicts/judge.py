@@ -11,16 +11,16 @@ from orchestrator.model.attempt import Attempt, Cause, Result, Verdict
 from orchestrator.model.backend import Backend
 from orchestrator.model.cell import WORKSPACE, Cell
 from orchestrator.model.job import FileRecord
-from orchestrator.model.ports import Ruling
+from orchestrator.model.ports import SkipDecision
 from orchestrator.system.files import write_text
 from orchestrator.verdicts.causes import Classifier
-from orchestrator.verdicts.entries import Entry, Listing
-from orchestrator.verdicts.matching import Matcher
+from orchestrator.verdicts.entries import Expectation, ExpectationList
+from orchestrator.verdicts.matcher import Matcher
 from orchestrator.verdicts.mismatch import mismatch_in, passing_tolerance
 from orchestrator.verdicts.signatures import headline, normalised
 
 
-def matcher_for(entries: Sequence[Entry], cell: Cell, suite: str) -> Matcher:
+def matcher_for(entries: Sequence[Expectation], cell: Cell, suite: str) -> Matcher:
     folder = cell.suites[suite].dir.replace("\\", "/")
     if not folder.startswith(f"{WORKSPACE}/"):
         return Matcher(entries, folder)
@@ -38,7 +38,7 @@ class Judge:
         self,
         cell: Cell,
         suite: str,
-        listing: Listing,
+        listing: ExpectationList,
         backends: Iterable[Backend],
         run_skipped: bool = False,
     ) -> None:
@@ -59,17 +59,19 @@ class Judge:
     def is_sticky(self, attempt: Attempt) -> bool:
         return self.classifier.is_sticky(attempt)
 
-    def rulings(self, file: str, path: str, names: Sequence[str]) -> dict[str, Ruling]:
+    def decisions(self, file: str, path: str, names: Sequence[str]) -> dict[str, SkipDecision]:
         others = filter(None, names) if self._run_skipped else ()
-        rulings = dict.fromkeys(others, Ruling("", "no list skips it"))
+        decisions = dict.fromkeys(others, SkipDecision("", "no list skips it"))
         for name, entries in self._before.matches(file, path, names).items():
             skip = next((each for each in entries if each.expect == "skip"), None)
             if skip and not self._run_skipped:
-                rulings[name] = Ruling(skip.place, skip.reason or f"skipped by '{skip.text}'")
+                decisions[name] = SkipDecision(
+                    skip.place, skip.reason or f"skipped by '{skip.text}'"
+                )
             elif skip or not self._run_skipped:
                 pairs = [pair for each in entries for pair in (each.tolerance or {}).items()]
-                rulings[name] = Ruling(entries[0].place, tolerance=dict(sorted(pairs)))
-        return rulings
+                decisions[name] = SkipDecision(entries[0].place, tolerance=dict(sorted(pairs)))
+        return decisions
 
     def is_new(self, failure: Attempt, path: str) -> bool:
         if self._run_skipped:
@@ -92,7 +94,7 @@ class Judge:
             results.append(result)
         return results
 
-    def _decide(self, result: Result, entries: list[Entry]) -> None:
+    def _decide(self, result: Result, entries: list[Expectation]) -> None:
         telling, rule = result.telling, None
         verdict: Verdict = "missing" if telling.outcome == "not-run" else "ok"
         if telling.has_failed:
@@ -115,7 +117,7 @@ class Judge:
         result.verdict, result.rule = verdict, rule.place if rule else result.rule
 
 
-def _excuse(entries: list[Entry], failure: Attempt, cause: Cause) -> Entry | None:
+def _excuse(entries: list[Expectation], failure: Attempt, cause: Cause) -> Expectation | None:
     fitting = [
         entry
         for entry in entries
@@ -125,9 +127,9 @@ def _excuse(entries: list[Entry], failure: Attempt, cause: Cause) -> Entry | Non
     return min(fitting, key=lambda entry: entry.expect != "flaky", default=None)
 
 
-def save_snapshot(path: Path, listing: Listing) -> None:
+def save_snapshot(path: Path, listing: ExpectationList) -> None:
     """So that a run is judged the same later, and elsewhere."""
-    kept = [field for field in fields(Entry) if field.name not in ("when", "platforms")]
+    kept = [field for field in fields(Expectation) if field.name not in ("when", "platforms")]
     entries = [
         {
             field.name: value
@@ -139,12 +141,14 @@ def save_snapshot(path: Path, listing: Listing) -> None:
     write_text(path, json.dumps({"entries": entries, "causes": listing.causes}))
 
 
-def load_snapshot(path: Path) -> Listing:
+def load_snapshot(path: Path) -> ExpectationList:
     if not path.exists():
-        return Listing()
+        return ExpectationList()
     try:
         stored = json.loads(path.read_bytes())
-        return Listing([Entry(**entry) for entry in stored["entries"]], causes=stored["causes"])
+        return ExpectationList(
+            [Expectation(**entry) for entry in stored["entries"]], causes=stored["causes"]
+        )
     except (ValueError, KeyError, TypeError):
         raise InputError(
             f"{path}: is damaged", "Remove it to judge without expectations."

@@ -8,7 +8,7 @@ from orchestrator.errors import InputError
 from orchestrator.model.ids import normal_id
 from orchestrator.model.keywords import compile_keywords
 from orchestrator.system.yaml_tree import Text
-from orchestrator.verdicts.entries import Entry, Finding, Flaw, Key, Listing
+from orchestrator.verdicts.entries import Expectation, ExpectationList, Finding, Flaw, SkipDictKey
 from orchestrator.verdicts.python_data import Fused, PythonData
 
 
@@ -23,7 +23,7 @@ def _flaw(text: Text, finding: Finding, detail: str, is_removable: bool = True) 
     return Flaw(str(text.file), text.line, str(text), finding, detail, is_removable)
 
 
-def without_repeats(texts: list[Text], listing: Listing) -> list[Text]:
+def without_repeats(texts: list[Text], listing: ExpectationList) -> list[Text]:
     """Of those on one line, which their place could not tell apart later."""
     kept: dict[tuple[Path, int, str], Text] = {}
     for text in texts:
@@ -32,7 +32,7 @@ def without_repeats(texts: list[Text], listing: Listing) -> list[Text]:
     return list(kept.values())
 
 
-def _names(key: Text, value: Any, listing: Listing) -> list[Text]:
+def _names(key: Text, value: Any, listing: ExpectationList) -> list[Text]:
     if isinstance(value, Text):
         detail = "a comma is missing after it, so Python reads a string, and upstream skips by single letters"
         listing.flaws.append(_flaw(value, "broad", detail, is_removable=False))
@@ -53,26 +53,26 @@ def _overridden(data: PythonData) -> list[Flaw]:
     ]
 
 
-def read_skip_dict(data: PythonData) -> Listing:
+def read_skip_dict(data: PythonData) -> ExpectationList:
     if "skip_dict" not in data.names:
         raise InputError(f"{data.path}: has no `skip_dict`")
-    listing = Listing(flaws=_overridden(data))
+    listing = ExpectationList(flaws=_overridden(data))
     for key, value in _map(data, "skip_dict").items():
         test_file, names = normal_id(key), _names(key, value, listing)
-        listing.keys.append(Key(str(key), str(key.file), key.line, len(names)))
+        listing.keys.append(SkipDictKey(str(key), str(key.file), key.line, len(names)))
         for text in names:
             try:
                 compile_keywords(f"not {text}")
             except ValueError as error:
                 raise InputError(f"{text.place}: {error}") from None
             listing.entries.append(
-                Entry("keyword", str(text), str(text.file), text.line, "skip", test_file)
+                Expectation("keyword", str(text), str(text.file), text.line, "skip", test_file)
             )
     return listing
 
 
-def read_dipu_config(data: PythonData) -> Listing:
-    listing = Listing(flaws=_overridden(data))
+def read_dipu_config(data: PythonData) -> ExpectationList:
+    listing = ExpectationList(flaws=_overridden(data))
     tables = [name for name in data.names if re.match(r"DISABLED_\w*TESTS", name)]
     precisions = [
         name for name in data.names if re.fullmatch(r"(TORCH_)?TEST_PRECI[SI]I?ONS", name)
@@ -98,14 +98,16 @@ def read_dipu_config(data: PythonData) -> Listing:
                         f"{text.place}: '{text}' is not a regular expression: {error}"
                     ) from None
                 listing.entries.append(
-                    Entry("class-name", str(text), str(text.file), text.line, "skip", str(key))
+                    Expectation(
+                        "class-name", str(text), str(text.file), text.line, "skip", str(key)
+                    )
                 )
     for key, value in (pair for name in precisions for pair in _map(data, name).items()):
         if not isinstance(value, int | float) or not 0 <= value < float("inf"):
             raise InputError(f"{key.place}: the precision of '{key}' must be a number")
         tolerance = {"atol": float(value), "rtol": float(value)}
         listing.entries.append(
-            Entry("precision", str(key), str(key.file), key.line, None, tolerance=tolerance)
+            Expectation("precision", str(key), str(key.file), key.line, None, tolerance=tolerance)
         )
     listing.entries = list(
         {(each.kind, each.scope, each.text, each.place): each for each in listing.entries}.values()
@@ -113,7 +115,7 @@ def read_dipu_config(data: PythonData) -> Listing:
     return listing
 
 
-def read_python(path: Path, wanted: str | None) -> Listing:
+def read_python(path: Path, wanted: str | None) -> ExpectationList:
     data = PythonData(path)
     is_skip_dict = wanted == "skip-dict" or (wanted is None and "skip_dict" in data.names)
     listing = read_skip_dict(data) if is_skip_dict else read_dipu_config(data)

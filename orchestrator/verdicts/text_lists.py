@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from orchestrator.errors import InputError
 from orchestrator.model.cases import HEADING, block_lines, parse_case
 from orchestrator.model.ids import normal_id
-from orchestrator.verdicts.entries import Entry, Flaw, Listing
+from orchestrator.verdicts.entries import Expectation, ExpectationList, Flaw
 
 _DISABLED = re.compile(r"\s*(\S.*?) +\((?:[\w.]*\.)?(\w+)\)\s*")
 
@@ -23,13 +23,13 @@ def looks_like_cases(text: str) -> bool:
     return has_heading or any(parse_case(*each) and "::" not in each[1] for each in list(lines)[:1])
 
 
-def read_cases(text: str, file: str, is_ours: bool = True) -> Listing:
+def read_cases(text: str, file: str, is_ours: bool = True) -> ExpectationList:
     """In a file of the user's own, a line that is no case is a mistake. In an issue it is prose."""
-    listing, has_heading = Listing(), any(map(HEADING.match, text.split("\n")))
+    listing, has_heading = ExpectationList(), any(map(HEADING.match, text.split("\n")))
     for number, line in block_lines(text) if has_heading or not is_ours else _plain_lines(text):
         if case := parse_case(number, line):
             listing.entries.append(
-                Entry("case", case.name, file, number, "fail", case.classname, case.suite)
+                Expectation("case", case.name, file, number, "fail", case.classname, case.suite)
             )
         elif is_ours and not has_heading:
             raise InputError(
@@ -40,8 +40,8 @@ def read_cases(text: str, file: str, is_ours: bool = True) -> Listing:
     return listing
 
 
-def read_node_ids(text: str, file: str) -> Listing:
-    listing = Listing()
+def read_node_ids(text: str, file: str) -> ExpectationList:
+    listing = ExpectationList()
     for number, line in _plain_lines(text):
         test_id = re.sub(r"\s+#(?![^\[]*\]).*", "", line)
         path = test_id.partition("::")[0]
@@ -52,11 +52,11 @@ def read_node_ids(text: str, file: str) -> Listing:
                 f"{file}:{number}: expected a test id such as test_a.py::TestA::test_b, but found '{line[:100]}'",
                 "If this is no list of ids, give its `format`. For patterns, use rules.",
             )
-        listing.entries.append(Entry("node-id", normal_id(test_id), file, number, "skip"))
+        listing.entries.append(Expectation("node-id", normal_id(test_id), file, number, "skip"))
     return listing
 
 
-def read_disabled(text: str, file: str) -> Listing:
+def read_disabled(text: str, file: str) -> ExpectationList:
     try:
         pairs = json.loads(text, object_pairs_hook=lambda pairs: tuple(pairs))
     except (ValueError, RecursionError) as error:
@@ -65,7 +65,7 @@ def read_disabled(text: str, file: str) -> Listing:
         ) from None
     if not isinstance(pairs, tuple):
         raise InputError(f'{file}:1: expected {{"NAME (__main__.CLASS)": [URL, [PLATFORMS]]}}')
-    listing, position, line = Listing(), 0, 1
+    listing, position, line = ExpectationList(), 0, 1
     keys = re.compile(r'"((?:[^"\\]|\\.)*)"(\s*:)?')
     places = (match.start() for match in keys.finditer(text) if match[2])
     for (key, value), start in zip(pairs, places, strict=False):
@@ -81,7 +81,7 @@ def read_disabled(text: str, file: str) -> Listing:
             continue
         platforms = [str(each) for each in ([value[1]] if isinstance(value[1], str) else value[1])]
         listing.entries.append(
-            Entry(
+            Expectation(
                 "disabled",
                 match[1],
                 file,

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from orchestrator.model.attempt import Cause
 from orchestrator.verdicts.causes import Classifier
-from orchestrator.verdicts.clues import Clues
+from orchestrator.verdicts.regex_prefilter import RegexPrefilter
 from orchestrator.verdicts.signatures import normalised
 
 MAX_PROBLEMS = 200
@@ -23,7 +23,7 @@ _LEAD = re.compile(
 
 
 @dataclass
-class Problem:
+class LogProblem:
     cause: Cause
     line: int
     """Where it first appears."""
@@ -31,11 +31,11 @@ class Problem:
     count: int = 0
 
 
-def clues_in_logs(classifier: Classifier) -> re.Pattern[str]:
-    return Clues([*(pattern for _, pattern in classifier.patterns), _ERRORS]).anywhere
+def log_prefilter(classifier: Classifier) -> re.Pattern[str]:
+    return RegexPrefilter([*(pattern for _, pattern in classifier.patterns), _ERRORS]).anywhere
 
 
-def problems_in(lines: Iterable[tuple[int, str]], classifier: Classifier) -> list[Problem]:
+def problems_in(lines: Iterable[tuple[int, str]], classifier: Classifier) -> list[LogProblem]:
     @lru_cache(4096)
     def classified(message: str) -> tuple[Cause, str] | None:
         cause = classifier.of_text(message) or ("other" if _ERROR.match(message) else None)
@@ -43,7 +43,7 @@ def problems_in(lines: Iterable[tuple[int, str]], classifier: Classifier) -> lis
         words = message[name.end() :] if (name := _ERROR.match(message)) else message
         return (cause, normalised(words, cause)) if cause else None
 
-    problems: dict[Cause, dict[str, Problem]] = {}
+    problems: dict[Cause, dict[str, LogProblem]] = {}
     last_seen: dict[Cause, int] = {}
     for number, line in lines:
         lead = _LEAD.match(line)
@@ -59,7 +59,7 @@ def problems_in(lines: Iterable[tuple[int, str]], classifier: Classifier) -> lis
         if signature not in known and len(known) >= MAX_PROBLEMS:
             signature, message = "", f"further problems, the first of them: {message}"
         if signature not in known:
-            known[signature] = Problem(cause, number, _around_cause(message, cause, classifier))
+            known[signature] = LogProblem(cause, number, _around_cause(message, cause, classifier))
         known[signature].count += 1
     return sorted(
         (problem for known in problems.values() for problem in known.values()),
@@ -67,7 +67,7 @@ def problems_in(lines: Iterable[tuple[int, str]], classifier: Classifier) -> lis
     )
 
 
-def _is_cut_short(message: str, problems: dict[Cause, dict[str, Problem]]) -> bool:
+def _is_cut_short(message: str, problems: dict[Cause, dict[str, LogProblem]]) -> bool:
     """pytest's closing list repeats errors, as far as the terminal is wide."""
     words = message.removesuffix("...").split(": ", 1)[-1]
     excerpts = (each.excerpt for known in problems.values() for each in known.values())

@@ -7,10 +7,10 @@ import traceback
 
 import pytest
 
+from orchestrator.commands.shell import opened
 from orchestrator.errors import SetupError
-from orchestrator.provision import building
-from orchestrator.workflows.inspecting import opened
-from orchestrator.workflows.matrices import open_matrix
+from orchestrator.pipeline.matrices import open_matrix
+from orchestrator.provision.environment_build import EnvironmentBuild
 from support.sources import BUILDABLE
 
 # All that a build does to the world: it starts programs, asks Docker, and moves files into place.
@@ -22,9 +22,9 @@ WHOLE, STOPPED = 0, 9
 def step_of_build():
     """The lines of the provisioning code that lead here, if an environment is being built."""
     frames = [frame for frame, _ in traceback.walk_stack(None)]
-    if not any(frame.f_code is building.Build.ensure.__code__ for frame in frames):
+    if not any(frame.f_code is EnvironmentBuild.ensure.__code__ for frame in frames):
         return None
-    files = ("building.py", "source_packages.py")
+    files = ("environment_build.py", "source_packages.py")
     ours = [frame for frame in frames if frame.f_code.co_filename.endswith(files)]
     return " < ".join(f"{frame.f_code.co_name}:{frame.f_lineno}" for frame in ours[::-1])
 

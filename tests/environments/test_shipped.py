@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from orchestrator.pipeline.matrices import open_matrix
 from orchestrator.system.docker_context import context_files
-from orchestrator.workflows.matrices import open_matrix
 from support.project import ROOT
 
 MATRICES = sorted((ROOT / "matrices").glob("*.yaml"))

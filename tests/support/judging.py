@@ -6,8 +6,8 @@ from orchestrator.hardware.backends import built_in_backends
 from orchestrator.model.expectations import ExpectationSource
 from orchestrator.model.ids import split_id
 from orchestrator.verdicts.causes import Classifier
-from orchestrator.verdicts.matching import Matcher
-from orchestrator.verdicts.reading import read_source
+from orchestrator.verdicts.list_reader import read_source
+from orchestrator.verdicts.matcher import Matcher
 
 CLASSIFIER = Classifier(built_in_backends().values())
 

@@ -2,9 +2,9 @@
 
 import re
 
-from orchestrator.intake.findings import Findings
+from orchestrator.intake.claims import Findings
 from orchestrator.intake.lines import Line
-from orchestrator.intake.mentions import Role
+from orchestrator.intake.mentions import MentionRole
 from orchestrator.intake.vocabulary import (
     TEST_NAME,
     first,
@@ -29,6 +29,6 @@ def read(lines: list[Line], found: Findings) -> None:
             continue
         if case.classname and (name := first(rf"^({TEST_NAME})", case.name)):
             if "test" in case.classname.lower():
-                found.tests.add(from_dotted(case.classname, name), Role.LISTED, line)
+                found.tests.add(from_dotted(case.classname, name), MentionRole.LISTED, line)
         elif not case.classname and (module := _MODULE.match(case.name)):
-            found.tests.add(from_dotted(module[1], None), Role.LISTED, line)
+            found.tests.add(from_dotted(module[1], None), MentionRole.LISTED, line)

@@ -2,7 +2,7 @@
 
 import re
 
-from orchestrator.intake.findings import Findings, Source
+from orchestrator.intake.claims import Findings, Reliability
 from orchestrator.intake.lines import Line
 from orchestrator.intake.vocabulary import (
     VERSION,
@@ -28,13 +28,15 @@ def read(lines: list[Line], found: Findings) -> None:
                 from_conda.append((package, line))
             else:
                 has_pip = True
-                found.package(package[2], package[3], Source.TOOL, line)
+                found.package(package[2], package[3], Reliability.TOOL, line)
         elif driver := _INTEL_DRIVER.match(line.failing):
-            found.claim("driver", driver[1], Source.TOOL, line)
+            found.claim("driver", driver[1], Reliability.TOOL, line)
         elif device := _AVAILABLE.match(line.failing):
             name = (device[1] or device[2]).lower()
-            found.claim("available", name, Source.LABEL if name == "cuda" else Source.TOOL, line)
+            found.claim(
+                "available", name, Reliability.LABEL if name == "cuda" else Reliability.TOOL, line
+            )
     for package, line in from_conda:
         # conda may list another environment than the one that ran, and more than Python packages.
         if not has_pip or project_named(package[2]):
-            found.package(package[2], package[3], Source.TRACE, line)
+            found.package(package[2], package[3], Reliability.TRACE, line)

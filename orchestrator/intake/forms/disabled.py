@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 from urllib.parse import unquote
 
-from orchestrator.intake.findings import Findings
+from orchestrator.intake.claims import Findings
 from orchestrator.intake.lines import Line
-from orchestrator.intake.mentions import Role
+from orchestrator.intake.mentions import MentionRole
 from orchestrator.intake.vocabulary import (
     TEST_FILE,
     TEST_NAME,
@@ -25,9 +25,9 @@ def read(lines: list[Line], found: Findings) -> None:
         if "ABLE" in line.text and (title := _TITLE.search(line.text)):
             place = title[2].removeprefix("main.").removesuffix(f".{title[1]}")
             test = from_dotted(place, title[1])
-            found.tests.add(test, Role.LISTED, line)
+            found.tests.add(test, MentionRole.LISTED, line)
         elif test and (file := _file_of(test, line.text)):
-            found.tests.add(replace(test, file=file), Role.FAILED, line)
+            found.tests.add(replace(test, file=file), MentionRole.FAILED, line)
 
 
 def _file_of(test: ReportedTest, text: str) -> str:

@@ -2,9 +2,9 @@
 
 import re
 
-from orchestrator.intake.findings import Findings
+from orchestrator.intake.claims import Findings
 from orchestrator.intake.lines import Line
-from orchestrator.intake.mentions import Role
+from orchestrator.intake.mentions import MentionRole
 from orchestrator.model.facts import ReportedTest
 
 _RESULT = re.compile(r"\[ {0,8}(RUN|OK|FAILED|SKIPPED) {0,8}\] ([A-Za-z_][\w/]*)\.([\w/]+)")
@@ -18,5 +18,5 @@ def read(lines: list[Line], found: Findings) -> None:
         if status in ("OK", "SKIPPED"):
             found.tests.passed(suite, name, line)
         elif line.failing:
-            role = Role.FAILED if status == "FAILED" else Role.RUN
+            role = MentionRole.FAILED if status == "FAILED" else MentionRole.RUN
             found.tests.add(ReportedTest(None, suite, name, is_gtest=True), role, line)

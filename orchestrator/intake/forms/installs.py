@@ -3,7 +3,7 @@
 import re
 from urllib.parse import unquote
 
-from orchestrator.intake.findings import Findings, Source
+from orchestrator.intake.claims import Findings, Reliability
 from orchestrator.intake.lines import Line
 from orchestrator.intake.vocabulary import (
     PYTHON,
@@ -49,20 +49,24 @@ def read_pip(words: list[str], line: Line, found: Findings) -> list[str]:
         elif word in _SENTENCE_GOES_ON or word.endswith(":"):
             break
         elif wheel := _WHEEL.search(unquote(word)):
-            found.package(wheel[1], wheel[2], Source.STEP, line)
-            found.claim("python", f"3.{wheel[3]}" if wheel[3] else "", Source.TRACE, line)
+            found.package(wheel[1], wheel[2], Reliability.STEP, line)
+            found.claim("python", f"3.{wheel[3]}" if wheel[3] else "", Reliability.TRACE, line)
         elif (requirement := _REQUIREMENT.fullmatch(word)) and not word.endswith(".whl"):
             names.append(requirement[1].lower())
-            found.package(requirement[1], requirement[2] or "", Source.STEP, line)
+            found.package(requirement[1], requirement[2] or "", Reliability.STEP, line)
             if names[-1] != "torch":
                 found.steps.installs.append(word)
     index = next((indexes[option] for option in _INDEX_OPTIONS if option in indexes), "")
     if "torch" in names or "pytorch.org" in index:
-        found.claim("index_url", index, Source.STEP if "torch" in names else Source.TRACE, line)
+        found.claim(
+            "index_url", index, Reliability.STEP if "torch" in names else Reliability.TRACE, line
+        )
     return files
 
 
 def read_conda(words: list[str], line: Line, found: Findings) -> None:
     command = " ".join(words)
-    found.claim("python", first(rf" (?:--)?python(?:==?| ){PYTHON}", command), Source.STEP, line)
-    found.claim("torch", first(rf" pytorch==?{VERSION}", command), Source.STEP, line)
+    found.claim(
+        "python", first(rf" (?:--)?python(?:==?| ){PYTHON}", command), Reliability.STEP, line
+    )
+    found.claim("torch", first(rf" pytorch==?{VERSION}", command), Reliability.STEP, line)

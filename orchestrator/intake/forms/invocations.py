@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from orchestrator.intake.findings import Findings, Source
+from orchestrator.intake.claims import Findings, Reliability
 from orchestrator.intake.lines import Line
-from orchestrator.intake.mentions import Role
+from orchestrator.intake.mentions import MentionRole
 from orchestrator.intake.vocabulary import (
     PYTHON,
     TEST_FILE,
@@ -28,12 +28,14 @@ def read_invocation(words: list[str], line: Line, found: Findings) -> bool:
     filters = [word.partition("=")[2] for word in words if word.startswith("--gtest_filter=")]
     for pattern in "".join(filters[:1]).partition("-")[0].split(":"):
         if name := _GTEST_NAME.fullmatch(pattern):
-            found.tests.add(ReportedTest(None, name[1], name[2], is_gtest=True), Role.RUN, line)
+            found.tests.add(
+                ReportedTest(None, name[1], name[2], is_gtest=True), MentionRole.RUN, line
+            )
     is_script = words[0].endswith(".py") and ("/" in words[0] or "-k" in words)
     if not is_script and not _LAUNCHER.fullmatch(words[0]):
         return bool(filters)
     python = first(rf"(?:^py -|(?<![\w.])python){PYTHON}(?:\.exe)? ", " ".join([*words[:2], ""]))
-    found.claim("python", python, Source.TRACE, line)
+    found.claim("python", python, Reliability.TRACE, line)
     pairs = list(zip(["", *words], words, strict=False))
     is_pytest = any("pytest" in word for word in words[:3])
     files = [
@@ -49,7 +51,7 @@ def read_invocation(words: list[str], line: Line, found: Findings) -> bool:
     for test, role in tests:
         found.tests.add(ReportedTest(test.file or file, test.test_class, test.name), role, line)
     for each in () if tests else files:
-        found.tests.add(ReportedTest(each, None, None), Role.RUN, line)
+        found.tests.add(ReportedTest(each, None, None), MentionRole.RUN, line)
     is_build = any(word.endswith("setup.py") or "build" in word[:5] for word in words[1:3])
     return not is_build and (is_pytest or bool(tests) or any(".py" in word for word in words))
 
@@ -66,7 +68,7 @@ def _included(words: list[str]) -> Iterator[str]:
             option = ""
 
 
-def _selected(pairs: list[tuple[str, str]]) -> list[tuple[ReportedTest, Role]]:
+def _selected(pairs: list[tuple[str, str]]) -> list[tuple[ReportedTest, MentionRole]]:
     tests = []
     for before, word in pairs:
         is_keyword = before == "-k" or word.startswith("-k")
@@ -79,7 +81,7 @@ def _selected(pairs: list[tuple[str, str]]) -> list[tuple[ReportedTest, Role]]:
         for term in terms:
             if dotted := _DOTTED.fullmatch(term):
                 # PyTorch prints this form with the file that defines the test.
-                tests.append((from_dotted(dotted[1], dotted[2]), Role.TRACED))
+                tests.append((from_dotted(dotted[1], dotted[2]), MentionRole.TRACED))
             elif is_keyword and re.fullmatch(TEST_NAME, term):
-                tests.append((ReportedTest(None, test_class, term), Role.NAMED))
+                tests.append((ReportedTest(None, test_class, term), MentionRole.NAMED))
     return tests

@@ -2,7 +2,7 @@
 
 import re
 
-from orchestrator.intake.findings import Findings, Source
+from orchestrator.intake.claims import Findings, Reliability
 from orchestrator.intake.lines import Line
 from orchestrator.intake.vocabulary import (
     DRIVER,
@@ -78,12 +78,12 @@ def read_value(label: str, value: str, line: Line, found: Findings) -> None:
     if not value:
         return
     if _SYSTEM.fullmatch(subject):
-        found.claim("os", system_in(value), Source.LABEL, line)
+        found.claim("os", system_in(value), Reliability.LABEL, line)
     if _DEVICE.fullmatch(subject):
-        found.claim("backend", backend_in(value), Source.LABEL, line)
+        found.claim("backend", backend_in(value), Reliability.LABEL, line)
     if _DRIVER.fullmatch(subject):
         driver = first(DRIVER, value) or first(r"^\D{0,20}(\d{3,5})\W*$", value)
-        found.claim("driver", driver, Source.LABEL, line)
+        found.claim("driver", driver, Reliability.LABEL, line)
     elif subject in ("python", "conda"):
         _read_python(subject, value, line, found)
     elif project := project_named(subject):
@@ -95,10 +95,10 @@ def read_value(label: str, value: str, line: Line, found: Findings) -> None:
         if re.fullmatch(rf"\W{{0,3}}(?:{VERSION}|{HASH})\W{{0,3}}", value):
             _read_project("pytorch", label, value, line, found)
     elif _is_versions(line.heading) and re.fullmatch(r"[\w-]+ [0-9a-f]{40}", f"{subject} {value}"):
-        found.claim("commits", value, Source.LABEL, line, subject)
+        found.claim("commits", value, Reliability.LABEL, line, subject)
     for name, version in _PACKAGE.findall(value):
         if project_named(name) and (_is_versions(line.heading) or project_named(subject)):
-            found.package(name, version, Source.LABEL, line)
+            found.package(name, version, Reliability.LABEL, line)
 
 
 def _read_python(subject: str, value: str, line: Line, found: Findings) -> None:
@@ -106,23 +106,23 @@ def _read_python(subject: str, value: str, line: Line, found: Findings) -> None:
     if subject == "conda":
         value = first(r"(?i)python[ =]{0,2}(\S+)", value)
     if not re.match(rf"\W{{0,3}}{PYTHON}`?(?:,| ?/| and) ?`?3\.", value):
-        found.claim("python", first(PYTHON, value[:30]), Source.LABEL, line)
+        found.claim("python", first(PYTHON, value[:30]), Reliability.LABEL, line)
 
 
 def _read_project(project: str, label: str, value: str, line: Line, found: Findings) -> None:
     if re.search(r"(?i)\bbranch", label) and (branch := first(r"^`?(\w[\w./-]*)`?$", value)):
-        found.claim("branches", branch, Source.LABEL, line, project)
+        found.claim("branches", branch, Reliability.LABEL, line, project)
         return
     if url := _REPOSITORY.match(value):
-        found.claim("repositories", url[0], Source.LABEL, line, project)
+        found.claim("repositories", url[0], Reliability.LABEL, line, project)
     links = re.findall(rf"/(?:commits?|tree)/{HASH}", value)
     value = re.sub(r"https?://\S+", " ", value)
     # One short hash in 27 has no letter. Eight digits are rather a date.
     for commit in [first(HASH, value), *links[:1], first(r"^\W?(\d{7})\W?$", value)]:
-        found.claim("commits", commit, Source.LABEL, line, project)
+        found.claim("commits", commit, Reliability.LABEL, line, project)
     version = re.search(VERSION, value)
     if version and project != "torch-xpu-ops":
         before = value[: version.start()]
         # `release/2.8` is a branch, and `pytorch-triton-xpu 3.4.0` names its own package.
         if not _FILLER.sub("", before.lower()).strip("`*([ :-") and len(before) < 30:
-            found.package(project, version[1], Source.LABEL, line)
+            found.package(project, version[1], Reliability.LABEL, line)

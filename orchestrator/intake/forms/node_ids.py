@@ -2,13 +2,13 @@
 
 import re
 
-from orchestrator.intake.findings import Findings
+from orchestrator.intake.claims import Findings
+from orchestrator.intake.last_good import says_fails
 from orchestrator.intake.lines import Line
-from orchestrator.intake.mentions import Role
+from orchestrator.intake.mentions import MentionRole
 from orchestrator.intake.vocabulary import (
     TEST_NAME,
 )
-from orchestrator.intake.working import says_fails
 from orchestrator.model.facts import ReportedTest
 
 _NODE_ID = re.compile(
@@ -43,7 +43,7 @@ def read(lines: list[Line], found: Findings) -> None:
                 found.tests.passed(test.test_class, test.name, line)
         elif is_failure or not is_warning:
             for test in _tests(line.text if is_failure else line.failing):
-                found.tests.add(test, Role.FAILED if is_failure else Role.RUN, line)
+                found.tests.add(test, MentionRole.FAILED if is_failure else MentionRole.RUN, line)
 
 
 def _tests(text: str) -> list[ReportedTest]:

@@ -2,7 +2,7 @@
 
 import re
 
-from orchestrator.intake.findings import Findings, Source
+from orchestrator.intake.claims import Findings, Reliability
 from orchestrator.intake.lines import Line
 from orchestrator.intake.vocabulary import VERSION, project_named
 
@@ -16,7 +16,7 @@ def read(lines: list[Line], found: Findings) -> None:
         if line.failing.startswith("Successfully installed "):
             for package in filter(None, map(_INSTALLED.fullmatch, line.failing.split())):
                 if project_named(package[1]):
-                    found.package(package[1], package[2], Source.TOOL, line)
+                    found.package(package[1], package[2], Reliability.TOOL, line)
         answer = _ANSWER.fullmatch(line.failing)
         if answer and previous and (asked := _ASKED.search(previous.failing[-200:])):
-            found.package(asked[1], answer[1], Source.TOOL, line)
+            found.package(asked[1], answer[1], Reliability.TOOL, line)

@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
-from orchestrator.intake.findings import Findings, Source
+from orchestrator.intake.claims import Findings, Reliability
 from orchestrator.intake.lines import Line
-from orchestrator.intake.mentions import Role
+from orchestrator.intake.mentions import MentionRole
 from orchestrator.intake.vocabulary import (
     DRIVER,
     HASH,
@@ -67,7 +67,7 @@ def read(lines: list[Line], found: Findings) -> None:
             _read_tests(line, found)
         if len(text) < 6 or (line.is_code and "river" not in text):
             continue
-        source = Source.TITLE if line.is_title else Source.PROSE
+        source = Reliability.TITLE if line.is_title else Reliability.PROSE
         if line.is_title or (_VERSIONS.fullmatch(line.heading) and not line.is_reply):
             found.claim("os", system_in(text), source, line)
         elif not line.is_reply:
@@ -82,34 +82,34 @@ def read(lines: list[Line], found: Findings) -> None:
 def _read_versions(line: Line, found: Findings) -> None:
     text = _UPGRADE.sub(r"\1 ", line.failing)
     if driver := _DRIVER.search(text):
-        found.claim("driver", driver[1], Source.PROSE, line)
+        found.claim("driver", driver[1], Reliability.PROSE, line)
     if line.is_reply or "|" in text:
         return
     text = ". ".join(each for each in text.split(". ") if not _ABOUT_HISTORY.search(each))
     if python := _PYTHON.search(text):
-        found.claim("python", python[1], Source.PROSE, line)
+        found.claim("python", python[1], Reliability.PROSE, line)
     for name, commit in _COMMIT.findall(text):
-        found.claim("commits", commit, Source.PROSE, line, project_named(name))
+        found.claim("commits", commit, Reliability.PROSE, line, project_named(name))
     for name, version in _RELEASE.findall(text):
         if version.count(".") > 1:  # "triton 3.2" is a series, which nobody can install
-            found.package(name, version, Source.PROSE, line)
+            found.package(name, version, Reliability.PROSE, line)
 
 
 def _read_tests(line: Line, found: Findings) -> None:
     text = line.failing
     if alone := _ALONE.fullmatch(text):
         test = from_dotted(alone[1] or "", alone[2])
-        found.tests.add(test, Role.RUN if test.test_class else Role.NAMED, line)
+        found.tests.add(test, MentionRole.RUN if test.test_class else MentionRole.NAMED, line)
         return
     if item := _ITEM.match(text):
         test = from_dotted(item[2], item[3])
         found.tests.add(
-            ReportedTest(item[1] or test.file, test.test_class, test.name), Role.RUN, line
+            ReportedTest(item[1] or test.file, test.test_class, test.name), MentionRole.RUN, line
         )
         return
     if "::" in text or " -k " in text or text.startswith(("File ", "def ")) or line.is_reply:
         return
-    role = Role.NAMED if line.is_title else Role.ASIDE
+    role = MentionRole.NAMED if line.is_title else MentionRole.ASIDE
     text = re.sub(r"https?://\S+", " ", text)
     for test_class, name in _QUALIFIED.findall(text):
         found.tests.add(ReportedTest(None, test_class, name), role, line)

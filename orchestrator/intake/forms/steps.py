@@ -4,8 +4,8 @@ import posixpath
 import re
 from itertools import pairwise
 
+from orchestrator.intake.claims import Findings, Reliability
 from orchestrator.intake.commands import commands_in, prompt_folder
-from orchestrator.intake.findings import Findings, Source
 from orchestrator.intake.forms.installs import read_conda, read_pip
 from orchestrator.intake.forms.invocations import read_invocation
 from orchestrator.intake.forms.variables import read_setting, split_prefix
@@ -66,11 +66,11 @@ class _Shell:
         elif program in ("docker", "podman") and words[1:2] in (["run"], ["exec"]):
             given = (word for flag, word in pairwise(words) if flag in ("-e", "--env"))
             for name, _, value in (word.partition("=") for word in given):
-                self.found.claim("env", value, Source.STEP, line, name)
+                self.found.claim("env", value, Reliability.STEP, line, name)
         elif read_invocation(words, line, self.found):
-            self.found.claim("folder", "/".join(self.folder), Source.STEP, line)
+            self.found.claim("folder", "/".join(self.folder), Reliability.STEP, line)
             for name, value in variables.items():
-                self.found.claim("env", value, Source.STEP, line, name)
+                self.found.claim("env", value, Reliability.STEP, line, name)
             self.found.has_run = True
         else:
             script = words[1:2] if program.lower() in ("source", ".", "call") else words[:1]
@@ -127,11 +127,15 @@ class _Shell:
         name = posixpath.basename(url.rstrip("/")).removesuffix(".git")
         path = self.resolve(places[1] if places[1:] else name) or [name]
         self.clones[path[-1]] = name = project_named(name) or name
-        self.found.claim("repositories", url, Source.STEP, line, name)
+        self.found.claim("repositories", url, Reliability.STEP, line, name)
         self._revision(name, options.get("-b") or options.get("--branch", ""), line)
 
     def _revision(self, repository: str, ref: str, line: Line) -> None:
         if re.fullmatch(r"[0-9a-f]{7,40}", ref) or _TAG.fullmatch(ref.removeprefix("tags/")):
-            self.found.claim("commits", ref.removeprefix("tags/"), Source.STEP, line, repository)
+            self.found.claim(
+                "commits", ref.removeprefix("tags/"), Reliability.STEP, line, repository
+            )
         elif _REF.fullmatch(ref) and not ref.endswith("HEAD"):
-            self.found.claim("branches", ref.removeprefix("origin/"), Source.STEP, line, repository)
+            self.found.claim(
+                "branches", ref.removeprefix("origin/"), Reliability.STEP, line, repository
+            )

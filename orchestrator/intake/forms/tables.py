@@ -3,17 +3,17 @@
 import re
 from collections.abc import Iterator
 
-from orchestrator.intake.findings import Findings
+from orchestrator.intake.claims import Findings
 from orchestrator.intake.forms.labels import is_label, read_value
+from orchestrator.intake.last_good import says_works
 from orchestrator.intake.lines import Line
-from orchestrator.intake.mentions import Role
+from orchestrator.intake.mentions import MentionRole
 from orchestrator.intake.vocabulary import (
     TEST_FILE,
     TEST_NAME,
     first,
     from_dotted,
 )
-from orchestrator.intake.working import says_works
 from orchestrator.model.facts import ReportedTest
 
 _RULE = re.compile(r"[|:\s-]+")
@@ -85,4 +85,6 @@ def _read_result(row: dict[str, str], line: Line, found: Findings) -> None:
         found.tests.passed(test.test_class, test.name, line)
         return
     file = first(TEST_FILE, row.get("file", "")) or from_dotted(row.get("file", ""), None).file
-    found.tests.add(ReportedTest(file or test.file, test.test_class, test.name), Role.FAILED, line)
+    found.tests.add(
+        ReportedTest(file or test.file, test.test_class, test.name), MentionRole.FAILED, line
+    )

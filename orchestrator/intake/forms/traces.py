@@ -2,7 +2,7 @@
 
 import re
 
-from orchestrator.intake.findings import Findings, Source
+from orchestrator.intake.claims import Findings, Reliability
 from orchestrator.intake.lines import Line
 from orchestrator.intake.vocabulary import (
     TEST_FILE,
@@ -33,12 +33,14 @@ def read(lines: list[Line], found: Findings) -> None:
         if ("rror" in text or "ion" in text) and (error := _ERROR.search(line.text)):
             starts_line = line.text[: error.start()].strip("E#` ") == ""
             message = error[0].strip("\"' ") if error[0].count('"') % 2 else error[0].strip()
-            found.claim("error", message, Source.TOOL if starts_line else Source.PROSE, line)
+            found.claim(
+                "error", message, Reliability.TOOL if starts_line else Reliability.PROSE, line
+            )
         if "/" in text or "\\" in text or "$env:" in text:
             if python := _PYTHON.search(text):
-                found.claim("python", f"3.{python[1] or python[2]}", Source.TRACE, line)
+                found.claim("python", f"3.{python[1] or python[2]}", Reliability.TRACE, line)
             system = next((name for name, path in _PATHS.items() if path.search(text)), "")
-            found.claim("os", system, Source.TRACE, line)
+            found.claim("os", system, Reliability.TRACE, line)
 
 
 def defining_file(name: str, lines: list[Line], heading: int) -> str | None:

@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
-from orchestrator.intake.findings import Findings
+from orchestrator.intake.claims import Findings
 from orchestrator.intake.forms.traces import defining_file
 from orchestrator.intake.lines import Line
-from orchestrator.intake.mentions import Role
+from orchestrator.intake.mentions import MentionRole
 from orchestrator.intake.vocabulary import (
     from_dotted,
 )
@@ -26,12 +26,12 @@ def read(lines: list[Line], found: Findings) -> None:
         # A docstring, or what the test prints, pushes its result to the next line.
         after = [each.text for each in lines[index + 1 : index + 2] if not _RESULT.match(each.text)]
         if result["heading"]:
-            found.tests.add(test, Role.FAILED, line)
+            found.tests.add(test, MentionRole.FAILED, line)
             if file := defining_file(result["name"], lines, index):
-                found.tests.add(replace(test, file=file), Role.TRACED, line)
+                found.tests.add(replace(test, file=file), MentionRole.TRACED, line)
         elif re.search(r"\.\.\. (?:FAIL|ERROR)", result["rest"]):
-            found.tests.add(test, Role.FAILED, line)
+            found.tests.add(test, MentionRole.FAILED, line)
         elif any(map(_FINE.search, [result["rest"], *after])):
             found.tests.passed(test.test_class, test.name, line)
         elif line.failing:
-            found.tests.add(test, Role.RUN, line)
+            found.tests.add(test, MentionRole.RUN, line)

@@ -2,7 +2,7 @@
 
 import re
 
-from orchestrator.intake.findings import Findings, Source
+from orchestrator.intake.claims import Findings, Reliability
 from orchestrator.intake.lines import Line
 
 _ASSIGNMENT = re.compile(r"(?s)([A-Za-z_]\w{0,100})=(.*)")
@@ -20,7 +20,7 @@ def read_setting(words: list[str], line: Line, found: Findings) -> bool:
     for name, value in settings.items():
         if not value:
             found.undo_steps("env", name, line)
-        found.claim("env", value, Source.STEP, line, name)
+        found.claim("env", value, Reliability.STEP, line, name)
     return bool(settings)
 
 

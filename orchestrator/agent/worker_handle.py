@@ -1,0 +1,158 @@
+"""One worker as the supervisor sees it: its events, its output and its deadline."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import re
+import sys
+import threading
+import time
+from queue import SimpleQueue
+from typing import Callable
+
+from .exit_status import describe_exit
+from .frames import Message, Splitter
+from .output import Output
+
+if sys.platform == "win32":
+    from .process_tree_windows import ProcessTree
+else:
+    from .process_tree_posix import ProcessTree
+
+_STACK_GRACE = 0.3
+# A process that is stuck in a driver cannot be killed, and must not hold up the run.
+_KILL_GRACE = 10.0
+# Quick tests cost one wake-up for many. A worker that often waits for orders is not kept waiting.
+_NAP_FOR_EACH_TEST, _LONGEST_NAP, _SMALL_READ = 0.0005, 0.01, 16_384
+_QUIET_OUTCOMES = ("passed", "skipped")
+
+
+class WorkerHandle:
+    def __init__(
+        self, number: int, scratch: str, emit: Callable[[Message], None], watch: list[str]
+    ) -> None:
+        self.number = number
+        self._patterns = [re.compile(pattern.encode()) for pattern in watch]
+        self.parent: WorkerHandle | None = None
+        self.tree = ProcessTree(os.path.join(scratch, f"worker-{number}"))
+        self.address = {**self.tree.address(), "token": os.urandom(8).hex()}
+        self.ended = threading.Event()
+        self.is_adopted = False
+        self._emit = emit
+        self._lock = threading.RLock()
+        self._orders: SimpleQueue[Message | None] = SimpleQueue()
+        self._output = Output(self._patterns)
+        self._within = 0.0
+        self._deadline: float | None = None
+        self._left_of_test: float | None = None
+        self._in_test = self._timed_out = False
+        self._killed_at: float | None = None
+        self._streak = 0
+
+    def watch(self, within: float) -> None:
+        self._within, self._deadline = within, time.monotonic() + within
+        for target in (self._read, self._write):
+            threading.Thread(target=target, daemon=True).start()
+
+    def send(self, order: Message) -> None:
+        with self._lock:
+            if "within" in order:
+                self._within = order["within"]  # a test that is under way keeps its own time
+                left = self._within if self._left_of_test is None else self._left_of_test
+                self._deadline = time.monotonic() + left
+        self._orders.put(order)
+
+    def kill(self) -> None:
+        with self._lock:
+            if self._killed_at is None and not self.ended.is_set():
+                self._killed_at = time.monotonic()
+                self.tree.kill()
+
+    def check(self, now: float) -> None:
+        with self._lock:
+            if self._killed_at is not None:
+                if now > self._killed_at + _KILL_GRACE:
+                    self.end("could not be killed")
+            elif self._deadline is not None and now > self._deadline:
+                self.tree.wake()
+                if now > self._deadline + _STACK_GRACE:
+                    self._timed_out = True
+                    self.kill()
+
+    def end(self, how: str, code: int | None = None) -> None:
+        with self._lock:
+            if self.ended.is_set():
+                return
+            self._emit(
+                {
+                    "process": self.number,
+                    "event": "ended",
+                    "how": how,
+                    "code": code,
+                    "timed_out": self._timed_out,
+                    "output": self._output.text(),
+                    "fallback_ops": list(self._output.fallback_ops),
+                }
+            )
+            self.ended.set()
+            self._orders.put(None)
+            self.tree.close()
+
+    def _write(self) -> None:
+        with contextlib.suppress(OSError), open(self.tree.orders, "wb") as pipe:
+            while (order := self._orders.get()) is not None:
+                pipe.write(json.dumps(order).encode() + b"\n")
+                pipe.flush()
+
+    def _read(self) -> None:
+        splitter = Splitter(self.address["token"])
+        while chunk := os.read(self.tree.events, 1 << 18):
+            with self._lock:
+                for part in splitter.feed(chunk):
+                    if isinstance(part, bytes):
+                        self._output.add(part)
+                    elif not self.ended.is_set():
+                        self._handle(part)
+            if self._deadline is not None and len(chunk) < _SMALL_READ:
+                time.sleep(min(self._streak * _NAP_FOR_EACH_TEST, _LONGEST_NAP))
+        os.close(self.tree.events)
+        code = self.tree.exit_code()
+        self.end(describe_exit(code), code)
+
+    def _handle(self, event: Message) -> None:
+        kind, now = event["event"], time.monotonic()
+        if kind == "kept":
+            self.is_adopted = True
+            self.tree.adopted_by(event["subreaper"])
+            if self._killed_at is not None:
+                self.tree.kill()
+            return
+        if kind == "exited":
+            self.end(describe_exit(event["code"]), event["code"])
+            return
+        if self._killed_at is not None and kind == "started":
+            self._timed_out = False  # the slow test finished after all, so this one is innocent
+            self.end("was stopped")
+            return
+        if kind == "started":
+            event["at"] = round(time.time(), 3)
+            self._output, self._in_test = Output(self._patterns), True
+        elif kind == "finished":
+            self._in_test, self._streak = False, self._streak + 1
+            if self._output.fallback_ops:
+                event["fallback_ops"] = list(self._output.fallback_ops)
+            if event["outcome"] not in _QUIET_OUTCOMES:
+                event["output"] = self._output.text()
+        elif kind in ("collected", "refused"):
+            event["output"] = self._output.text()
+        if event.pop("waiting", False):
+            # Waiting for an order is not the test's time.
+            is_timed = self._in_test and self._deadline is not None
+            self._left_of_test = (self._deadline or now) - now if is_timed else None
+            self._deadline, self._streak = None, 0
+        else:
+            self._deadline = now + self._within
+        event["process"] = self.number
+        self._emit(event)

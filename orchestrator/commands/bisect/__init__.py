@@ -1,0 +1,109 @@
+"""`bisect`: finds the pin that broke a test. A step is an ordinary run with another lock."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orchestrator.cli.flags import Cells, IgnoreHost, Json, LockPath, Offline, Suites
+from orchestrator.cli.output import print_json, say
+from orchestrator.commands.bisect.modes import BisectRequest, PinEnds, bisect_pin, bisect_runs
+from orchestrator.commands.bisect.pin_range import Conclusion
+from orchestrator.commands.bisect.steps import JudgedStep, StepSettings
+from orchestrator.errors import ExitCode, InputError
+from orchestrator.model.ids import normal_id
+from orchestrator.model.run import RunOptions
+from orchestrator.system.text import one_line, printable
+
+app = typer.Typer()
+
+_FORMS = "Give MATRIX with --source or --package, --good and --bad; or a good run and a bad run."
+
+
+@app.command(
+    epilog="Example: orchestrate bisect matrix.yaml --test test_nn.py::TestNN::test_pad "
+    "--package torch --good 2.9.0.dev20250701 --bad 2.9.0.dev20250801"
+)
+def bisect(
+    first: Annotated[
+        Path,
+        typer.Argument(
+            metavar="MATRIX|GOOD_RUN", help="A matrix file, or a run in which the test passed."
+        ),
+    ],
+    test: Annotated[str, typer.Option(metavar="ID", help="The test, class or file that fails.")],
+    second: Annotated[
+        Path | None, typer.Argument(metavar="[BAD_RUN]", help="A run in which it failed.")
+    ] = None,
+    source: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Search this source's commits.")
+    ] = None,
+    package: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Search this package's published versions.")
+    ] = None,
+    good: Annotated[
+        str | None, typer.Option(metavar="A", help="A commit or version at which it passes.")
+    ] = None,
+    bad: Annotated[str | None, typer.Option(metavar="B", help="One at which it fails.")] = None,
+    cell: Cells = None,
+    suite: Suites = None,
+    repeat: Annotated[
+        int, typer.Option(min=1, metavar="N", help="A step is good only if it passes N times.")
+    ] = 1,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The steps' folder. Default: in runs/.bisect."),
+    ] = None,
+    lock: LockPath = None,
+    ignore_host: IgnoreHost = False,
+    offline: Offline = False,
+    as_json: Json = False,
+) -> None:
+    """Find the commit or the version at which a test began to fail."""
+    trial = StepSettings(
+        normal_id(test), repeat, RunOptions(ignore_host=ignore_host, offline=offline)
+    )
+    request = BisectRequest(
+        trial, cell or (), suite or (), out, say, lambda step: _tell(step, as_json)
+    )
+    if second:
+        if source or package or good or bad or lock:
+            raise InputError("two runs bring their own pins and ends", _FORMS)
+        conclusion = bisect_runs(first, second, request)
+    elif source and package:
+        raise InputError("one pin moves at a time, so --source and --package exclude each other")
+    elif (name := source or package) and good and bad:
+        conclusion = bisect_pin(first, PinEnds(name, bool(source), good, bad), lock, request)
+    else:
+        raise InputError("there is no range to search", _FORMS)
+    _conclude(conclusion, as_json)
+
+
+def _tell(judged: JudgedStep, as_json: bool) -> None:
+    message, run = judged.step.message, judged.run and str(judged.run)
+    if as_json:
+        print_json({"step": judged.label, "result": judged.verdict, "message": message, "run": run})
+    earlier = " (tried before)" if judged.is_remembered else ""
+    why = one_line(" ".join(message.split()))  # a failed set-up gives its reason on later lines
+    say(judged.label, f"{judged.verdict}{earlier}{why and ': '}{why}")
+
+
+def _conclude(conclusion: Conclusion, as_json: bool) -> None:
+    pin, culprit, candidates = conclusion.pin, conclusion.culprit, conclusion.candidates
+    if culprit:
+        lines = [f"First bad: {pin} {culprit} {conclusion.subject}".rstrip()]
+    elif candidates:
+        lines = [f"It is one of these {len(candidates)}, between which no step could be tested:"]
+        lines += [f"  {pin} {each}" if pin else f"  {each}" for each in candidates]
+    else:
+        lines = [f"It lies in {pin}, but no single commit was found."]
+    lines += [f"Last good: {pin} {conclusion.last_good}"] if conclusion.last_good else []
+    text = printable("\n".join([*lines, *conclusion.notes]))
+    if as_json:
+        say("bisect", text)
+        print_json(
+            {"pin": pin, "culprit": culprit} | ({} if culprit else {"candidates": candidates})
+        )
+    else:
+        print(text)
+    raise typer.Exit(ExitCode.OK if culprit else ExitCode.INCOMPLETE)

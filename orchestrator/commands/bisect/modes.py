@@ -1,0 +1,270 @@
+"""The two ways to ask: with a matrix and a pin's two ends, or with a good run and a bad one."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from orchestrator.commands.bisect.pin_range import Conclusion, PinRange, search
+from orchestrator.commands.bisect.state import open_state
+from orchestrator.commands.bisect.steps import JudgedStep, Point, StepRunner, StepSettings
+from orchestrator.errors import InputError, Interrupted, NetworkError, SetupError, nearest
+from orchestrator.hardware.host import HostProbe
+from orchestrator.locking.lock_diff import LockChange, LockedCell, changes_between, mixed
+from orchestrator.locking.locker import Locker
+from orchestrator.model.cell import Cell, Matrix
+from orchestrator.model.lock import Lock
+from orchestrator.model.ports import Say
+from orchestrator.pipeline.locks import locks_from_file, resolve_afresh
+from orchestrator.pipeline.matrices import (
+    choose,
+    lock_path,
+    matching_cells,
+    open_matrix,
+    with_suites,
+)
+from orchestrator.pipeline.runs import recall_credentials
+from orchestrator.runs.folder import RunFolder
+from orchestrator.runs.results import read_rows
+from orchestrator.system import stop_flag, this_machine
+from orchestrator.system.git import Repository
+from orchestrator.system.text import counted
+
+
+@dataclass(frozen=True)
+class BisectRequest:
+    settings: StepSettings
+    cells: Sequence[str]
+    suites: Sequence[str]
+    out: Path | None
+    say: Say
+    tell: Callable[[JudgedStep], None]
+
+
+@dataclass(frozen=True)
+class PinEnds:
+    name: str
+    is_source: bool
+    good: str
+    bad: str
+
+
+def bisect_pin(
+    path: Path, pin: PinEnds, lock_file: Path | None, request: BisectRequest
+) -> Conclusion:
+    matrix = open_matrix(path)
+    cell = _only(choose(matrix, request.cells, request.suites, [request.settings.test]))
+    _check_pin(cell, pin)
+    _check_host(cell, request)
+    locker, lock = Locker(Path(matrix.path).parent, request.settings.options.offline), None
+    if lock_file or lock_path(matrix).exists():
+        lock = locks_from_file(lock_file or lock_path(matrix), matrix, [cell], request.say)[
+            cell.name
+        ]
+    with _runner([cell.stored(), lock and lock.stored(), repr(pin)], matrix, request) as runner:
+        state = runner.state
+        lock = lock or state.record.lock or resolve_afresh(cell, locker, request.say)
+        state.write(lock=lock)
+        pin_range = PinRange(cell, lock, locker, runner, request.say)
+        if pin.is_source:
+            repository = Repository(cell.spec.sources[pin.name].url, locker.offline)
+            ends = state.listed("ends", lambda: _ends(pin, partial(_commit, repository)))
+            return pin_range.over_commits(pin.name, *ends)
+        name = canonicalize_name(pin.name)
+        if name not in lock.packages:
+            raise InputError(f"{cell.name} has no package '{name}'", nearest(name, lock.packages))
+        ends = state.listed("ends", lambda: _ends(pin, partial(_version, pin_range, name)))
+        return pin_range.over_versions(name, *ends)
+
+
+def bisect_runs(good_path: Path, bad_path: Path, request: BisectRequest) -> Conclusion:
+    good_run, bad_run = RunFolder.open(good_path), RunFolder.open(bad_path)
+    bad = _side(bad_run, request, None)
+    good = _side(good_run, request, bad.cell)
+    if not (changes := changes_between(good, bad)):
+        raise InputError(
+            f"{good_path} and {bad_path} differ in no pin that can be swapped",
+            "The test may be flaky, or depend on the host, on local files or on what an `existing` "
+            "environment holds. `orchestrate compare` shows what differs.",
+        )
+    matrix = Matrix(path=bad_run.record.matrix, cells=[bad.cell], backends=bad_run.record.backends)
+    states = [mixed(good, bad, changes[:count]) for count in range(len(changes) + 1)]
+    labels = [
+        f"the pins of {good_path}",
+        *(f"the swaps up to {each.name}" for each in changes[:-1]),
+    ]
+    points = [
+        Point(label, mix.cell, mix.lock.model_copy)
+        for label, mix in zip([*labels, f"the pins of {bad_path}"], states, strict=True)
+    ]
+    question = [
+        good_run.record.id,
+        bad_run.record.id,
+        str(good_path),
+        str(bad_path),
+        bad.cell.stored(),
+    ]
+    with _runner(question, matrix, request) as runner:
+        request.say(
+            "bisect", f"{counted(len(changes), 'change')}: {', '.join(map(_shown, changes))}"
+        )
+        runner.check_ends(points[0], points[-1])
+        before, after = search(points, "change", runner, request.say)
+        if after - before > 1:
+            return Conclusion(None, [each.name for each in changes[before:after]])
+        guilty, mix = changes[before], states[before]
+        if (
+            guilty.kind in ("variable", "settings")
+            or not guilty.old
+            or not guilty.new
+            or guilty.old == guilty.new
+        ):
+            notes = runner.how_it_fails(points[after])
+            return Conclusion(
+                guilty.name, [guilty.new or "none"], guilty.old or "none", notes=notes
+            )
+        request.say("bisect", f"the guilty pin is {_shown(guilty)}")
+        locker = Locker(Path(matrix.path).parent, request.settings.options.offline)
+        pin_range = PinRange(mix.cell, mix.lock, locker, runner, request.say)
+        pin_range.known = {guilty.old: points[before], guilty.new: points[after]}
+        over = pin_range.over_commits if guilty.kind == "source" else pin_range.over_versions
+        return over(guilty.name, guilty.old, guilty.new)
+
+
+@contextlib.contextmanager
+def _runner(question: object, matrix: Matrix, request: BisectRequest) -> Iterator[StepRunner]:
+    settings = request.settings
+    with (
+        stop_flag.scope(),
+        open_state([question, settings.test, settings.repeat], request.out) as state,
+    ):
+        done = len(state.record.steps)
+        resumed = f", going on after {counted(done, 'step')}" if done else ""
+        request.say("bisect", f"the steps are in {state.path}{resumed}")
+        try:
+            yield StepRunner(settings, matrix, state, request.tell)
+        except (Interrupted, NetworkError):
+            request.say("bisect", "the same command goes on from here")
+            raise
+        except (InputError, SetupError):
+            state.write(has_ended=True)
+            raise
+        state.write(has_ended=True)
+
+
+def _only(cells: Sequence[Cell]) -> Cell:
+    for flag, names in (
+        ("--cell", [cell.name for cell in cells]),
+        ("--suite", list(cells[0].suites)),
+    ):
+        if len(names) > 1:
+            raise InputError(
+                f"the test could be in any of: {', '.join(names[:20])}", f"Choose one with {flag}."
+            )
+    return cells[0]
+
+
+def _check_pin(cell: Cell, pin: PinEnds) -> None:
+    if pin.is_source and pin.name not in cell.spec.sources:
+        raise InputError(
+            f"{cell.name} has no source '{pin.name}'", nearest(pin.name, cell.spec.sources)
+        )
+    if not pin.is_source and cell.spec.kind == "existing":
+        raise InputError(
+            f"{cell.name} is an `existing` environment, into which nothing is installed",
+            "Bisect a package in a venv, conda or container cell.",
+        )
+
+
+def _check_host(cell: Cell, request: BisectRequest) -> None:
+    if not request.settings.options.ignore_host and (mismatches := HostProbe().inspect(cell)[1]):
+        raise SetupError(
+            f"this host does not fit {cell.name}: {'; '.join(mismatches)}",
+            "Bisect on another machine, or give --ignore-host.",
+        )
+
+
+def _ends(pin: PinEnds, resolve: Callable[[str], str]) -> list[str]:
+    good, bad = resolve(pin.good), resolve(pin.bad)
+    if good == bad:
+        raise InputError(f"--good and --bad are both {good}", "Give two different ends.")
+    return [good, bad]
+
+
+def _commit(repository: Repository, revision: str) -> str:
+    if not revision[:1].isalnum() or set(revision) & set("~^: "):
+        raise InputError(f"expected a hash, a tag or a branch, but found '{revision}'")
+    try:
+        return repository.resolve(revision)
+    except NetworkError:
+        raise
+    except SetupError as error:
+        raise InputError(
+            error.cause, "Check --good and --bad, and that both were pushed."
+        ) from None
+
+
+def _version(pin_range: PinRange, name: str, version: str) -> str:
+    try:
+        published = pin_range.updater.published(name, f"=={Version(version)}")
+    except InvalidVersion:
+        raise InputError(f"expected a version of {name}, but found '{version}'") from None
+    if published is None:
+        raise InputError(
+            f"the cell's index has no {name} {version} for this platform",
+            "Check --good and --bad. A nightly index keeps its wheels for about 60 days.",
+        )
+    return published
+
+
+def _side(run: RunFolder, request: BisectRequest, like: Cell | None) -> LockedCell:
+    """The cell and suite that had the test. In the good run, the bad one's namesake if it has one."""
+    recall_credentials(run.record)
+    cells, test = list(run.record.cells.values()), request.settings.test
+    if like and like.name in run.record.cells:
+        cells = [run.record.cells[like.name]]
+    elif not like or len(cells) > 1:
+        cells = matching_cells(cells, request.cells)
+    rows = read_rows(run.path)
+    holders = [
+        each
+        for cell in with_suites(cells, list(like.suites) if like else request.suites)
+        if cell.name in run.record.locks
+        if (suites := _suites_with(test, cell, list(rows.get(cell.name, {}))))
+        for each in with_suites([cell], suites)
+    ]
+    if not holders:
+        ids = {id for each in rows.values() for _, id in each}
+        raise InputError(f"{run.path} has no result for {test}", nearest(test, ids))
+    cell = _only(holders)
+    _check_host(cell, request)
+    return LockedCell(cell, _runnable(run.record.locks[cell.name], cell, run))
+
+
+def _suites_with(test: str, cell: Cell, keys: list[tuple[str, str]]) -> list[str]:
+    """A file that could not be collected stands for its tests."""
+    inside = (f"{test}::", f"{test}[")
+    return sorted(
+        {
+            suite
+            for suite, id in keys
+            if id == test or id.startswith(inside) or test.startswith(f"{id}::")
+        }
+        & cell.suites.keys()
+    )
+
+
+def _runnable(lock: Lock, cell: Cell, run: RunFolder) -> Lock:
+    here = this_machine.OS, this_machine.ARCH
+    if cell.spec.kind != "container" and (lock.platform.os, lock.platform.arch) != here:
+        raise SetupError(f"{run.path} was locked for {lock.platform}", "Bisect on such a machine.")
+    return lock
+
+
+def _shown(change: LockChange) -> str:
+    length = 12 if change.kind == "source" else 60
+    return f"{change.name} {(change.old or 'none')[:length]} -> {(change.new or 'none')[:length]}"

@@ -1,0 +1,210 @@
+"""Runs the test with one lock, and says whether that is good, bad or no answer."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from orchestrator.commands.bisect.state import BisectState, Step
+from orchestrator.errors import InputError, Interrupted, NetworkError, SetupError
+from orchestrator.hardware.host import HostProbe
+from orchestrator.locking.pin_update import at_commits
+from orchestrator.model.attempt import FAILURES
+from orchestrator.model.cell import Cell, Matrix
+from orchestrator.model.expectations import ExpectationSource
+from orchestrator.model.ids import split_id
+from orchestrator.model.job import Selection
+from orchestrator.model.lock import Lock
+from orchestrator.model.run import RunOptions
+from orchestrator.pipeline.expectations_loader import ExpectationsLoader
+from orchestrator.pipeline.runs import execute_run, new_record
+from orchestrator.reports.progress import Display
+from orchestrator.runs.folder import RunFolder
+from orchestrator.runs.journal import read_journal
+from orchestrator.runs.results import read_rows
+from orchestrator.system import network, stop_flag
+from orchestrator.system.files import remove
+from orchestrator.system.secrets import redact
+from orchestrator.system.text import one_line
+from orchestrator.verdicts.entries import ExpectationList
+
+
+@dataclass(frozen=True)
+class StepSettings:
+    """What every step does."""
+
+    test: str
+    repeat: int
+    options: RunOptions
+
+
+@dataclass(frozen=True)
+class Point:
+    """Something to try. Its lock is made only if it comes to that."""
+
+    label: str
+    cell: Cell
+    lock: Callable[[], Lock]
+
+
+@dataclass(frozen=True)
+class JudgedStep:
+    label: str
+    verdict: str
+    step: Step
+    run: Path | None
+    is_remembered: bool
+
+
+class _Tolerances(ExpectationsLoader):
+    """A test that was put on a skip list after it broke must still run."""
+
+    def read(self, source: ExpectationSource) -> ExpectationList:
+        if not Path(source.file or "").is_file():  # an older commit may not have it yet
+            return ExpectationList()
+        listing = super().read(source)
+        kept = [replace(each, expect=None) for each in listing.entries if each.tolerance]
+        return replace(listing, entries=kept)
+
+
+class StepRunner:
+    def __init__(
+        self,
+        settings: StepSettings,
+        matrix: Matrix,
+        state: BisectState,
+        tell: Callable[[JudgedStep], None],
+    ) -> None:
+        self.state = state
+        self._settings, self._matrix, self._tell = settings, matrix, tell
+        self._probe, self._loader = HostProbe(), _Tolerances(settings.options.offline)
+        self._bad_end: Step | None = None
+
+    def check_ends(self, good: Point, bad: Point) -> None:
+        ExpectationsLoader(self._settings.options.offline).check_local_files([bad.cell])
+        for point, name in ((bad, "bad"), (good, "good")):
+            step = self.step(point)
+            self._bad_end = self._bad_end or step
+            where = f"the {name} end, {point.label}"
+            if step.result == "unbuildable":
+                raise SetupError(f"{where}, cannot be set up: {step.message}")
+            if step.result == "absent":
+                raise InputError(
+                    f"{self._settings.test} does not run at {where}: {step.message}",
+                    "Check the id, or choose an end at which the test exists and is not skipped.",
+                )
+            if name == "bad" and step.result == "passed":
+                raise InputError(
+                    f"{self._settings.test} passes at {where}",
+                    "Check the ends. If the test fails only at times, give --repeat N.",
+                )
+            if name == "good" and step.result != "passed":
+                raise InputError(
+                    f"{self._settings.test} fails at {where}, too: {step.message}",
+                    "Choose an earlier end. If it passed there once, the cause is not a pin: "
+                    "look at the driver, the machine and local files.",
+                )
+
+    def is_bad(self, point: Point) -> bool | None:
+        return {"good": False, "bad": True}.get(self._verdict(self.step(point)))
+
+    def how_it_fails(self, point: Point) -> list[str]:
+        step = self.state.record.steps[point.label]
+        end = self._bad_end or step
+        notes = [f"It fails with: {step.message}"]
+        if step.cause != end.cause or _error_type(step) != _error_type(end):
+            notes.append(
+                f"The bad end fails in another way, so there may be a second cause: {end.message}"
+            )
+        return notes
+
+    def step(self, point: Point) -> Step:
+        stop_flag.check()
+        remembered = self.state.record.steps.get(point.label)
+        step = remembered or self._take(point)
+        self.state.write(steps=self.state.record.steps | {point.label: step})
+        run = self.state.path / step.run if step.run else None
+        self._tell(JudgedStep(point.label, self._verdict(step), step, run, bool(remembered)))
+        return step
+
+    def _verdict(self, step: Step) -> str:
+        """A broken import or installation is the failure sought only if the bad end has it too."""
+        bad_end = self._bad_end or step
+        if step.result == "passed":
+            return "good"
+        if step.result == "unloadable":
+            return "bad" if bad_end.result == "unloadable" else "skipped"
+        is_broken = step.cause == "environment" and bad_end.cause != "environment"
+        return "bad" if step.result == "failed" and not is_broken else "skipped"
+
+    def _take(self, point: Point) -> Step:
+        try:
+            lock = point.lock()
+        except NetworkError:
+            raise
+        except SetupError as error:
+            stop_flag.check()
+            return Step(result="unbuildable", message=redact(error.cause))
+        number = len(self.state.record.steps) + 1
+        for attempt in range(1, self._settings.repeat + 1):
+            name = f"step-{number}" + (f"-try-{attempt}" if attempt > 1 else "")
+            step = self._run(_for_one_test(point.cell, lock), lock, self.state.path / name)
+            if step.result != "passed":
+                break
+        return step.model_copy(update={"lock": lock, "run": name})
+
+    def _run(self, cell: Cell, lock: Lock, path: Path) -> Step:
+        selection, options = Selection(tests=[self._settings.test]), self._settings.options
+        record = new_record(self._matrix, [cell], {cell.name: lock}, selection, options)
+        remove(path)  # what an interrupted try left
+        stop_flag.check()
+        folder = RunFolder.create(path, record)
+        execute_run(folder, Display(is_quiet=True), self._loader, self._probe)
+        if folder.record.state == "interrupted":
+            raise Interrupted
+        if problem := folder.record.problems.get(cell.name):
+            if isinstance(
+                error := network.failure("a step cannot be set up", problem), NetworkError
+            ):
+                raise error
+            return Step(result="unbuildable", message=problem)
+        return _outcome(folder, cell, self._settings.test)
+
+
+def _error_type(step: Step) -> str:
+    return step.message.replace(":", " ").partition(" ")[0]
+
+
+def _for_one_test(cell: Cell, lock: Lock) -> Cell:
+    """Retries would hide a failure. Only files hold tolerances."""
+    suites = {
+        name: suite.model_copy(
+            update={
+                "retries": 0,
+                "min_tests": 1,
+                "expectations": [each for each in suite.expectations if each.file],
+            }
+        )
+        for name, suite in cell.suites.items()
+    }
+    return at_commits(cell, lock.commits).model_copy(update={"suites": suites})
+
+
+def _outcome(folder: RunFolder, cell: Cell, test: str) -> Step:
+    rows = {key[1]: row for key, row in read_rows(folder.path).get(cell.name, {}).items()}
+    failures = sorted(
+        (not split_id(id)[1], id) for id, row in rows.items() if row.outcome in FAILURES
+    )
+    if failures:
+        is_whole_file, row = failures[0][0], rows[failures[0][1]]
+        message = one_line(row.message or row.outcome)
+        return Step(
+            result="unloadable" if is_whole_file else "failed", message=message, cause=row.cause
+        )
+    outcomes = {row.outcome for row in rows.values()}
+    if outcomes & {"passed", "xfailed"} and "not-run" not in outcomes:
+        return Step(result="passed")
+    if "skipped" in outcomes:
+        return Step(result="absent", message="the test skips itself")
+    journals = (read_journal(folder.journal(*job)) for job in folder.jobs())
+    reasons = [why for each in journals for why in (each.stop_reason, *each.problems) if why]
+    return Step(result="absent", message=reasons[0] if reasons else f"there is no {test}")

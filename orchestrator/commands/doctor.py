@@ -1,0 +1,72 @@
+"""`doctor`: what this host has, and which cells it can run."""
+
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+
+import typer
+
+from orchestrator.cli.flags import Cells, Json, MatrixPath
+from orchestrator.cli.output import print_json
+from orchestrator.errors import ExitCode, SetupError
+from orchestrator.hardware.host import HostProbe
+from orchestrator.model.cell import Cell
+from orchestrator.model.host import Host
+from orchestrator.pipeline.matrices import choose, open_matrix
+from orchestrator.provision.environments import existing_interpreter
+from orchestrator.reports.tables import plain_table
+
+app = typer.Typer()
+
+
+@app.command(epilog="Example: orchestrate doctor matrix.yaml")
+def doctor(matrix: MatrixPath = None, cell: Cells = None, as_json: Json = False) -> None:
+    """Say which cells this host can run, and why not the others. Exit 3 if it can run none."""
+    found = list(_diagnose(choose(open_matrix(matrix), cell or ())))
+    if as_json:
+        for each, host, problems in found:
+            print_json(
+                {
+                    "cell": each.name,
+                    "runnable": not problems,
+                    "problems": problems,
+                    "host": host.model_dump(),
+                }
+            )
+    else:
+        facts = dict.fromkeys(pair for _, host, _ in found for pair in host.facts().items())
+        print(plain_table(["host", found[0][1].name], facts), end="\n\n")
+        rows = (
+            [each.name, "no" if problems else "yes", "; ".join(problems)]
+            for each, _, problems in found
+        )
+        print(plain_table(["cell", "runnable", "why not"], rows))
+    raise typer.Exit(
+        ExitCode.INCOMPLETE if all(problems for *_, problems in found) else ExitCode.OK
+    )
+
+
+def _diagnose(cells: Sequence[Cell]) -> Iterator[tuple[Cell, Host, list[str]]]:
+    """Each cell with the reasons why this host cannot run it. Nothing is downloaded."""
+    probe = HostProbe()
+    for cell in cells:
+        host, problems = probe.inspect(cell)
+        if cell.spec.sources and not shutil.which("git"):
+            problems.append("git is not installed")
+        scripts = [each for each in cell.spec.activate if not each.startswith("{")]
+        try:
+            if cell.spec.kind == "container" and not problems:
+                from orchestrator.provision.docker_container import check_host_paths
+                from orchestrator.provision.docker_engine import Engine
+
+                check_host_paths(cell)
+                Engine(offline=True, say=print)
+            elif not problems:
+                problems += [
+                    f"there is no script {each}" for each in scripts if not os.path.isfile(each)
+                ]
+                if cell.spec.kind == "existing" and not problems:
+                    existing_interpreter(cell)
+        except SetupError as error:
+            problems.append(str(error).replace("\n", ". "))
+        yield cell, host, problems

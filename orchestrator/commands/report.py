@@ -1,0 +1,81 @@
+"""`report`: judges a run again, without running anything."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orchestrator.cli.flags import RunPath
+from orchestrator.cli.output import conclude, say
+from orchestrator.errors import ExitCode
+from orchestrator.model.expectations import ExpectationSource
+from orchestrator.pipeline.expectations_loader import ExpectationsLoader
+from orchestrator.pipeline.judge import JudgeOf, judge_for
+from orchestrator.pipeline.report_writer import write_reports
+from orchestrator.pipeline.runs import FinishedRun
+from orchestrator.runs.folder import RunFolder
+from orchestrator.verdicts.entries import ExpectationList
+from orchestrator.verdicts.judge import Judge, load_snapshot
+from orchestrator.verdicts.rules_writer import check_replaceable, failures_as_rules, write_rules
+
+app = typer.Typer()
+
+
+@app.command(
+    epilog="Example: orchestrate report runs/20260101-020000-nightly --expectations known.yaml"
+)
+def report(
+    run: RunPath,
+    expectations: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE",
+            help="Judge by this file instead of the run's own expectations. Repeatable.",
+        ),
+    ] = None,
+    write_expectations: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write every failure as a rule.")
+    ] = None,
+) -> None:
+    """Judge a run again and derive its reports, without running anything."""
+    reported = _report_again(run, expectations or (), write_expectations)
+    if write_expectations:
+        say(str(write_expectations), "written; add it to the suite's `expectations`")
+    conclude(reported)
+
+
+class _Reported(FinishedRun):
+    @property
+    def exit_code(self) -> ExitCode:
+        """Never that of an interruption: it was the run that was interrupted, not this."""
+        return self.summary.exit_code
+
+
+def _judging_by(files: Sequence[Path]) -> JudgeOf:
+    sources = [ExpectationSource(file=os.path.abspath(file)) for file in files]
+    loader = ExpectationsLoader(offline=True)
+    for source in sources:
+        loader.read(source)
+
+    def judge_of(folder: RunFolder, cell: str, suite: str) -> Judge:
+        run = folder.record
+        was_set_up = cell in run.locks and cell in run.hosts
+        listing = loader.for_job(run, cell, suite, sources) if was_set_up else ExpectationList()
+        listing.causes = listing.causes + load_snapshot(folder.expectations(cell, suite)).causes
+        return judge_for(folder, cell, suite, listing)
+
+    return judge_of
+
+
+def _report_again(path: Path, expectations: Sequence[Path], written: Path | None) -> _Reported:
+    folder = RunFolder.open(path)
+    if written:
+        check_replaceable(written)
+    judge_of = _judging_by(expectations) if expectations else judge_for
+    with folder.writing():
+        summary = write_reports(folder, judge_of=judge_of)
+    if written:
+        write_rules(written, failures_as_rules(summary))
+    return _Reported(folder, summary)

@@ -1,0 +1,206 @@
+"""The steps of `repro`: plan, save, run, and answer."""
+
+import json
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from datetime import date
+from pathlib import Path
+
+from orchestrator.commands.repro.lookup import Ask, Vetting
+from orchestrator.errors import ExitCode, InputError, SetupError
+from orchestrator.locking.lock_file import LockEntry, inputs_of, write_lock_file
+from orchestrator.model.reproducer import Reproducer
+from orchestrator.model.run import RunOptions
+from orchestrator.pipeline.repro_input import (
+    ReproInput,
+    chosen_results,
+    is_run,
+    of_report,
+    of_results,
+)
+from orchestrator.pipeline.repro_runner import (
+    RULES,
+    ReproRunner,
+    as_yaml,
+    cell_of,
+    refuse_misfit,
+    with_rules,
+)
+from orchestrator.reports.progress import Display
+from orchestrator.reports.reproduction import labelled, plan_lines
+from orchestrator.reports.terminal import indented
+from orchestrator.reproduce.answers import Answer
+from orchestrator.reproduce.local_paths import with_paths
+from orchestrator.reproduce.overrides import Overrides, retargeted
+from orchestrator.reproduce.packed_files import packed, unpack
+from orchestrator.reproduce.trust import concerns
+from orchestrator.runs.folder import RunFolder, place_for_run
+from orchestrator.system.command_text import command
+from orchestrator.system.files import write_text
+from orchestrator.system.secrets import redact
+from orchestrator.system.text import counted, one_line
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReproRequest:
+    origin: str
+    tests: Sequence[str] = ()
+    cells: Sequence[str] = ()
+    suites: Sequence[str] = ()
+    flags: Overrides = field(default_factory=Overrides)
+    options: RunOptions = field(default_factory=RunOptions)
+    out: Path | None = None
+    save: Path | None = None
+    write_matrix: Path | None = None
+    no_run: bool = False
+    repeat: int = 1
+    trust: bool = False
+
+
+def reproduce(
+    request: ReproRequest, display: Display, ask: Ask | None
+) -> tuple[ExitCode, list[str]]:
+    """Returns the exit code and the closing lines."""
+    if is_run(request.origin):
+        folder = RunFolder.open(Path(request.origin))
+        origin = of_results(
+            folder, chosen_results(folder, request.tests, request.cells, request.suites)
+        )
+    else:
+        origin = of_report(
+            request.origin, request.tests, request.cells, request.suites, request.flags
+        )
+    reproducer, assumed = _planned(origin, request, display, ask)
+    if request.write_matrix:
+        _write_matrix(reproducer, origin, assumed, request.write_matrix)
+        run = command(["orchestrate", "run", str(request.write_matrix)])
+        return ExitCode.OK, [f"Wrote {request.write_matrix}. Next: {run}"]
+    with ExitStack() as held:
+        if request.no_run:
+            out = Path(held.enter_context(tempfile.TemporaryDirectory()))
+        else:
+            out = place_for_run(request.out, "repro", RULES)
+        matrix = origin.matrix or out.absolute() / "reproducer.yaml"
+        reproducer = unpacked(reproducer, matrix)
+        saved = _save(reproducer, matrix, request.save)
+        if request.no_run:
+            return ExitCode.OK, saved
+        runner = ReproRunner(
+            origin.reproducer, matrix, out, request.options, request.repeat, display
+        )
+        answer = runner.narrowest(reproducer, origin.earlier)
+        if answer.same or not reproducer.lock:  # it has since been narrowed, or locked
+            best = answer.reproducer if answer.same else reproducer
+            saved = _save(
+                best.model_copy(update={"lock": answer.reproducer.lock}), matrix, request.save
+            )
+    return answer.exit_code, [*saved, f"Results: {out}", *answer_lines(answer)]
+
+
+def _planned(
+    origin: ReproInput, request: ReproRequest, display: Display, ask: Ask | None
+) -> tuple[Reproducer, list[str]]:
+    flags, will_run = request.flags, not (request.no_run or request.write_matrix)
+    reproducer, assumed = retargeted(origin.reproducer, flags)
+    assumed = [*origin.assumed, *assumed]
+    vetting = Vetting(
+        flags, request.trust or not origin.is_foreign, ask, request.options.offline, display.say
+    )
+    if origin.is_loose and not request.write_matrix:
+        observed = {key: None for key in ("os", "driver") if not getattr(flags, key)}
+        spec = reproducer.environment.model_copy(update=observed)
+        reproducer = reproducer.model_copy(update={"environment": spec})
+    try:
+        vetting.require(concerns(reproducer))
+        if will_run:
+            refuse_misfit(reproducer, request.options)
+        vetting.check_commits(reproducer)
+        vetting.check_lock(reproducer)
+        if origin.is_index_guessed:
+            reproducer = vetting.with_nearest_torch(reproducer)
+        if origin.is_loose:
+            reproducer, found = vetting.look_into(reproducer)
+            assumed += found
+    except SetupError as error:
+        if will_run or not origin.is_loose:
+            raise
+        assumed.append(
+            f"its commits and files are as it says; they were not checked: {error.cause}"
+        )
+    finally:
+        for line in plan_lines(reproducer, assumed):
+            display.print(line)
+    return reproducer, assumed
+
+
+def unpacked(reproducer: Reproducer, matrix: Path) -> Reproducer:
+    """With its files beside the matrix, and every path absolute."""
+    if not reproducer.files:
+        return reproducer
+    unpack(reproducer, matrix.parent)
+    cell = cell_of(reproducer.model_copy(update={"sample": None}), matrix)
+    changes = {
+        "environment": cell.spec,
+        "suite": cell.suites[reproducer.suite_name],
+        "backends": dict.fromkeys(reproducer.backends, cell.backend),
+        "files": {},
+    }
+    return reproducer.model_copy(update=changes)
+
+
+def _save(reproducer: Reproducer, matrix: Path, path: Path | None) -> list[str]:
+    if path is None:
+        return []
+    whole = packed(reproducer, matrix)
+    write_text(path, redact(json.dumps(whole.stored(), indent=1)) + "\n")
+    return [
+        f"Saved {path}, with {counted(len(whole.files), 'local file')} inside.",
+        *labelled("it also needs", whole.needs),
+    ]
+
+
+def _write_matrix(
+    reproducer: Reproducer, origin: ReproInput, assumed: list[str], path: Path
+) -> None:
+    for file in (path, path.with_suffix(".lock")):
+        if file.exists():
+            raise InputError(f"{file} already exists", "Give --write-matrix another name.")
+    path = path.absolute()
+    if origin.matrix:
+        reproducer = with_paths(reproducer, origin.matrix.parent, lambda place, _: place)
+    unpack(reproducer, path.parent)
+    if reproducer.tests and reproducer.suite.runner != "command":
+        suite = reproducer.suite.model_copy(update={"tests": reproducer.tests})
+        reproducer = reproducer.model_copy(update={"suite": suite})
+    reproducer = with_rules(reproducer, path.with_suffix(".rules"))
+    notes = [
+        *(f"Assumed: {each}" for each in assumed),
+        *(f"Missing: {each}" for each in reproducer.needs),
+    ]
+    notes += ["Its tests must share one process: run it with --workers 1."] * reproducer.in_order
+    cell = cell_of(reproducer, path)
+    comments = "".join(f"# {one_line(note, 500)}\n" for note in notes)
+    write_text(path, comments + as_yaml(reproducer.matrix()))
+    if lock := reproducer.lock:
+        entry = LockEntry(made=date.today(), inputs=inputs_of(cell, path.parent), lock=lock)
+        write_lock_file(path.with_suffix(".lock"), {cell.environment: {str(lock.platform): entry}})
+
+
+def answer_lines(answer: Answer) -> Iterator[str]:
+    reproducer, shown = answer.reproducer, answer.same or answer.failures
+    if shown:
+        message = "\n".join(shown[0].telling.message.strip().splitlines()[:15])[:2000]
+        yield f"\n{indented(one_line(shown[0].last.id))}\n    {indented(message)}\n"
+    if answer.same and reproducer.in_order:
+        yield from labelled("only after", reproducer.tests[:-1])
+    if not answer.same and answer.failures:
+        yield from labelled(
+            "at first",
+            [each.signature for each in reproducer.failures.values()] or [reproducer.error or ""],
+        )
+    yield from labelled("incomplete", [" ".join(each.split()) for each in answer.problems])
+    if reproducer.host:
+        yield from labelled("differs here", answer.differences or ["nothing that was recorded"])
+    yield answer.sentence

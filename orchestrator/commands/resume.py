@@ -1,0 +1,49 @@
+"""`resume`: runs what a run folder still lacks."""
+
+import typer
+
+from orchestrator.cli.flags import (
+    IgnoreHost,
+    MaxFailures,
+    Offline,
+    RunPath,
+    TimeBudget,
+    Workers,
+    seconds,
+)
+from orchestrator.cli.output import conclude
+from orchestrator.pipeline.expectations_loader import ExpectationsLoader
+from orchestrator.pipeline.runs import execute_run, recall_credentials
+from orchestrator.reports.progress import Display
+from orchestrator.runs.folder import RunFolder
+
+app = typer.Typer()
+
+
+@app.command(epilog="Example: orchestrate resume runs/20260101-020000-nightly")
+def resume(
+    run: RunPath,
+    workers: Workers = None,
+    ignore_host: IgnoreHost = False,
+    offline: Offline = False,
+    max_failures: MaxFailures = None,
+    time_budget: TimeBudget = None,
+) -> None:
+    """Finish an interrupted run, without repeating the tests that have a result."""
+    budget = seconds(time_budget, "--time-budget")
+    folder = RunFolder.open(run)
+    recall_credentials(folder.record)
+    earlier = folder.record.options
+    # Limits are those of one call, so they hold again only if they are given again.
+    options = earlier.model_copy(
+        update={
+            "workers": workers or earlier.workers,
+            "ignore_host": ignore_host or earlier.ignore_host,
+            "offline": offline,
+            "max_failures": max_failures,
+            "time_budget": budget,
+        }
+    )
+    # What a missing shard left undone is in the journals too, and stays there until it has run.
+    folder.record = folder.record.model_copy(update={"options": options, "merge_gaps": []})
+    conclude(execute_run(folder, Display(), ExpectationsLoader(offline)))

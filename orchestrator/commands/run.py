@@ -1,0 +1,136 @@
+"""`run`: runs the chosen cells and suites of a matrix on this machine."""
+
+from typing import Annotated
+
+import typer
+
+from orchestrator.cli.flags import (
+    BaselineRun,
+    Cells,
+    DurationsRun,
+    IgnoreHost,
+    Keyword,
+    LockPath,
+    MatrixPath,
+    MaxFailures,
+    Offline,
+    Out,
+    Suites,
+    Tests,
+    TimeBudget,
+    Update,
+    Workers,
+    seconds,
+)
+from orchestrator.cli.output import conclude
+from orchestrator.errors import InputError, SetupError
+from orchestrator.fleet.plan import planned_with
+from orchestrator.fleet.shards import parse_shard
+from orchestrator.hardware.host import HostProbe
+from orchestrator.model.job import Selection
+from orchestrator.model.run import RunOptions, RunRecord
+from orchestrator.pipeline.baseline import keep_baseline
+from orchestrator.pipeline.expectations_loader import ExpectationsLoader
+from orchestrator.pipeline.locks import locks_from_file
+from orchestrator.pipeline.matrices import choose, lock_path, open_matrix
+from orchestrator.pipeline.plan_lock import pins_digest
+from orchestrator.pipeline.result_sets import read_result_set
+from orchestrator.pipeline.run_request import RunRequest
+from orchestrator.pipeline.runs import FinishedRun, execute_run, new_record
+from orchestrator.pipeline.shard_durations import ShardDurations
+from orchestrator.reports.progress import Display
+from orchestrator.runs.folder import RunFolder
+from orchestrator.system.validation import validate
+
+app = typer.Typer()
+
+
+@app.command(
+    epilog="Example: orchestrate run matrix.yaml --cell 'bmg-*' --suite op_ut -k GroupNorm"
+)
+def run(
+    matrix: MatrixPath = None,
+    cell: Cells = None,
+    suite: Suites = None,
+    keyword: Keyword = None,
+    test: Tests = None,
+    shard: Annotated[
+        str | None, typer.Option(metavar="I/N", help="Only part I of N, counted from 1.")
+    ] = None,
+    durations: DurationsRun = None,
+    baseline: BaselineRun = None,
+    workers: Workers = None,
+    out: Out = None,
+    lock: LockPath = None,
+    update: Update = False,
+    runnable: Annotated[
+        bool, typer.Option("--runnable", help="Leave out the cells that this host cannot run.")
+    ] = False,
+    ignore_host: IgnoreHost = False,
+    offline: Offline = False,
+    max_failures: MaxFailures = None,
+    time_budget: TimeBudget = None,
+) -> None:
+    """Build each cell's environment, run its suites, and write the results."""
+    part = None if shard is None else parse_shard(shard)
+    selection = validate(Selection, {"keyword": keyword, "tests": test or [], "shard": part}, "-k")
+    options = RunOptions(
+        workers=workers,
+        max_failures=max_failures,
+        time_budget=seconds(time_budget, "--time-budget"),
+        ignore_host=ignore_host,
+        offline=offline,
+    )
+    request = RunRequest(
+        matrix=matrix,
+        cells=cell or (),
+        suites=suite or (),
+        selection=selection,
+        options=options,
+        out=out,
+        lock=lock,
+        update=update,
+        runnable=runnable,
+        durations=durations,
+        baseline=baseline,
+    )
+    conclude(_run_matrix(request, Display()))
+
+
+def _run_matrix(request: RunRequest, display: Display) -> FinishedRun:
+    if request.durations and not request.selection.shard:
+        raise InputError("--durations balances shards, so it needs --shard", "Add --shard I/N.")
+    matrix = open_matrix(request.matrix)
+    cells = choose(matrix, request.cells, request.suites, request.selection.tests)
+    probe, loader = HostProbe(), ExpectationsLoader(request.options.offline)
+    misfits = {cell.name: "; ".join(why) for cell in cells if (why := probe.inspect(cell)[1])}
+    left_out = misfits if request.runnable else {}
+    for name in left_out:
+        display.say(name, f"left out: {left_out[name]}")
+    if not (cells := [cell for cell in cells if cell.name not in left_out]):
+        raise SetupError(
+            "this host can run none of the cells", "`orchestrate doctor` says what it has."
+        )
+    loader.check_local_files(cells)
+    locks, path = {}, request.lock or lock_path(matrix)
+    if request.lock or (path.exists() and not request.update):
+        here = [cell for cell in cells if request.options.ignore_host or cell.name not in misfits]
+        locks = locks_from_file(path, matrix, here, display.say)
+    record = new_record(matrix, cells, locks, request.selection, request.options)
+    pins = pins_digest(request.lock) if request.lock else ""
+    planned = planned_with(request.lock, pins) if request.lock else {}
+    record = record.model_copy(update={"left_out": left_out, "planned": planned, "plan_pins": pins})
+    return execute_run(_new_folder(request, record, display), display, loader, probe)
+
+
+def _new_folder(request: RunRequest, record: RunRecord, display: Display) -> RunFolder:
+    """With its own copy of what it takes from earlier runs, which are read before it is made."""
+    shard = request.selection.shard
+    durations = ShardDurations(request.durations, shard[1]) if request.durations and shard else None
+    baseline = read_result_set(request.baseline) if request.baseline else None
+    folder = RunFolder.create(request.out, record)
+    for suite in durations.copy_into(folder) if durations else ():
+        display.say(suite, f"{request.durations} has no durations for it, so it is split by count")
+    if baseline:
+        keep_baseline(folder, baseline)
+    return folder

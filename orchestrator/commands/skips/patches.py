@@ -1,0 +1,59 @@
+"""The patches with which an audit removes entries from their lists."""
+
+import os
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator.model.expectations import Format
+from orchestrator.system.files import as_text, file_name, write_text
+from orchestrator.verdicts.entries import Flaw
+from orchestrator.verdicts.list_patch import pruned, unified_diff
+
+
+@dataclass(frozen=True)
+class ListFile:
+    """A skip list as it was read."""
+
+    form: Format
+    content: bytes
+    path: Path
+    source: str | None
+    """With a source, `path` is from the top of it."""
+
+
+def write_patches(
+    patch: Path, flaws: list[Flaw], lists: dict[str, ListFile], home: Path
+) -> list[str]:
+    """One for each source, since each is a repository of its own, and one for local files."""
+    doomed: defaultdict[str, list[Flaw]] = defaultdict(list)
+    for flaw in flaws:
+        doomed[flaw.file] += [flaw] if flaw.is_removable else []
+    names = [name for name in doomed if doomed[name] and name in lists]
+    local = [lists[name].path.parent for name in names if not lists[name].source]
+    root = Path(os.path.commonpath([home, *local]))
+    diffs: defaultdict[str | None, str] = defaultdict(str)
+    for name in names:
+        each = lists[name]
+        as_text(each.content, name)  # refuses UTF-16, which git would not patch
+        text = each.content.decode(errors="replace")
+        inner = each.path if each.source else each.path.relative_to(root)
+        diffs[each.source] += unified_diff(
+            inner.as_posix(), text, pruned(text, each.form, doomed[name])
+        )
+    notes = [
+        f"no patch can change the issue {name}"
+        for name in doomed
+        if doomed[name] and name not in lists
+    ]
+    for source, diff in (diffs or {None: ""}).items():
+        own_name = f"{patch.stem}-{file_name(source or '')}{patch.suffix}"
+        target = patch.with_name(own_name) if source and len(diffs) > 1 else patch
+        write_text(target, diff)
+        where = f"a checkout of {source}" if source else root
+        notes.append(
+            f"{target}: use `git apply` in {where}"
+            if diff
+            else f"{target} is empty: nothing can be removed"
+        )
+    return notes

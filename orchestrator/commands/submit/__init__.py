@@ -1,0 +1,189 @@
+"""`submit`: a run folder for each shard, a Slurm job that resumes it, and a merge at the end."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orchestrator.cli.flags import (
+    BaselineRun,
+    Cells,
+    DurationsRun,
+    IgnoreHost,
+    Keyword,
+    LockPath,
+    Offline,
+    Out,
+    Shards,
+    Suites,
+    Update,
+    Workers,
+)
+from orchestrator.cli.output import conclude
+from orchestrator.commands.submit.slurm_jobs import JobMonitor, SlurmJob, cancel_jobs
+from orchestrator.errors import InputError
+from orchestrator.fleet import slurm
+from orchestrator.fleet.plan import artifact_name, check_size, system_of
+from orchestrator.model.cell import Cell
+from orchestrator.model.job import Selection
+from orchestrator.model.run import RunOptions
+from orchestrator.pipeline.baseline import keep_baseline
+from orchestrator.pipeline.expectations_loader import ExpectationsLoader
+from orchestrator.pipeline.locks import lock_failure, locks_from_file
+from orchestrator.pipeline.matrices import choose, open_matrix
+from orchestrator.pipeline.merge import merge_runs
+from orchestrator.pipeline.plan_lock import pin_once
+from orchestrator.pipeline.result_sets import read_result_set
+from orchestrator.pipeline.run_request import RunRequest
+from orchestrator.pipeline.runs import FinishedRun, new_record
+from orchestrator.pipeline.shard_durations import ShardDurations
+from orchestrator.reports.progress import Display
+from orchestrator.runs.discovery import run_folders
+from orchestrator.runs.folder import RunFolder, refuse_writing_over
+from orchestrator.system import stop_flag, this_machine
+from orchestrator.system.cache import try_lock
+from orchestrator.system.command_text import command
+from orchestrator.system.files import file_name, remove
+from orchestrator.system.validation import validate
+
+_SHARDS = "shards"
+
+app = typer.Typer()
+
+
+@app.command(epilog="Example: orchestrate submit matrix.yaml --shards 8 --durations runs/last")
+def submit(
+    matrix: Annotated[
+        Path,
+        typer.Argument(
+            metavar="MATRIX", help="A matrix file, or an interrupted `submit`'s folder."
+        ),
+    ],
+    shards: Shards = 1,
+    cell: Cells = None,
+    suite: Suites = None,
+    keyword: Keyword = None,
+    durations: DurationsRun = None,
+    baseline: BaselineRun = None,
+    restarts: Annotated[
+        int, typer.Option(min=0, metavar="N", help="How often a killed job is submitted again.")
+    ] = 3,
+    workers: Workers = None,
+    out: Out = None,
+    lock: LockPath = None,
+    update: Update = False,
+    ignore_host: IgnoreHost = False,
+    offline: Offline = False,
+) -> None:
+    """Run each cell's shards as Slurm jobs, and merge them."""
+    request = RunRequest(
+        matrix=matrix,
+        cells=cell or (),
+        suites=suite or (),
+        selection=validate(Selection, {"keyword": keyword}, "-k"),
+        options=RunOptions(workers=workers, ignore_host=ignore_host, offline=offline),
+        out=out,
+        lock=lock,
+        update=update,
+        durations=durations,
+        baseline=baseline,
+    )
+    if not matrix.is_dir():
+        conclude(_submit_matrix(request, shards, restarts, Display()))
+    elif request == RunRequest(matrix=matrix) and shards == 1:
+        conclude(_go_on(matrix, restarts, Display()))
+    else:
+        raise InputError(
+            f"{matrix} is a folder, and goes on as it was submitted",
+            "Give only --restarts with it.",
+        )
+
+
+def _submit_matrix(
+    request: RunRequest, shards: int, restarts: int, display: Display
+) -> FinishedRun:
+    matrix = open_matrix(request.matrix)
+    cells = choose(matrix, request.cells, request.suites)
+    check_size(cells, shards)
+    _check_cells(cells, display)
+    ExpectationsLoader(request.options.offline).check_local_files(cells)
+    durations = ShardDurations(request.durations, shards) if request.durations else None
+    baseline = read_result_set(request.baseline) if request.baseline else None
+    stem = file_name(Path(matrix.path).stem)
+    out = request.out or Path("runs", f"{time.strftime('%Y%m%d-%H%M%S')}-{stem}")
+    if (out / _SHARDS).exists() or (out / "run.json").exists():
+        raise InputError(
+            f"{out} already holds a run",
+            f"Choose another --out, or go on with `{_going_on(out)}`.",
+        )
+    refuse_writing_over(out)  # now, and not when the jobs have ended and are merged
+    slurm.check_available()
+    if (lock := request.lock) is None:
+        lock, offline = out / "plan.lock", request.options.offline
+        if problems := pin_once(matrix, cells, lock, request.update, offline, display.say):
+            raise lock_failure(problems)
+    locks = locks_from_file(lock, matrix, cells, display.say)
+    planned = {cell.name: list(cell.suites) for cell in cells}
+    # Moved into place when whole, so that an interruption cannot leave half a plan.
+    remove(draft := out / f".{_SHARDS}")
+    for cell in cells:
+        for number in range(1, shards + 1):
+            selection = request.selection.model_copy(update={"shard": (number, shards)})
+            record = new_record(
+                matrix, [cell], {cell.name: locks[cell.name]}, selection, request.options
+            )
+            folder = RunFolder.create(
+                draft / artifact_name(cell.name, number, shards),
+                record.model_copy(update={"planned": planned}),
+            )
+            if durations:
+                durations.copy_into(folder)
+            if baseline:
+                keep_baseline(folder, baseline)
+    draft.rename(out / _SHARDS)
+    return _go_on(out, restarts, display)
+
+
+def _going_on(out: Path) -> str:
+    return command(["orchestrate", "resume" if (out / "run.json").exists() else "submit", str(out)])
+
+
+def _check_cells(cells: Sequence[Cell], display: Display) -> None:
+    for cell in cells:
+        if (system := system_of(cell, this_machine.OS)) != this_machine.OS:
+            raise InputError(
+                f"{cell.name} needs {system}, and the cluster runs {this_machine.OS}",
+                "Choose the other cells with --cell.",
+            )
+        if not slurm.asks_for_devices(cell) and cell.backend.has_devices:
+            display.say(cell.name, "warning: its `slurm` settings ask for no device; add `gres`")
+
+
+def _go_on(out: Path, restarts: int, display: Display) -> FinishedRun:
+    """Adopts the jobs that are still queued, and submits the shards that have not ended."""
+    if (out / "run.json").exists():
+        raise InputError(f"{out} has been merged", f"Finish it here with `{_going_on(out)}`.")
+    if not (paths := list(run_folders(out / _SHARDS))):
+        raise InputError(
+            f"{out} holds no submission", "Give a matrix file, or the --out of an earlier `submit`."
+        )
+    slurm.check_available()
+    if (lock := try_lock(out / ".submitting")) is None:
+        raise InputError(
+            f"another `submit` is watching {out}", "Wait for it, or stop it with Ctrl-C."
+        )
+    jobs = [SlurmJob(RunFolder.open(path)) for path in paths]
+    try:
+        with stop_flag.scope():
+            try:
+                JobMonitor(out, jobs, restarts, display).until_ended()
+            except BaseException:
+                cancel_jobs(jobs, display)
+                display.print(f"To go on: {_going_on(out)}")
+                stop_flag.check()  # Ctrl-C also ends an sbatch, whose error would hide it
+                raise
+    finally:
+        lock.release()
+    return merge_runs(paths, out)

@@ -1,0 +1,64 @@
+"""Words a crash or a timeout: how the process ended, where it was, and what it last said."""
+
+import re
+
+from orchestrator.execution.agent_connection import Message
+from orchestrator.model.attempt import Outcome
+from orchestrator.model.environment import Launcher
+from orchestrator.system import stop_flag
+
+_STACK = re.compile(r"Fatal Python error: |Windows fatal exception: |Timeout \(\d+:\d\d:[\d.]+\)!")
+_RUNNER_FRAME = re.compile(
+    r'  File ".*[/\\](_pytest|pluggy|orchestrator[/\\]agent)[/\\]|  File "<frozen '
+)
+_NOISE = ("Extension modules:", "Timeout (", "Current thread's C stack", "  Binary file ")
+# pytest-timeout's thread method prints this and ends the process.
+_PLUGIN_TIMEOUT = re.compile(r"\+{3,} Timeout \+{3,}")
+_CAUSE = re.compile(
+    r"(?m)^(?:E   |.*\berror: |ERROR: |(?:INTERNALERROR> )?(?=[\w.]*(?:Error|Exit|Warning|Skipped): ))(\S.*)"
+)
+_KILL_GRACE = 1
+_SIGKILL = -9
+_KILLED = re.compile(r"was killed (by SIGTERM|by SIGKILL|together)")
+
+
+def is_cancellation(event: Message) -> bool:
+    """Slurm and systemd signal all of a job's processes, and the tests often before us."""
+    how = event.get("how") or (event.get("outcome") == "crashed" and event.get("message"))
+    was_killed = bool(how and not event.get("timed_out") and _KILLED.search(how))
+    return was_killed and stop_flag.comes_within(_KILL_GRACE)
+
+
+def crash_message(
+    event: Message, doing: str, timeout: float, launcher: Launcher
+) -> tuple[Outcome, str]:
+    output: str = event["output"]
+    outcome: Outcome = "crashed"
+    headline = f"the process {event['how']}{doing}"
+    if event["timed_out"]:
+        outcome, headline = "timeout", f"timed out after {timeout:g} s{doing}"
+    elif event["code"] == 1 and _PLUGIN_TIMEOUT.search(output):
+        outcome, headline = "timeout", f"timed out, by pytest-timeout{doing}"
+    elif event["code"] in (_SIGKILL, None) and launcher.ran_out_of_memory():
+        headline = (
+            f"the process was killed because the container ran out of memory (SIGKILL){doing}"
+        )
+    start = max((match.start() for match in _STACK.finditer(output)), default=len(output))
+    stack = [
+        line
+        for line in output[start:].splitlines()
+        if line and not _RUNNER_FRAME.match(line) and not line.startswith(_NOISE)
+    ]
+    said = "\n".join(output[:start].rstrip().splitlines()[-15:])[-2000:]
+    parts = [headline, *stack[:60], *([f"Last output:\n{said}"] if said else [])]
+    return outcome, "\n".join(parts)
+
+
+def refusal(output: str, code: int) -> str:
+    """Why pytest would not start. Its own words begin with its usage, or with a traceback."""
+    return cause_first(output.strip()[-4000:]) or f"pytest exited with status {code}"
+
+
+def cause_first(text: str) -> str:
+    """Reports show a message's first line."""
+    return "\n".join([*_CAUSE.findall(text)[-1:], text])

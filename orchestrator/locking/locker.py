@@ -1,0 +1,191 @@
+"""Turns a cell into a lock."""
+
+import re
+import threading
+import zipfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar, cast
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from orchestrator.errors import SetupError
+from orchestrator.locking.cell_files import CellFiles
+from orchestrator.locking.installed import held_by
+from orchestrator.locking.packages import Resolver
+from orchestrator.locking.preferences import LockPreferences
+from orchestrator.locking.requirements import Wanted, wanted_by
+from orchestrator.model.base import digest
+from orchestrator.model.cell import NIGHTLY, WORKSPACE, Cell
+from orchestrator.model.environment import Interpreter, torch_commit
+from orchestrator.model.lock import Lock, Package, Platform
+from orchestrator.system import conda
+from orchestrator.system.git import Repository
+from orchestrator.system.indexes import WheelTarget, parse_toml
+from orchestrator.system.locations import local_path
+from orchestrator.system.locked_files import locked_files
+from orchestrator.system.uv import Uv
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class TargetPlatform:
+    """What a cell is built on: a platform, and for two kinds an interpreter that already exists."""
+
+    platform: Platform
+    interpreter: Interpreter | None = None
+    image: str | None = None
+
+    @property
+    def wheel_target(self) -> WheelTarget:
+        return WheelTarget(
+            self.platform, self.interpreter.glibc if self.interpreter and self.image else ""
+        )
+
+
+class Locker:
+    """Resolves each pin once, so that all cells of a run get the same nightly and the same tip."""
+
+    def __init__(self, base: Path, offline: bool) -> None:
+        self.base, self.uv = base, Uv(offline)
+        self.offline = offline
+        self._answers: dict[str, object] = {}
+        self._lock = threading.RLock()
+
+    def once(self, question: object, answer: Callable[[], T]) -> T:
+        with self._lock:
+            if (key := digest(question)) not in self._answers:
+                self._answers[key] = answer()
+            return cast(T, self._answers[key])
+
+    def lock(self, cell: Cell, target: TargetPlatform, held: LockPreferences | None = None) -> Lock:
+        return _Resolution(self, cell, target, held).lock()
+
+
+class _Resolution:
+    def __init__(
+        self, locker: Locker, cell: Cell, target: TargetPlatform, held: LockPreferences | None
+    ) -> None:
+        self._locker, self._cell, self._target = locker, cell, target
+        self._wheel_target, self._held = target.wheel_target, held
+        self._commits: dict[str, str] = {}
+        self._files = CellFiles(cell, self._commits, locker.offline)
+        self._torch: Package | None = None
+
+    def lock(self) -> Lock:
+        spec, platform, locker = self._cell.spec, self._target.platform, self._locker
+        for name in spec.sources:
+            self._commit(name)
+        commits = {name: self._commits[name] for name in spec.sources}
+        if self._held:
+            packages = self._moved_packages(self._held)
+            return self._held.lock.model_copy(update={"packages": packages, "commits": commits})
+        specs = [f"python={spec.python or platform.python}", *spec.conda_packages]
+        return Lock(
+            platform=platform,
+            packages=self._packages(),
+            commits=commits,
+            conda={}
+            if spec.kind != "conda"
+            else locker.once(
+                ["conda", specs, spec.channels, str(platform)],
+                lambda: conda.solve(specs, spec.channels, platform, locker.base, locker.offline),
+            ),
+            image=self._target.image,
+        )
+
+    def _commit(self, name: str) -> None:
+        if name in self._commits:
+            return
+        source, revision = self._cell.spec.sources[name], self._cell.spec.sources[name].commit
+        if source.commit_from == "wheel":
+            revision = self._wheel_commit()
+        elif source.commit_from:
+            self._commit(self._cell.source_holding(source.commit_from)[0])
+            words = re.sub(r"#.*", "", self._files.read(source.commit_from)).split()
+            if len(words) != 1 or not re.fullmatch(r"\w[\w./-]*", words[0]):
+                shown = source.commit_from.removeprefix(f"{WORKSPACE}/")
+                raise SetupError(f"{shown} should hold one commit for the source '{name}'")
+            revision = words[0]
+        repository = Repository(source.url, self._locker.offline)
+        self._commits[name] = self._locker.once(
+            ["commit", source.url, revision], lambda: repository.resolve(revision)
+        )
+
+    def _wheel_commit(self) -> str:
+        spec, interpreter = self._cell.spec, self._target.interpreter
+        if interpreter and (spec.kind == "existing" or spec.torch is None):
+            version_file = interpreter.torch_version_file
+        else:
+            # Alone first, because the requirement files may lie in the source that it decides.
+            alone: dict[str, list[str]] = {"packages": [], "requirements": []}
+            cell = self._cell.model_copy(
+                update={"spec": spec.model_copy(update=alone), "suites": {}}
+            )
+            self._torch = self._resolve(wanted_by(cell, self._files.read))["torch"]
+            locker = self._locker
+            wheel = locked_files({"torch": self._torch}, self._wheel_target, locker.base, locker.uv)
+            version_file = _version_file(wheel["torch"])
+        if commit := torch_commit(version_file):
+            return commit
+        raise SetupError(
+            "`commit_from: wheel` finds no git_version in the cell's torch/version.py",
+            "Pin the source with `commit`.",
+        )
+
+    def _packages(self) -> dict[str, Package]:
+        if self._cell.spec.kind == "existing":
+            return held_by(self._target.interpreter) if self._target.interpreter else {}
+        wanted = self._wanted(self._files)
+        if self._torch and not self._torch.url:
+            wanted.add(f"torch=={self._torch.version}")
+        return self._resolve(wanted)
+
+    def _moved_packages(self, held: LockPreferences) -> dict[str, Package]:
+        if self._cell.spec.kind == "existing":
+            return held.lock.packages
+        wanted = self._wanted(self._files)
+        before = self._wanted(CellFiles(self._cell, held.lock.commits, self._locker.offline))
+        if wanted == before and not held.moved:
+            return held.lock.packages
+        return held.merged(self._resolve(held.applied(wanted, before, self._locker.base)))
+
+    def _wanted(self, files: CellFiles) -> Wanted:
+        """A source is built against the environment itself, so its build tools are locked too."""
+        wanted = wanted_by(self._cell, files.read)
+        cell, needs, own = self._cell, [], set()
+        for name in (name for name, source in cell.spec.sources.items() if source.is_package):
+            text = files.find(f"{WORKSPACE}/{cell.source_path(name)}/pyproject.toml")
+            try:
+                project = parse_toml(text or "")
+                needs += project.get("build-system", {}).get("requires", ["setuptools", "wheel"])
+                needs += project.get("project", {}).get("dependencies", [])
+                own.add(canonicalize_name(project.get("project", {}).get("name", name)))
+            except (ValueError, TypeError, AttributeError) as error:
+                raise SetupError(f"the pyproject.toml of {name} is not valid: {error}") from None
+        for need in needs:
+            try:
+                if canonicalize_name(Requirement(str(need)).name) not in own:
+                    wanted.add(need)
+            except InvalidRequirement as error:
+                raise SetupError(f"a source's pyproject.toml is not valid: {error}") from None
+        return wanted
+
+    def _resolve(self, wanted: Wanted) -> dict[str, Package]:
+        torch, locker = self._cell.spec.torch, self._locker
+        index, version = (torch.index, torch.version or "") if torch else (None, "")
+        is_nightly = version == NIGHTLY or ".dev" in version
+        resolver = Resolver(wanted, index, is_nightly, self._wheel_target, locker.base, locker.uv)
+        return locker.once(
+            ["packages", repr(wanted), index, repr(self._wheel_target)], resolver.resolve
+        )
+
+
+def _version_file(location: str) -> str | None:
+    if (path := local_path(location)) is None or not zipfile.is_zipfile(path):
+        return None
+    member = zipfile.Path(path, "torch/version.py")
+    return member.read_text(encoding="utf-8") if member.exists() else None

@@ -1,0 +1,92 @@
+"""Moves one pin of a lock. The others stay, unless they follow it or it cannot do with them."""
+
+from packaging.version import Version
+
+from orchestrator.errors import NetworkError, SetupError
+from orchestrator.locking.locker import Locker, TargetPlatform
+from orchestrator.locking.packages import TORCH_FAMILY
+from orchestrator.locking.preferences import LockPreferences
+from orchestrator.model.cell import Cell, Torch
+from orchestrator.model.lock import Lock
+from orchestrator.system.indexes import locate
+from orchestrator.system.locations import as_url
+
+WHEEL = "wheel"
+
+
+def leader_of(cell: Cell, source: str) -> str | None:
+    """`wheel`, or the source that holds this one's commit."""
+    origin = cell.spec.sources[source].commit_from
+    return origin and (WHEEL if origin == WHEEL else f"source {cell.source_holding(origin)[0]}")
+
+
+def followers_of(cell: Cell, leader: str) -> list[str]:
+    direct = [name for name in cell.spec.sources if leader_of(cell, name) == leader]
+    return direct + [each for name in direct for each in followers_of(cell, f"source {name}")]
+
+
+def at_commits(cell: Cell, commits: dict[str, str]) -> Cell:
+    sources = {
+        name: source.model_copy(update={"commit": commits[name], "commit_from": None})
+        if name in commits
+        else source
+        for name, source in cell.spec.sources.items()
+    }
+    return cell.model_copy(update={"spec": cell.spec.model_copy(update={"sources": sources})})
+
+
+class PinUpdater:
+    def __init__(self, cell: Cell, lock: Lock, locker: Locker, target: TargetPlatform) -> None:
+        self._cell, self._lock, self._locker, self._target = cell, lock, locker, target
+
+    def source(self, name: str, commit: str) -> Lock:
+        cell = at_commits(self._cell, self._staying(f"source {name}") | {name: commit})
+        return self._locker.lock(cell, self._target, LockPreferences(self._lock))
+
+    def package(self, name: str, version: str) -> Lock:
+        cell = at_commits(self._cell, self._staying(WHEEL if name == "torch" else ""))
+        if name == "torch":
+            torch = Torch(version=version, index=cell.spec.torch.index if cell.spec.torch else None)
+            cell = cell.model_copy(update={"spec": cell.spec.model_copy(update={"torch": torch})})
+        return self._locker.lock(cell, self._target, LockPreferences(self._lock, {name: version}))
+
+    def published(self, name: str, requirement: str) -> str | None:
+        """The newest version that fits, on the index from which the cell gets the package."""
+        held, torch = self._lock.packages.get(name), self._cell.spec.torch
+        index = held.index if held else None
+        if held and held.url and torch and TORCH_FAMILY.fullmatch(name):
+            index = torch.index
+        index = index and as_url(index, self._locker.base)
+        try:
+            found = locate([name + requirement], index, self._target.wheel_target, self._locker.uv)
+        except NetworkError:
+            raise
+        except SetupError as error:
+            if "No solution found" not in error.cause:
+                raise
+            return None
+        return found[name].version
+
+    def versions_between(self, name: str, first: str, last: str) -> list[str]:
+        """From `first` to `last`, whichever is older. Pre-releases count if an end is one.
+
+        uv cannot list versions, but it alone knows the user's indexes and which wheels fit, so it
+        is asked for one after the other.
+        """
+        low, high = sorted(map(Version, (first, last)))
+        floor = f">={low.public},!={low.public}"
+        floor += ",>=0.dev0" if low.is_prerelease or high.is_prerelease else ""
+        between, newest = [], high.public
+        while found := self.published(name, f"{floor},<={newest},!={newest}"):
+            newest = Version(found).public
+            # One index may hold a version as both +cpu and +xpu.
+            between.append(
+                f"{newest}+{low.local}" if low.local and low.local == high.local else found
+            )
+        return [first, *(reversed(between) if Version(first) == low else between), last]
+
+    def _staying(self, leader: str) -> dict[str, str]:
+        following = followers_of(self._cell, leader)
+        return {
+            name: commit for name, commit in self._lock.commits.items() if name not in following
+        }

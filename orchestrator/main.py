@@ -1,0 +1,92 @@
+"""The `orchestrate` program: finds the command, and turns an error into an exit code."""
+
+import gc
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from orchestrator.errors import ExitCode, OrchestratorError
+from orchestrator.system.secrets import redact
+from orchestrator.system.text import printable
+
+COMMANDS = (
+    *("run", "resume", "init", "list", "lock", "schema", "doctor", "shell", "cache"),
+    *("report", "triage", "skips", "repro", "issue", "bisect"),
+    *("plan", "submit", "merge", "compare", "history"),
+)
+"""The modules of `orchestrator.commands`, in the order of the help."""
+
+
+def build_app(commands: Sequence[str] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        help="Runs PyTorch back-end test suites across a pinned matrix.",
+        epilog="Example: orchestrate run matrix.yaml",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_options)
+    for name in commands:
+        app.add_typer(importlib.import_module(f"orchestrator.commands.{name}").app)
+    return app
+
+
+def _commands_needed(arguments: Sequence[str]) -> Sequence[str]:
+    """Importing them all takes longer than a short command does."""
+    first = arguments[0] if arguments else ""
+    return [first] if first in COMMANDS else [] if first == "--version" else COMMANDS
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(version("torch-test-orchestrator"))
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    gc.set_threshold(50_000)  # at the usual 700, a fifth of a short command is spent collecting
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        build_app(_commands_needed(sys.argv[1:]))(prog_name="orchestrate")
+    except KeyboardInterrupt:  # during the imports, before typer can catch it
+        sys.exit(ExitCode.INTERRUPTED)
+    except OrchestratorError as error:
+        _fail(str(error), error.exit_code)
+    except BrokenPipeError:
+        os._exit(ExitCode.INCOMPLETE)
+    except OSError as error:
+        _fail(
+            f"{error.filename}: {error.strerror}" if error.filename else str(error),
+            ExitCode.INCOMPLETE,
+        )
+    except Exception:
+        # Python's own status would be 1, which means that tests failed.
+        sys.excepthook(*sys.exc_info())
+        _fail("this is a fault of the orchestrator; please report it", ExitCode.INCOMPLETE)
+
+
+def _fail(message: str, code: ExitCode) -> None:
+    print(f"error: {printable(redact(message))}", file=sys.stderr)
+    sys.exit(code)

@@ -1,0 +1,1 @@
+"""What commands share: setting a cell up, running jobs, judging, and writing reports."""

@@ -1,0 +1,58 @@
+"""Keeps a baseline in the run folder, and says how the run differs from it."""
+
+import gzip
+import json
+import zlib
+from pathlib import Path
+
+from orchestrator.errors import InputError
+from orchestrator.model.base import FORMAT_VERSION
+from orchestrator.model.changes import ResultSet
+from orchestrator.model.lock import differences
+from orchestrator.model.summary import RunSummary
+from orchestrator.runs.folder import RunFolder
+from orchestrator.system.files import file_name, replacing
+from orchestrator.system.validation import load_stored
+from orchestrator.verdicts.baseline import Baseline, baseline_of, shrinkage
+from orchestrator.verdicts.cross_cell import facts_of
+
+
+def baseline_file(folder: RunFolder, cell: str) -> Path:
+    return folder.path / "baseline" / f"{file_name(cell)}.json.gz"
+
+
+def keep_baseline(folder: RunFolder, side: ResultSet) -> None:
+    """A baseline whose only cell the matrix lacks, such as JUnit files, stands for every cell."""
+    run = folder.record
+    in_matrix = {*run.cells, *run.other_cells, *run.left_out}
+    strangers = [name for name in side.cells if name not in in_matrix]
+    stand_in = strangers[0] if strangers and len(side.cells) == 1 else None
+    for cell in run.cells:
+        baseline = baseline_of(side, cell if cell in side.cells else stand_in, FORMAT_VERSION)
+        with replacing(baseline_file(folder, cell), "wb") as file:
+            file.write(gzip.compress(json.dumps(baseline.stored()).encode(), 3, mtime=0))
+
+
+def kept_baseline(folder: RunFolder, cell: str) -> Baseline | None:
+    if not (path := baseline_file(folder, cell)).exists():
+        return None
+    try:
+        content = gzip.decompress(path.read_bytes())
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError(f"{path}: is damaged", "Remove it to judge without a baseline.") from None
+    return load_stored(Baseline, path, "a baseline", content)
+
+
+def compare_with_baseline(folder: RunFolder, summary: RunSummary) -> None:
+    run = folder.record
+    for cell in run.cells:
+        if (baseline := kept_baseline(folder, cell)) is None:
+            continue
+        if baseline.is_lacking:
+            summary.notes.append(f"{cell}: the baseline {baseline.label} has no such cell")
+        elif cell not in run.problems:
+            if baseline.facts:
+                summary.baseline_changes[cell] = differences(baseline.facts, facts_of(run, cell))
+            if not run.selection.narrows:
+                jobs = [job for job in summary.jobs if job.cell == cell]
+                summary.notes[:0] = shrinkage(baseline, cell, jobs)

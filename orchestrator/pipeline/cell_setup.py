@@ -1,0 +1,138 @@
+"""Takes a locked cell to the point where its tests can start."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator.errors import SetupError
+from orchestrator.locking.installed import check_pins, held_by
+from orchestrator.model.cell import WORKSPACE, Cell
+from orchestrator.model.environment import Environment, torch_commit
+from orchestrator.model.lock import Lock
+from orchestrator.model.ports import Notify
+from orchestrator.model.suite import Suite
+from orchestrator.provision.environments import filled, open_environment
+from orchestrator.provision.workspace import Workspace, open_workspace
+from orchestrator.system.git import Repository
+from orchestrator.verdicts.list_reader import files_of_skip_dict
+
+_XPU_OPS, _XPU_PIN = "torch-xpu-ops", "third_party/xpu.txt"
+
+
+@dataclass(frozen=True)
+class OpenCell:
+    cell: Cell
+    lock: Lock
+    workspace: Workspace
+    environment: Environment
+    notes: list[str]
+
+    def fill(self, text: str) -> str:
+        return filled(text, self.workspace, self.environment.interpreter)
+
+    def suite(self, name: str) -> Suite:
+        """With the checkouts as at their commits, `tests_from` read, and placeholders filled in."""
+        self.workspace.restore()
+        self.workspace.mark_used()
+        suite, fill = self.cell.suites[name], self.fill
+
+        def variables(env: dict[str, str]) -> dict[str, str]:
+            return {name: fill(value) for name, value in env.items()}
+
+        folder = os.path.normpath(fill(suite.dir))
+        if not os.path.isdir(folder) and (
+            self.cell.spec.kind != "container" or suite.dir.startswith(WORKSPACE)
+        ):
+            raise SetupError(
+                f"there is no folder {suite.dir.removeprefix(WORKSPACE + '/')}",
+                "Check the suite's `dir`.",
+            )
+        listed = files_of_skip_dict(Path(fill(suite.tests_from))) if suite.tests_from else []
+        command = (
+            fill(suite.command)
+            if isinstance(suite.command, str)
+            else suite.command and list(map(fill, suite.command))
+        )
+        return suite.model_copy(
+            update={
+                "dir": folder,
+                "tests": [*suite.tests, *listed],
+                "args": list(map(fill, suite.args)),
+                "command": command,
+                "env": variables(suite.env),
+                "files": {
+                    file: each.model_copy(update={"env": variables(each.env)})
+                    for file, each in suite.files.items()
+                },
+            }
+        )
+
+
+@contextlib.contextmanager
+def open_cell(cell: Cell, lock: Lock, base: Path, offline: bool, say: Notify) -> Iterator[OpenCell]:
+    with (
+        open_workspace(cell, lock.commits, offline) as workspace,
+        open_environment(cell, lock, base, workspace, offline, say) as environment,
+    ):
+        interpreter = environment.interpreter
+        if cell.spec.kind == "existing":
+            check_pins(cell, lock, interpreter, offline)
+            platform = lock.platform.model_copy(
+                update={"python": interpreter.version.rpartition(".")[0]}
+            )
+            lock = lock.model_copy(update={"packages": held_by(interpreter), "platform": platform})
+        _check_wheel_commit(cell, lock, torch_commit(interpreter.torch_version_file))
+        yield OpenCell(
+            cell,
+            lock,
+            workspace,
+            environment,
+            _xpu_ops_notes(cell, lock, interpreter.torch_version_file, offline),
+        )
+
+
+def _check_wheel_commit(cell: Cell, lock: Lock, built_from: str | None) -> None:
+    for name, source in cell.spec.sources.items():
+        if source.commit_from == "wheel" and not lock.commits[name].startswith(built_from or ""):
+            raise SetupError(
+                f"torch was built from {built_from}, but the lock has {name} at {lock.commits[name]}",
+                "Run `orchestrate lock` again.",
+            )
+
+
+def _xpu_ops_notes(cell: Cell, lock: Lock, version_file: str | None, offline: bool) -> list[str]:
+    """With a prebuilt wheel, another torch-xpu-ops changes the tests, and not the kernels."""
+    sources, built_from = cell.spec.sources, torch_commit(version_file)
+    ops = next(
+        (
+            name
+            for name in sources
+            if _XPU_OPS in f"{name} {sources[name].url} {sources[name].path}"
+        ),
+        None,
+    )
+    if ops is None or not version_file:
+        return []
+    around = [
+        name for name in sources if cell.source_path(ops).startswith(f"{cell.source_path(name)}/")
+    ]
+    if any(sources[name].is_package for name in around):
+        return []
+    pinned, inside = lock.commits[ops], None
+    for name in around or [name for name in sources if name == "pytorch"]:
+        repository = Repository(sources[name].url, offline)
+        with contextlib.suppress(SetupError):
+            inside = (
+                repository.read(repository.resolve(built_from), _XPU_PIN) if built_from else None
+            )
+    if inside is None:
+        return [
+            f"torch is prebuilt, so {ops} {pinned[:12]} decides only the tests, not the kernels"
+        ]
+    if pinned.startswith(built_with := inside.decode(errors="replace").strip()):
+        return []
+    return [
+        f"{ops} is at {pinned[:12]}, but the torch wheel was built with {built_with[:12]}: this changes only the tests, not the kernels"
+    ]

@@ -1,0 +1,46 @@
+"""The judge of one job of a run folder, and the results that it gives."""
+
+from collections.abc import Callable, Iterator
+
+from orchestrator.model.attempt import Result
+from orchestrator.model.ids import split_id
+from orchestrator.model.job import FileRecord, JobRecord
+from orchestrator.pipeline.baseline import kept_baseline
+from orchestrator.pipeline.expectations_loader import all_backends
+from orchestrator.runs.folder import RunFolder
+from orchestrator.verdicts.baseline import BaselineJudge
+from orchestrator.verdicts.entries import ExpectationList
+from orchestrator.verdicts.judge import Judge, load_snapshot
+
+
+def judge_for(
+    folder: RunFolder, cell: str, suite: str, listing: ExpectationList | None = None
+) -> Judge:
+    run = folder.record
+    if listing is None:
+        listing = load_snapshot(folder.expectations(cell, suite))
+    given = run.cells[cell], suite, listing, all_backends(run), run.options.run_skipped
+    baseline = kept_baseline(folder, cell)
+    return BaselineJudge(*given, baseline) if baseline else Judge(*given)
+
+
+JudgeOf = Callable[[RunFolder, str, str], Judge]
+
+
+def judged(
+    folder: RunFolder, cell: str, suite: str, record: JobRecord, judge_of: JudgeOf = judge_for
+) -> Iterator[list[Result]]:
+    """The results of one job, a file at a time."""
+    run = folder.record
+    judge = judge_of(folder, cell, suite)
+    reason = record.stop_reason or "the journal is damaged, or it is a fault of the orchestrator"
+    if not record.last_process and cell in run.problems:
+        reason = f"its cell could not be set up: {run.problems[cell].partition(chr(10))[0]}"
+    elif not record.is_opened:
+        reason = run.stop_reason or reason
+    files = record.files
+    if not record.is_listed and not files and not run.selection.shard:
+        named = run.selection.tests or run.cells[cell].suites[suite].tests
+        files = {split_id(entry)[0]: FileRecord() for entry in named}
+    for file, each in files.items():
+        yield judge.results(file, each, reason)

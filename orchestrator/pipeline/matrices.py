@@ -1,0 +1,114 @@
+"""Opens a matrix, and narrows it to the cells and suites that were asked for."""
+
+import os
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from orchestrator.errors import InputError, nearest
+from orchestrator.hardware.backends import built_in_backends
+from orchestrator.matrix.loader import load_matrix
+from orchestrator.model.cell import Cell, Matrix
+from orchestrator.model.ids import split_id
+from orchestrator.model.job import covers
+from orchestrator.model.suite import Suite
+
+
+def bundled_folder() -> Path:
+    """Inside the package when it was installed from a wheel, and beside it in a checkout."""
+    package = Path(__file__).resolve().parent.parent
+    return package / "bundled" if (package / "bundled").is_dir() else package.parent
+
+
+def open_matrix(path: Path | None) -> Matrix:
+    return load_matrix(path or bundled_folder() / "matrices" / "smoke.yaml", built_in_backends())
+
+
+def lock_path(matrix: Matrix) -> Path:
+    return Path(matrix.path).with_suffix(".lock")
+
+
+def matching_cells(cells: Sequence[Cell], patterns: Sequence[str]) -> list[Cell]:
+    """A cell's exact name means that cell. An environment's name means all its cells."""
+    chosen: set[str] = set()
+    for pattern in patterns:
+        hits = {cell.name for cell in cells if cell.name == pattern}
+        hits = hits or {
+            cell.name
+            for cell in cells
+            if fnmatchcase(cell.name, pattern) or cell.environment == pattern
+        }
+        if not hits:
+            raise InputError(
+                f"no cell matches --cell '{pattern}'",
+                nearest(pattern, (cell.name for cell in cells)),
+            )
+        chosen |= hits
+    return [cell for cell in cells if not patterns or cell.name in chosen]
+
+
+def with_suites(cells: Sequence[Cell], names: Sequence[str]) -> list[Cell]:
+    known = {suite for cell in cells for suite in cell.suites}
+    for name in names:
+        if name not in known:
+            raise InputError(f"no selected cell has the suite '{name}'", nearest(name, known))
+    narrowed = (
+        cell.model_copy(
+            update={
+                "suites": {
+                    name: suite for name, suite in cell.suites.items() if not names or name in names
+                }
+            }
+        )
+        for cell in cells
+    )
+    return [cell for cell in narrowed if cell.suites]
+
+
+def _may_hold(name: str, suite: Suite, test_id: str) -> bool:
+    file = split_id(test_id)[0]
+    if suite.runner == "command":
+        return any(covers(entry, file) for entry in suite.tests or [name])
+    if suite.runner == "gtest" and file.endswith(".py"):
+        return False
+    entries = [split_id(entry)[0] for entry in suite.tests]
+    if (
+        entries
+        and not suite.tests_from
+        and not any(covers(entry, file) or covers(file, entry) for entry in entries)
+    ):
+        return False
+    return (
+        suite.dir.startswith("{")
+        or "*" in file
+        or file in entries
+        or os.path.exists(os.path.join(suite.dir, file))
+    )
+
+
+def choose(
+    matrix: Matrix, cells: Sequence[str] = (), suites: Sequence[str] = (), tests: Sequence[str] = ()
+) -> list[Cell]:
+    chosen = with_suites(matching_cells(matrix.cells, cells), suites)
+    holders: set[str] = set()
+    for test_id in tests:
+        pairs = [
+            (cell.name, name)
+            for cell in chosen
+            for name, suite in cell.suites.items()
+            if _may_hold(name, suite, test_id)
+        ]
+        if not pairs:
+            raise InputError(
+                f"no suite has the test {test_id}",
+                "An id starts with its file, relative to the suite's `dir`.",
+            )
+        for flag, given, side in (("--cell", cells, 0), ("--suite", suites, 1)):
+            if not given and len(names := list(dict.fromkeys(pair[side] for pair in pairs))) > 1:
+                everywhere = " (--cell '*' means all)" if side == 0 else ""
+                raise InputError(
+                    f"{test_id} could be in any of: {', '.join(names[:20])}",
+                    f"Choose with {flag}{everywhere}.",
+                )
+        holders |= {name for _, name in pairs}
+    return with_suites(chosen, sorted(holders))

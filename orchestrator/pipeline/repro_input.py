@@ -1,0 +1,208 @@
+"""Gets a reproducer from a run, a saved file, or a bug report."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from orchestrator.errors import InputError, nearest
+from orchestrator.model.attempt import Cause, Result
+from orchestrator.model.cell import is_url
+from orchestrator.model.facts import Facts, ReportedTest
+from orchestrator.model.ids import name_parts, normal_id, selectors_of, split_id
+from orchestrator.model.names import chosen_names
+from orchestrator.model.reproducer import Reproducer
+from orchestrator.pipeline.judge import judged
+from orchestrator.pipeline.matrices import bundled_folder
+from orchestrator.pipeline.runs import recall_credentials
+from orchestrator.provision.variables import passed_variables
+from orchestrator.reproduce.from_report import plan_of
+from orchestrator.reproduce.from_results import reproducer_of
+from orchestrator.reproduce.issue_block import blocks_in
+from orchestrator.reproduce.local_paths import moved
+from orchestrator.reproduce.order_dependence import predecessors
+from orchestrator.reproduce.overrides import Overrides
+from orchestrator.runs.folder import RunFolder
+from orchestrator.runs.journal import read_journal
+from orchestrator.system import github
+from orchestrator.system.files import MEGABYTE, as_text, read_text
+from orchestrator.system.validation import load_stored
+from orchestrator.verdicts.judge import load_snapshot
+
+STANDARD_INPUT = "-"
+_LIMIT_MB = 5
+_REPORT_ENDINGS = (".md", ".markdown", ".txt", ".log")
+_ISSUE = re.compile(
+    r"https://(?:www\.)?github\.com/([\w.-]+/[\w.-]+)/(?:issues|pull)/(\d+)/?([#?].*)?"
+)
+
+
+@dataclass(frozen=True)
+class ReproInput:
+    reproducer: Reproducer
+    matrix: Path | None = None
+    """Where its local files are on this machine. Without it, they are packed."""
+    is_foreign: bool = False
+    is_loose: bool = False
+    """Read from prose: its files have to be found, and its OS and driver are only observations."""
+    is_index_guessed: bool = False
+    earlier: Sequence[str] = ()
+    """What ran before its one test, in the same process."""
+    assumed: list[str] = field(default_factory=list)
+
+
+def is_run(name: str) -> bool:
+    return name != STANDARD_INPUT and (Path(name).is_dir() or Path(name).name == "run.json")
+
+
+def chosen_results(
+    folder: RunFolder, tests: Sequence[str], cells: Sequence[str], suites: Sequence[str]
+) -> list[Result]:
+    """Of one job. Without `tests`, its new failures."""
+    asked = {split_id(normal_id(test)) for test in tests}
+
+    def is_asked(result: Result) -> bool:
+        file, name = result.last.file, result.last.name
+        if not asked:
+            return result.verdict == "new"
+        return any((file, each) in asked for each in ("", *selectors_of(name)))
+
+    ids: set[str] = set()
+    found: list[Result] = []
+    files = {file for file, _ in asked}
+    for result in _results(folder, cells, suites):
+        ids |= {result.last.id} if result.last.file in files else {result.last.file}
+        found += [result] if is_asked(result) else []
+    for file, name in asked:
+        selected = (each.last for each in found if each.last.file == file)
+        if not any(not name or name in selectors_of(each.name) for each in selected):
+            test = f"{file}::{name}".removesuffix("::")
+            raise InputError(f"{folder.path} has no result for {test}", nearest(test, ids))
+    if not found:
+        raise InputError(f"{folder.path} has no new failure", "Name any of its tests with --test.")
+    for flag, names in (("--cell", [r.cell for r in found]), ("--suite", [r.suite for r in found])):
+        if len(names := list(dict.fromkeys(names))) > 1:
+            raise InputError(
+                f"this could mean any of: {', '.join(names[:20])}", f"Choose with {flag}."
+            )
+    exact = [result for result in found if (result.last.file, result.last.name) in asked]
+    # Of a class or a file, only what failed is of interest.
+    return [result for result in found if result.cause or result in exact] or found
+
+
+def _results(folder: RunFolder, cells: Sequence[str], suites: Sequence[str]) -> Iterator[Result]:
+    jobs = folder.jobs()
+    in_cells = chosen_names("--cell", cells, {cell for cell, _ in jobs})
+    in_suites = chosen_names("--suite", suites, {suite for _, suite in jobs})
+    for cell, suite in jobs:
+        if cell in in_cells and suite in in_suites:
+            for results in judged(folder, cell, suite, read_journal(folder.journal(cell, suite))):
+                yield from results
+
+
+def of_results(folder: RunFolder, results: Sequence[Result]) -> ReproInput:
+    run, first = folder.record, results[0]
+    recall_credentials(run)
+    passed_variables(run.cells[first.cell])  # so that no file with their values is packed
+    causes: dict[Cause, list[str]] = {}
+    for own in load_snapshot(folder.expectations(first.cell, first.suite)).causes:
+        causes |= {cause: [*causes.get(cause, ()), *own[cause]] for cause in own}
+    tops = [Path.cwd(), *Path.cwd().parents, bundled_folder()]
+    reproducer, matrix = moved(reproducer_of(run, results, causes), run.matrix, tops)
+    assumed = [] if str(matrix) == run.matrix else [f"its matrix {run.matrix} is {matrix} here"]
+    earlier: list[str] = []
+    if len(results) == 1 and first.cause and reproducer.suite.runner != "command":
+        record = read_journal(folder.journal(first.cell, first.suite)).files[first.last.file]
+        earlier = predecessors(record, first.last.name)
+    return ReproInput(reproducer, matrix, earlier=earlier, assumed=assumed)
+
+
+def read_report(name: str) -> str:
+    if name == STANDARD_INPUT:
+        content = sys.stdin.buffer.read(_LIMIT_MB * MEGABYTE + 1)
+        if len(content) > _LIMIT_MB * MEGABYTE:
+            raise InputError(f"standard input is larger than the limit of {_LIMIT_MB} MB")
+        return as_text(content, "standard input")
+    if not is_url(name):
+        return read_text(Path(name), _LIMIT_MB)
+    if not (match := _ISSUE.fullmatch(name)):
+        raise InputError(
+            f"{name} is not the URL of a GitHub issue", "Save the text, and give the file."
+        )
+    issue = github.issue(match[1], match[2])
+    return f"{issue.get('title') or ''}\n{issue.get('body') or ''}".replace("\r\n", "\n")
+
+
+def of_report(
+    name: str, tests: Sequence[str], cells: Sequence[str], suites: Sequence[str], flags: Overrides
+) -> ReproInput:
+    """A reproducer's own file is trusted as a matrix is. Whatever else is a stranger's text."""
+    text, shown = read_report(name), "standard input" if name == STANDARD_INPUT else name
+    is_saved = text.lstrip().startswith("{")
+    blocks = [text] if is_saved else list(blocks_in(text))
+    if not blocks:
+        if cells or suites:
+            raise InputError(
+                f"--cell and --suite choose from a run or reproducers, and {shown} has neither",
+                "Leave them out.",
+            )
+        from orchestrator.intake.bug_report import read_facts
+
+        plan = plan_of(_with_tests(read_facts(text), tests), flags, shown)
+        return ReproInput(
+            plan.reproducer,
+            is_foreign=True,
+            is_loose=True,
+            assumed=plan.assumed,
+            is_index_guessed=plan.is_index_guessed,
+        )
+    asked = list(map(normal_id, tests))
+    found: Iterable[Reproducer] = (
+        load_stored(Reproducer, Path(shown), "a reproducer", each.encode(errors="replace"))
+        for each in blocks
+    )
+    if cells or suites:
+        found = _of_jobs(list(found), cells, suites)
+    reproducer = next((each for each in found if all(_within(a, each.tests) for a in asked)), None)
+    if reproducer is None:
+        raise InputError(
+            f"the reproducer in {shown} does not run {', '.join(asked)}", "Leave --test out."
+        )
+    if asked and not reproducer.in_order:
+        chosen = dict.fromkeys(test for each in asked for test in _within(each, reproducer.tests))
+        reproducer = reproducer.model_copy(update={"tests": list(chosen)})
+    assumed = []
+    if len(blocks) > 1 and not (asked or cells or suites):
+        assumed = [f"of its {len(blocks)} reproducers the first is meant; --test chooses another"]
+    # A stranger can write a report that is nothing but a reproducer.
+    is_piped = name == STANDARD_INPUT or name.startswith("/dev/") or not os.path.isfile(name)
+    is_foreign = is_piped or name.lower().endswith(_REPORT_ENDINGS) or not is_saved
+    return ReproInput(reproducer, is_foreign=is_foreign, assumed=assumed)
+
+
+def _of_jobs(
+    found: list[Reproducer], cells: Sequence[str], suites: Sequence[str]
+) -> list[Reproducer]:
+    in_cells = chosen_names("--cell", cells, {each.cell for each in found})
+    found = [each for each in found if each.cell in in_cells]
+    in_suites = chosen_names("--suite", suites, {each.suite_name for each in found})
+    return [each for each in found if each.suite_name in in_suites]
+
+
+def _within(asked: str, tests: Sequence[str]) -> list[str]:
+    """As in a run, a file or a class stands for its tests."""
+    file, name = split_id(asked)
+    own = (test for test in tests if split_id(test)[0] == file)
+    return [test for test in own if name in ("", *selectors_of(split_id(test)[1]))]
+
+
+def _with_tests(facts: Facts, tests: Sequence[str]) -> Facts:
+    def reported(test: str) -> ReportedTest:
+        file, name = split_id(normal_id(test))
+        *classes, own = name_parts(name)
+        return ReportedTest(file, "::".join(classes) or None, own or None, not file.endswith(".py"))
+
+    facts.tests = list(map(reported, tests)) or facts.tests
+    return facts

@@ -1,0 +1,51 @@
+"""Reads a run folder or JUnit files, to compare with or as a baseline."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from orchestrator.errors import InputError
+from orchestrator.hardware.backends import built_in_backends
+from orchestrator.model.changes import ResultSet
+from orchestrator.runs.discovery import run_folders
+from orchestrator.runs.folder import RunFolder
+from orchestrator.runs.results import read_rows
+from orchestrator.system.garbage_collector import without_collector
+from orchestrator.system.junit import JUnitCase, NotJUnit, read_cases
+from orchestrator.verdicts.causes import Classifier
+from orchestrator.verdicts.comparison import junit_rows
+from orchestrator.verdicts.cross_cell import facts_of
+
+_EITHER = "Give a run folder, a JUnit file, or a folder of JUnit files."
+
+
+def read_result_set(path: Path) -> ResultSet:
+    if not path.exists():
+        raise InputError(f"{path}: there is no such file or folder", _EITHER)
+    with without_collector():
+        inside = next(run_folders(path), None)
+        if inside is None:
+            rows = junit_rows(_cases_in(path), Classifier(built_in_backends().values()))
+            if not rows:
+                raise InputError(f"{path}: holds neither a run nor a JUnit case", _EITHER)
+            return ResultSet(str(path), True, {"": rows})
+        if inside != path and path.is_dir():
+            raise InputError(
+                f"{path} is not a run folder, but holds some", f"Give one, such as {inside}."
+            )
+        run, cells = RunFolder.open(inside).record, read_rows(inside)
+        return ResultSet(
+            str(inside),
+            False,
+            {name: cells.get(name, {}) for name in run.cells},
+            {name: facts_of(run, name) for name in run.cells if name in run.locks},
+        )
+
+
+def _cases_in(path: Path) -> Iterator[list[JUnitCase]]:
+    for each in sorted(filter(Path.is_file, path.rglob("*.xml"))) if path.is_dir() else [path]:
+        try:
+            with each.open("rb") as file:
+                yield read_cases(file, each)
+        except NotJUnit as error:
+            if each == path:
+                raise InputError(error.cause, _EITHER) from None

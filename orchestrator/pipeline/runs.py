@@ -1,0 +1,85 @@
+"""The life of a run: its first record, its execution, and its reports."""
+
+import contextlib
+import time
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from orchestrator.errors import ExitCode, OrchestratorError
+from orchestrator.hardware.host import HostProbe
+from orchestrator.model.base import FORMAT_VERSION
+from orchestrator.model.cell import Cell, Matrix
+from orchestrator.model.job import Selection
+from orchestrator.model.lock import Lock
+from orchestrator.model.run import RunOptions, RunRecord
+from orchestrator.model.summary import RunSummary
+from orchestrator.pipeline.executor import Executor
+from orchestrator.pipeline.expectations_loader import ExpectationsLoader
+from orchestrator.pipeline.matrices import open_matrix
+from orchestrator.pipeline.report_writer import write_reports
+from orchestrator.reports.progress import Display
+from orchestrator.runs.folder import RunFolder
+from orchestrator.system import stop_flag
+
+
+@dataclass(frozen=True)
+class FinishedRun:
+    folder: RunFolder
+    summary: RunSummary
+
+    @property
+    def exit_code(self) -> ExitCode:
+        return (
+            ExitCode.INTERRUPTED
+            if self.folder.record.state == "interrupted"
+            else self.summary.exit_code
+        )
+
+
+def new_record(
+    matrix: Matrix,
+    cells: Sequence[Cell],
+    locks: dict[str, Lock],
+    selection: Selection,
+    options: RunOptions,
+) -> RunRecord:
+    chosen = {cell.name for cell in cells}
+    return RunRecord(
+        version=FORMAT_VERSION,
+        id=uuid.uuid4().hex,
+        matrix=matrix.path,
+        started=round(time.time(), 3),
+        state="running",
+        cells={cell.name: cell for cell in cells},
+        backends=matrix.backends,
+        selection=selection,
+        options=options,
+        locks=locks,
+        other_cells=[cell.name for cell in matrix.cells if cell.name not in chosen],
+    )
+
+
+def recall_credentials(record: RunRecord) -> None:
+    """A run folder holds none, but its matrix may still be there."""
+    with contextlib.suppress(OrchestratorError):
+        open_matrix(Path(record.matrix))
+
+
+def execute_run(
+    folder: RunFolder, display: Display, loader: ExpectationsLoader, probe: HostProbe | None = None
+) -> FinishedRun:
+    with folder.writing(), stop_flag.scope():
+        folder.update(state="running", ended=None, stop_reason=None)
+        display.run_folder = str(folder.path)
+        executor = Executor(folder, display, loader, probe)
+        with display.showing():
+            executor.run()
+        if executor.storage_error:
+            with contextlib.suppress(OrchestratorError):
+                write_reports(folder)
+            raise executor.storage_error
+        state = "interrupted" if stop_flag.was_interrupted() else "finished"
+        folder.update(state=state, ended=round(time.time(), 3), stop_reason=stop_flag.reason())
+        return FinishedRun(folder, write_reports(folder, learn_times=True))

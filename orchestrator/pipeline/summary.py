@@ -1,0 +1,60 @@
+"""Adds the results of all jobs of a run folder up to its summary."""
+
+from collections.abc import Callable, Sequence
+
+from orchestrator.model.attempt import Result
+from orchestrator.model.job import JobRecord
+from orchestrator.model.summary import JobSummary, RunSummary, Span
+from orchestrator.pipeline.baseline import compare_with_baseline
+from orchestrator.pipeline.judge import JudgeOf, judge_for, judged
+from orchestrator.runs.folder import RunFolder
+from orchestrator.runs.journal import read_journal
+from orchestrator.system.garbage_collector import without_collector
+from orchestrator.verdicts.completeness import job_problems, run_problems
+from orchestrator.verdicts.cross_cell import add_cross_cell_analysis, facts_of
+
+
+def _spans(record: JobRecord) -> dict[int, Span]:
+    spans: dict[int, Span] = {}
+    for attempt in (
+        each for file in record.files.values() for tries in file.attempts.values() for each in tries
+    ):
+        if attempt.process and (start := attempt.started):
+            if (span := spans.get(attempt.process)) is None:
+                span = spans[attempt.process] = Span(attempt.worker, attempt.device, start, start)
+            span.start, span.end = min(span.start, start), max(span.end, start + attempt.duration)
+            span.tests += 1
+    return spans
+
+
+def summarise(
+    folder: RunFolder,
+    on_results: Callable[[Sequence[Result]], None] = lambda results: None,
+    on_job: Callable[[JobSummary, JobRecord], None] = lambda job, record: None,
+    judge_of: JudgeOf = judge_for,
+) -> RunSummary:
+    run = folder.record
+    summary, rows = RunSummary(run), dict[str, dict[str, int]]()
+    with without_collector():
+        for cell, suite in folder.jobs():
+            record = read_journal(folder.journal(cell, suite))
+            job = JobSummary(cell, suite, rows.setdefault(suite, {}), notes=record.notes)
+            for results in judged(folder, cell, suite, record, judge_of):
+                job.add(results)
+                on_results(results)
+            job.count()
+            job.spans = _spans(record)
+            job.problems = job_problems(run, job, record)
+            summary.jobs.append(job)
+            on_job(job, record)
+            del record
+    summary.problems = run_problems(run, summary.jobs)
+    summary.notes += [f"{cell} was left out: {why}" for cell, why in run.left_out.items()]
+    summary.notes += [f"{cell}: {note}" for cell, notes in run.notes.items() for note in notes]
+    summary.notes += [
+        f"{job.cell} {job.suite}: {note}" for job in summary.jobs for note in job.notes
+    ]
+    summary.facts = {cell: facts_of(run, cell) for cell in run.cells}
+    compare_with_baseline(folder, summary)
+    add_cross_cell_analysis(summary)
+    return summary

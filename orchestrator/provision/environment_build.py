@@ -1,0 +1,211 @@
+"""Builds the Python environment of a lock in the cache, or finds it there."""
+
+import json
+import re
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.version import InvalidVersion, Version
+
+from orchestrator.errors import SetupError
+from orchestrator.model.base import digest
+from orchestrator.model.cell import Cell
+from orchestrator.model.environment import Interpreter, Launcher
+from orchestrator.model.lock import Lock, differences
+from orchestrator.model.ports import Notify
+from orchestrator.provision.bytecode import STANDARD_LIBRARY, compiling_ahead
+from orchestrator.provision.interpreters import base_python, describe, python_in
+from orchestrator.provision.source_packages import SourceBuilder, build_identities
+from orchestrator.provision.variables import cell_variables
+from orchestrator.provision.workspace import Workspace
+from orchestrator.system import conda, network
+from orchestrator.system.cache import CacheEntry, Memo
+from orchestrator.system.files import write_text
+from orchestrator.system.indexes import WheelTarget
+from orchestrator.system.locked_files import locked_files
+from orchestrator.system.secrets import with_credentials
+from orchestrator.system.text import first_names
+from orchestrator.system.uv import Uv, checked, scratch_folder
+from orchestrator.system.wheels import wheel_entries
+
+
+@dataclass(frozen=True)
+class EnvironmentBuild:
+    cell: Cell
+    lock: Lock
+    base: Path
+    """The folder that the lock's relative paths start from."""
+    workspace: Workspace
+    launcher: Launcher
+    uv: Uv
+    """Runs where the launcher does."""
+    in_image: Interpreter | None
+    say: Notify
+
+    def ensure(self, held: ExitStack) -> Interpreter:
+        spec, lock = self.cell.spec, self.lock
+        python = self.in_image.executable if self.in_image else ""
+        if spec.kind == "venv":
+            python = base_python(lock.platform, spec, self.base, self.uv, held, self.say)
+        # Where a package came from does not count: its hashes say what it is.
+        content = {
+            name: [each.version, each.hashes or each.url] for name, each in lock.packages.items()
+        }
+        base_key: list[object] = [spec.kind, str(lock.platform), python, lock.image, content]
+        base_key.append({name: each.record for name, each in lock.conda.items()})
+        sources = build_identities(self.cell, lock.commits)
+        entry = CacheEntry("environments", digest([base_key, list(sources.values())]))
+        recipe = {name: pin for name, pin in lock.pins().items() if not name.startswith("source ")}
+        recipe |= {"kind": spec.kind, "interpreter": python}
+        recipe |= {f"source {name}": identity for name, identity in sources.items()}
+        last = Memo("recipes", [str(self.base), self.cell.environment, self.cell.axes])
+        held.enter_context(
+            entry.shared(lambda: self.say("waiting for another run that builds this environment"))
+        )
+        # In use even when nothing is installed, so that pruning by age spares a locked nightly.
+        for wheel in wheel_entries(sha for each in lock.packages.values() for sha in each.hashes):
+            held.enter_context(wheel.shared())
+        with entry.exclusive():
+            found = (
+                self._trusted(entry) if entry.is_ready else _why_absent(entry, last.read(), recipe)
+            )
+            if isinstance(found, str):
+                self.say(f"building the environment: {found}")
+                entry.clear()
+                found = self._build(entry, python, digest(base_key), sources)
+                write_text(entry.state / "packages.json", json.dumps(found.packages))
+                entry.mark_ready(self.cell.name)
+        last.write(recipe)
+        return found
+
+    def _python(self, entry: CacheEntry) -> str:
+        return python_in(entry.path, self.cell.spec.kind == "conda")
+
+    def _trusted(self, entry: CacheEntry) -> Interpreter | str:
+        try:
+            interpreter = describe(self.launcher, self._python(entry))
+            built = json.loads((entry.state / "packages.json").read_bytes())
+        except (SetupError, OSError, ValueError):
+            return "the cached one no longer runs"
+        if changes := differences(built, interpreter.packages):
+            return f"the cached one was altered ({', '.join(changes[:5])})"
+        return interpreter
+
+    def _build(
+        self, entry: CacheEntry, base_python: str, base_key: str, sources: dict[str, str]
+    ) -> Interpreter:
+        python = self._python(entry)
+        entry.path.parent.mkdir(parents=True, exist_ok=True)
+        if self.cell.spec.kind == "conda":
+            conda.install(self.lock.conda, entry.path, self.base, self.uv.offline)
+        else:
+            arguments = ["venv", "--no-project", "--python", base_python, str(entry.path)]
+            arguments += ["--system-site-packages"] if self.in_image else []
+            checked(self.uv.call(arguments), "the venv cannot be made")
+        if self.in_image:  # the image's Python may itself be a venv, which the flag does not reach
+            line = f"import site; site.addsitedir({self.in_image.site_packages!r})\n"
+            write_text(next(entry.path.glob("lib/*/site-packages")) / "image.pth", line)
+        is_slow = "torch" in self.lock.packages
+        with compiling_ahead(self.launcher, python, STANDARD_LIBRARY if is_slow else ()):
+            self._install_locked(python)
+        interpreter = describe(self.launcher, python)
+        _verify(self.lock, interpreter)
+        builder = SourceBuilder(self.cell, self.workspace, self.launcher, self.uv, self.say)
+        for name, identity in sources.items():
+            base_key = digest([base_key, identity])  # each is built against those before it
+            wheels = builder.wheels(
+                name,
+                base_key,
+                python,
+                lambda: cell_variables(self.cell, self.launcher, python, self.workspace.fill),
+            )
+            arguments = [
+                "pip",
+                "install",
+                "--python",
+                python,
+                "--no-deps",
+                "--reinstall",
+                *map(str, wheels),
+            ]
+            checked(self.uv.call(arguments), f"the wheel of {name} cannot be installed")
+            self._check_needs(python, [wheel.name.partition("-")[0] for wheel in wheels])
+        return describe(self.launcher, python) if sources else interpreter
+
+    def _install_locked(self, python: str) -> None:
+        packages = self.lock.packages
+        target = WheelTarget(self.lock.platform, self.in_image.glibc if self.in_image else "")
+        direct = {name: each for name, each in packages.items() if each.index or each.url}
+        urls = locked_files(direct, target, self.base, Uv(self.uv.offline))
+        # uv fills these in itself, so that no login is written to the file.
+        variables = {
+            f"LOCKED_URL_{n}": with_credentials(url) for n, url in enumerate(urls.values())
+        }
+        urls = {name: f"${{{variable}}}" for name, variable in zip(urls, variables, strict=True)}
+        lines = [
+            " ".join(
+                [
+                    f"{name} @ {urls[name]}" if name in urls else f"{name}=={each.version}",
+                    *(f"--hash=sha256:{sha}" for sha in each.hashes),
+                ]
+            )
+            for name, each in packages.items()
+        ]
+        if not lines:
+            return
+        with scratch_folder() as scratch:
+            write_text(scratch / "locked.txt", "\n".join(lines))
+            arguments = [
+                "pip",
+                "install",
+                "--python",
+                python,
+                "--no-deps",
+                "-r",
+                str(scratch / "locked.txt"),
+            ]
+            network.with_retries(
+                lambda: checked(
+                    self.uv.call(arguments, variables=variables),
+                    "the locked packages cannot be installed",
+                    "If the index no longer has these very files, run `orchestrate lock` again.",
+                )
+            )
+
+    def _check_needs(self, python: str, built: list[str]) -> None:
+        """A setup.py can compute its requirements, and those could not be locked."""
+        said = self.uv.call(["pip", "check", "--python", python]).stderr.decode(errors="replace")
+        names = {re.sub(r"[-_.]+", "-", name).lower() for name in built}
+        installed = describe(self.launcher, python).packages
+        found = re.findall(
+            r"package `(\S+)` requires `(([\w.-]+)[^`]*)`, but it's not installed", said
+        )
+        if lacking := [
+            need for name, need, plain in found if name in names and plain not in installed
+        ]:
+            raise SetupError(f"{built[0]} needs {', '.join(lacking)}", "Add that to `packages`.")
+
+
+def _why_absent(entry: CacheEntry, last: dict[str, str] | None, recipe: dict[str, str]) -> str:
+    if entry.path.exists():
+        return "an earlier build did not finish"
+    if last is None:
+        return "it is not in the cache yet"
+    return first_names(differences(last, recipe), 5) or "it was pruned, or a wheel was replaced"
+
+
+def _verify(lock: Lock, interpreter: Interpreter) -> None:
+    def is_same(locked: str, found: str | None) -> bool:
+        try:
+            return found is not None and (not locked or Version(locked) == Version(found))
+        except InvalidVersion:
+            return locked == found
+
+    wrong = [
+        f"{name}: locked {each.version}, found {interpreter.packages.get(name, 'none')}"
+        for name, each in lock.packages.items()
+        if not is_same(each.version, interpreter.packages.get(name))
+    ]
+    if wrong:
+        raise SetupError("what was installed is not what was locked:\n" + "\n".join(wrong))

@@ -1,0 +1,58 @@
+"""Makes a reproducer out of a few results of one job."""
+
+import re
+from collections.abc import Sequence
+
+from orchestrator.model.attempt import Cause, Result
+from orchestrator.model.base import FORMAT_VERSION
+from orchestrator.model.expectations import Tolerance
+from orchestrator.model.ids import WHOLE_SUITE
+from orchestrator.model.reproducer import SAMPLE_VARIABLE, Failure, Reproducer
+from orchestrator.model.run import RunRecord
+
+_SAMPLE = re.compile(rf"\b{SAMPLE_VARIABLE}=(\d{{1,9}})\b")
+
+
+def reproducer_of(
+    run: RunRecord, results: Sequence[Result], causes: dict[Cause, list[str]]
+) -> Reproducer:
+    """`results` are of one job. Its expectations stay behind, so that known failures fail too."""
+    first = results[0]
+    cell, lock, host = run.cells[first.cell], run.locks.get(first.cell), run.hosts.get(first.cell)
+    spec, suite = cell.spec, cell.suites[first.suite]
+    python = spec.python or (lock.platform.python if lock and spec.kind == "venv" else None)
+    files = list(dict.fromkeys(result.last.file for result in results))
+    is_whole = files == [WHOLE_SUITE] or (suite.runner == "command" and not suite.tests)
+    narrow = {"expectations": [], "retries": 0, "min_tests": 1, "may_be_empty": []}
+    if not is_whole:
+        narrow |= {"tests": files, "tests_from": None, "ignore": []}
+    samples = set(_SAMPLE.findall(f"{first.telling.message}\n{first.telling.details}"))
+    return Reproducer(
+        version=FORMAT_VERSION,
+        cell=cell.name,
+        suite_name=first.suite,
+        environment=spec.model_copy(
+            update={"python": python, "suites": None, "runs_on": [], "slurm": {}}
+        ),
+        suite=suite.model_copy(update=narrow),
+        backends={name: each for name, each in run.backends.items() if name == spec.backend},
+        tests=[result.last.id for result in results],
+        sample=int(min(samples, key=int)) if samples and len(results) == 1 else None,
+        workers=run.options.workers,
+        lock=lock,
+        host=host.facts() if host else {},
+        failures={result.last.id: failure for result in results if (failure := failure_of(result))},
+        tolerances={
+            result.last.id: Tolerance(**result.last.tolerance)
+            for result in results
+            if result.last.tolerance
+        },
+        causes=causes,
+    )
+
+
+def failure_of(result: Result) -> Failure | None:
+    if result.cause is None:
+        return None
+    signature = result.signature or ""
+    return Failure(outcome=result.telling.outcome, cause=result.cause, signature=signature)

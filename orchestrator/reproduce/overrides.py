@@ -1,0 +1,180 @@
+"""Changes a reproducer's pins, as the user's flags and this machine require."""
+
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from orchestrator.errors import InputError, nearest
+from orchestrator.model.cell import NIGHTLY, is_wheel
+from orchestrator.model.ids import join_id, split_id
+from orchestrator.model.lock import Lock
+from orchestrator.model.reproducer import Reproducer
+from orchestrator.reproduce import ecosystem
+from orchestrator.system import this_machine
+from orchestrator.system.validation import validate
+
+UNSET = "none"
+Tree = dict[str, Any]
+_SCRIPT_OF_WINDOWS = (".bat", ".cmd", ".ps1")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Overrides:
+    backend: str | None = None
+    os: str | None = None
+    kind: str | None = None
+    python: str | None = None
+    torch: str | None = None
+    index: str | None = None
+    triton: str | None = None
+    driver: str | None = None
+    interpreter: str | None = None
+    image: str | None = None
+    sources: Mapping[str, str] = field(default_factory=dict)
+    commits: Mapping[str, str] = field(default_factory=dict)
+    env: Mapping[str, str] = field(default_factory=dict)
+    packages: Sequence[str] = ()
+    activate: Sequence[str] = ()
+
+    @property
+    def moves_a_pin(self) -> bool:
+        pins = self.kind, self.python, self.torch, self.index, self.triton, self.interpreter
+        return any((*pins, self.image, self.commits, self.packages))
+
+
+def retargeted(reproducer: Reproducer, flags: Overrides) -> tuple[Reproducer, list[str]]:
+    """With what had to be assumed."""
+    tree, old, lock, assumed = reproducer.stored(), reproducer.environment, reproducer.lock, []
+    spec, backend = tree["environment"], flags.backend or old.backend
+    system = flags.os if flags.os not in (None, UNSET) else old.os or this_machine.OS
+    is_elsewhere = (
+        lock
+        and old.kind != "container"
+        and ((lock.platform.os, lock.platform.arch) != (system, this_machine.ARCH))
+    )
+    lacks_python = old.kind == "existing" and not shutil.which(old.interpreter or "")
+    is_rebuilt = lacks_python and not (flags.interpreter or flags.kind)
+    if lock and (is_elsewhere or is_rebuilt or flags.moves_a_pin or backend != old.backend):
+        spec = tree["environment"] = as_locked(reproducer, lock)
+        del tree["lock"]
+        assumed.append("its lock does not fit, so only the pins that it names are kept")
+    if is_rebuilt:
+        assumed.append(f"there is no {old.interpreter}, so a venv stands in for it")
+    if backend != old.backend:
+        _move_to_backend(tree, old.backend, backend)
+    if flags.os:
+        on_windows = system == "windows"
+        scripts = spec.get("activate", [])
+        spec["activate"] = [
+            s for s in scripts if s.lower().endswith(_SCRIPT_OF_WINDOWS) == on_windows
+        ]
+        spec["driver"] = spec.get("driver") if system == old.os else None
+    implied = "existing" if flags.interpreter else "container" if flags.image else None
+    if kind := flags.kind or implied or ("venv" if is_rebuilt else None):
+        _change_kind(spec, kind)
+    _override(spec, flags)
+    return validate(Reproducer, tree, "with these flags"), assumed
+
+
+def as_locked(reproducer: Reproducer, lock: Lock) -> Tree:
+    """Its environment, with each pin that it names at the version or commit of the lock."""
+    spec, versions = (
+        reproducer.environment.stored(),
+        {n: p.version for n, p in lock.packages.items()},
+    )
+
+    def exact(text: str) -> str:
+        wanted = None if is_wheel(text) else Requirement(text)
+        version = wanted and versions.get(canonicalize_name(wanted.name))
+        if not wanted or not version or wanted.url or wanted.extras or wanted.marker:
+            return text
+        return f"{wanted.name}=={version}" if ecosystem.is_own_package(wanted.name) else text
+
+    spec["packages"] = [exact(text) for text in spec.get("packages", [])]
+    if spec.get("kind") == "existing":  # nothing says which of all that it holds are needed
+        spec["python"] = lock.platform.python
+        usual = ("numpy", "scipy", "expecttest", "hypothesis", "pytest")
+        spec["packages"] += [f"{name}=={versions[name]}" for name in usual if name in versions]
+    if "torch" in versions and "wheel" not in spec.get("torch", {}):
+        spec["torch"] = spec.get("torch", {}) | {"version": versions["torch"]}
+    for name, source in spec.get("sources", {}).items():
+        if "commit_from" not in source and name in lock.commits:
+            source["commit"] = lock.commits[name]
+    return spec
+
+
+def _move_to_backend(tree: Tree, old: str, new: str) -> None:
+    spec = tree["environment"]
+    spec |= {"backend": new, "driver": None, "triton": None}
+    if (torch := spec.get("torch")) and "wheel" not in torch:
+        version, index = torch.get("version"), torch.get("index")
+        if index is None or ecosystem.is_own_index(index):
+            is_served = index or new not in ("cpu", "mps")
+            torch["index"] = ecosystem.index_for(new, index) if is_served else None
+        torch["version"] = version and version.partition("+")[0]
+    old, new = (name.replace("rocm", "cuda") for name in (old, new))
+
+    def renamed(test: str) -> str:
+        file, name = split_id(test)
+        name = re.sub(rf"{re.escape(old.upper())}(?=::|$)", new.upper(), name)
+        return join_id(file, re.sub(rf"(?<=_){re.escape(old)}(?![^\W_])", new, name))
+
+    tree["tests"] = [renamed(test) for test in tree.get("tests", [])]
+    for key in ("failures", "tolerances"):
+        tree[key] = {renamed(test): value for test, value in tree.get(key, {}).items()}
+
+
+def _change_kind(spec: Tree, kind: str) -> None:
+    if kind != spec.get("kind", "venv"):
+        for key in ("interpreter", "conda_packages", "image", "dockerfile", "container"):
+            spec.pop(key, None)
+        spec["kind"] = kind
+        if kind == "existing":  # it is taken as it is, and the answer says how it differs
+            spec |= {
+                "python": None,
+                "torch": None,
+                "triton": None,
+                "packages": [],
+                "requirements": [],
+            }
+
+
+def _override(spec: Tree, flags: Overrides) -> None:
+    for key in ("os", "python", "triton", "driver", "interpreter", "image"):
+        if value := getattr(flags, key):
+            spec[key] = None if value == UNSET else value
+    if flags.image:
+        spec["dockerfile"] = None
+    torch = spec.get("torch") or {}
+    if flags.torch:
+        index = torch.get("index")
+        if flags.torch == NIGHTLY and (index is None or ecosystem.is_own_index(index)):
+            build = index.rstrip("/").rpartition("/")[2] if index else spec.get("backend", "cpu")
+            index = ecosystem.index_for(build, is_nightly=True)
+        torch = {"wheel" if is_wheel(flags.torch) else "version": flags.torch, "index": index}
+        spec["triton"] = spec.get("triton") if flags.triton else None  # the wheel picks its own
+    if flags.index:
+        torch["index"] = None if flags.index == UNSET else flags.index
+    spec["torch"] = None if flags.torch == UNSET else torch or None
+    sources = spec.setdefault("sources", {})
+    for name in (*flags.sources, *flags.commits):
+        if name not in sources:
+            raise InputError(f"there is no source '{name}'", nearest(name, sources))
+        sources[name]["url"] = flags.sources.get(name, sources[name]["url"])
+        if name in flags.commits:
+            sources[name] |= {"commit": flags.commits[name], "commit_from": None}
+    replaced = set(map(_package_name, flags.packages))
+    kept = [each for each in spec.get("packages", []) if _package_name(each) not in replaced]
+    spec["packages"] = [*kept, *flags.packages]
+    spec["env"] = {**spec.get("env", {}), **flags.env}
+    spec["activate"] = [*spec.get("activate", []), *flags.activate]
+
+
+def _package_name(text: str) -> str:
+    name = re.split(r"[/\\]", text)[-1].partition("-")[0] if is_wheel(text) else text
+    return canonicalize_name(re.split(r"[^\w.-]", name)[0])

@@ -1,1 +1,0 @@
-"""`bisect`. A step is an ordinary run of one test, with another lock."""
