@@ -11,7 +11,7 @@ from pathlib import Path
 from typer.main import get_command
 
 from orchestrator.main import build_app
-from orchestrator.matrix.schema import EnvironmentEntry, MatrixFile
+from orchestrator.matrix.schema import CHOICES, EnvironmentEntry, MatrixFile
 from orchestrator.model.expectations import RulesFile
 from orchestrator.reproduce import ecosystem
 from orchestrator.system.validation import models_in
@@ -37,6 +37,7 @@ def keys_of(model):
     def row(name, field):
         shapes = [properties[name], *properties[name].get("anyOf", ())]
         choices = [each for shape in shapes for each in shape.get("enum", ())]
+        choices += CHOICES.get((model.__name__, name), ())
         words = ", ".join(f"`{each}`" for each in choices if isinstance(each, str))
         default = properties[name].get("default")
         shown = "required" if field.is_required() else ""

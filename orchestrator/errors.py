@@ -6,6 +6,8 @@ from enum import IntEnum
 
 
 class ExitCode(IntEnum):
+    """The exit status of every command."""
+
     OK = 0
     NEW_FAILURES = 1
     BAD_INPUT = 2
@@ -27,6 +29,10 @@ class InputError(OrchestratorError):
     """A file or an argument is wrong."""
 
     exit_code = ExitCode.BAD_INPUT
+
+
+class NewerFormatError(InputError):
+    """A later release wrote this file."""
 
 
 class SetupError(OrchestratorError):

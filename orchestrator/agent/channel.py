@@ -1,18 +1,17 @@
-"""A worker's line to the supervisor.
+"""A worker's connection to the supervisor.
 
-Functions are bound at import, because tests patch `os` and `json`.
+Functions are bound at import, because tests patch `os`.
 """
 
 from __future__ import annotations
 
 import contextlib
 import os
-from json import loads
 from os import O_RDONLY, O_WRONLY, _exit, dup2, fstat, getpid, read, write
 from os import open as open_path
 
 from . import frames
-from .frames import Message
+from .protocol import Address, Event, Order, decode
 
 
 class _Descriptor:
@@ -36,10 +35,12 @@ class _Descriptor:
 
 
 class Channel:
-    def __init__(self, address: Message) -> None:
-        self._token: str = address["token"]
-        self._events = _Descriptor(address["events"], O_WRONLY, 1)
-        self._orders = _Descriptor(address["orders"], O_RDONLY, 0)
+    """Sends a worker's events and reads its orders, whatever a test did to its descriptors."""
+
+    def __init__(self, address: Address) -> None:
+        self._token = address.token
+        self._events = _Descriptor(address.events, O_WRONLY, 1)
+        self._orders = _Descriptor(address.orders, O_RDONLY, 0)
         self._unread = b""
         self.owner = getpid()
 
@@ -47,7 +48,7 @@ class Channel:
     def descriptor(self) -> int:
         return self._events.number()
 
-    def send(self, event: Message) -> None:
+    def send(self, event: Event) -> None:
         if getpid() != self.owner:
             _exit(0)  # a test forked, and its child came back into the runner
         for frame in frames.encode(self._token, event):
@@ -57,14 +58,14 @@ class Channel:
         while output:
             output = output[write(self.descriptor, output) :]
 
-    def receive(self) -> Message:
+    def receive(self) -> Order:
         while b"\n" not in self._unread:
             chunk = read(self._orders.number(), 1 << 20)
             if not chunk:
                 _exit(0)
             self._unread += chunk
         line, _, self._unread = self._unread.partition(b"\n")
-        order: Message = loads(line)
+        order: Order = decode(line.decode())
         return order
 
     def reclaim_output(self) -> None:

@@ -12,7 +12,8 @@ from time import perf_counter
 
 from . import selection
 from .exit_status import describe_exit, is_crash
-from .frames import Message
+from .fork_safety import RUNS_PROGRAMS
+from .protocol import Collected, CommandLine, Find, Finished, Found, Load, Ready, Run, Started
 from .worker import Worker
 
 
@@ -22,44 +23,44 @@ def _stamps(patterns: list[str]) -> dict[str, tuple[int, int]]:
     return {path: (state.st_mtime_ns, state.st_size) for path, state in states.items()}
 
 
-def _run(order: Message) -> Message:
-    command = order["command"]
-    if not isinstance(command, str):
+def _run(command: CommandLine) -> Finished:
+    line = command.line
+    if not isinstance(line, str):
         # Windows would look beside this interpreter's base installation before it tries PATH.
-        command = [shutil.which(command[0]) or command[0], *command[1:]]
-    before = _stamps(order["junit"])
+        line = [shutil.which(line[0]) or line[0], *line[1:]]
+    before = _stamps(command.reports)
     began = perf_counter()
     try:
-        code = subprocess.call(command, shell=isinstance(command, str))
+        code = subprocess.call(line, shell=isinstance(line, str))
     except OSError as error:
-        return {"outcome": "failed", "message": f"cannot start the command: {error}", "duration": 0}
-    result: Message = {"outcome": "passed", "duration": round(perf_counter() - began, 6)}
-    if isinstance(command, str) and sys.platform != "win32" and 128 < code <= 128 + 64:
+        return Finished("failed", f"cannot start the command: {error}")
+    result = Finished("passed", duration=round(perf_counter() - began, 6))
+    if isinstance(line, str) and sys.platform != "win32" and 128 < code <= 128 + 64:
         code = 128 - code  # how a shell passes on a signal
     if code:
-        result["outcome"] = "crashed" if is_crash(code) else "failed"
-        result["message"] = f"the command {describe_exit(code)}"
-    result["junit"] = {}
-    for path, stamp in _stamps(order["junit"]).items():
+        result.outcome = "crashed" if is_crash(code) else "failed"
+        result.message, result.exit_code = f"the command {describe_exit(code)}", code
+    result.reports = {}
+    for path, stamp in _stamps(command.reports).items():
         if before.get(path) != stamp:
             with open(path, "rb") as file:
-                result["junit"][path] = base64.b64encode(file.read()).decode()
+                result.reports[path] = base64.b64encode(file.read()).decode()
     return result
 
 
 def main() -> None:
     worker = Worker()
-    order = worker.ask({"event": "ready", "obstacle": "it runs other programs"})
-    if order["order"] == "find":
+    order = worker.ask(Ready(RUNS_PROGRAMS))
+    if isinstance(order, Find):
         # An entry is the script's to interpret, so it need not be a file.
         entries = {
             entry: dict.fromkeys(selection.expand(entry) if "*" in entry else [entry], 0)
-            for entry in order["entries"]
+            for entry in order.entries
         }
-        worker.ask({"event": "found", "entries": entries, "problems": {}})
-    elif order["order"] == "load":
-        collected = {"event": "collected", "tests": [""], "deselected": [], "path": ""}
-        if worker.ask({**collected, "obstacle": "it runs other programs"})["order"] == "run":
-            worker.channel.send({"event": "started", "test": ""})
-            worker.channel.send({"event": "finished", **_run(order)})
+        worker.ask(Found(entries, {}))
+    elif isinstance(order, Load) and order.command:
+        answer = worker.ask(Collected([""], fork_obstacle=RUNS_PROGRAMS))
+        if isinstance(answer, Run):
+            worker.channel.send(Started(""))
+            worker.channel.send(_run(order.command))
     worker.leave()

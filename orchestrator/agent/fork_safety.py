@@ -12,6 +12,8 @@ import threading
 import time
 import warnings
 
+RUNS_PROGRAMS = "it runs other programs"
+"""Why the workers of gtest and of commands are not forked."""
 _HARMLESS_DEVICE = re.compile(r"/dev/(null|zero|full|u?random|tty.*|pts/.*|ptmx)")
 _TORCH_RUNTIMES = ("cuda", "xpu", "mps", "mtia", "npu", "mlu")
 

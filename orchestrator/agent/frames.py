@@ -7,13 +7,11 @@ One pipe also keeps the order, so output belongs to the right test even after a 
 
 from __future__ import annotations
 
-import json
 import select
 from collections.abc import Iterator
-from json import dumps
-from typing import Any
 
-Message = dict[str, Any]
+from . import protocol
+from .protocol import Event
 
 _PIECE = getattr(select, "PIPE_BUF", 4096) - 64
 _HEADER = 5
@@ -25,8 +23,8 @@ def _marker(token: str) -> bytes:
     return b"\x00\x1e" + token.encode()
 
 
-def encode(token: str, event: Message) -> Iterator[bytes]:
-    text = dumps(event).encode()
+def encode(token: str, event: Event) -> Iterator[bytes]:
+    text = protocol.encode(event).encode()
     for start in range(0, len(text), _PIECE):
         piece = text[start : start + _PIECE]
         flags = (_FIRST if start == 0 else 0) | (_LAST if start + _PIECE >= len(text) else 0)
@@ -41,7 +39,7 @@ class Splitter:
         self._held = b""
         self._pieces: list[bytes] = []
 
-    def feed(self, chunk: bytes) -> Iterator[bytes | Message]:
+    def feed(self, chunk: bytes) -> Iterator[bytes | Event]:
         data, position = self._held + chunk, 0
         while (found := data.find(self._marker, position)) >= 0:
             if found > position:
@@ -55,7 +53,7 @@ class Splitter:
                 self._pieces = []  # drops what a writer that was killed in mid-event left
             self._pieces.append(data[body:end])
             if flags & _LAST:
-                yield json.loads(b"".join(self._pieces).decode())
+                yield protocol.decode(b"".join(self._pieces).decode())
             position = end
         cut = data.rfind(b"\x00", max(position, len(data) - len(self._marker)))
         if cut < 0 or not self._marker.startswith(data[cut:]):

@@ -13,11 +13,30 @@ from time import perf_counter
 
 from . import selection
 from .exit_status import describe_exit
-from .frames import Message
+from .fork_safety import RUNS_PROGRAMS
+from .protocol import (
+    Collected,
+    Exit,
+    Find,
+    Finished,
+    Found,
+    Load,
+    LoadProblem,
+    NeedsWork,
+    Outcome,
+    Paused,
+    Ready,
+    Run,
+    Started,
+)
 from .worker import Worker
 
 _MARK = re.compile(rb"\[ (RUN     |      OK| FAILED | SKIPPED) \] ([^\s,]+)")
-_OUTCOMES = {b"      OK": "passed", b" FAILED ": "failed", b" SKIPPED": "skipped"}
+_OUTCOMES: dict[bytes, Outcome] = {
+    b"      OK": "passed",
+    b" FAILED ": "failed",
+    b" SKIPPED": "skipped",
+}
 _SUITE = re.compile(r"([^\s#]+)\.(?: +#.*)?")
 _TEST = re.compile(r"  ([^\s#]+)(?: +#.*)?")
 _FAILURE = re.compile(r"^.*(: Failure|: error: |: Skipped).*$", re.MULTILINE)
@@ -77,28 +96,30 @@ class _Process:
 
 
 class Program:
-    def __init__(self, worker: Worker, order: Message) -> None:
+    """One gtest program: lists its tests, runs them, and reads their outcomes from its output."""
+
+    def __init__(self, worker: Worker, order: Load) -> None:
         self._worker = worker
-        self._argv = [os.path.abspath(order["file"]), *order["args"]]
+        self._argv = [os.path.abspath(order.file), *order.args]
         self._positions: dict[str, int] = {}
         self._queue: deque[str] = deque()
         self._boundaries: set[str] = set()
         self._began = 0.0
         self._said: deque[bytes] = deque(maxlen=200)
 
-    def collect(self) -> Message:
+    def collect(self) -> Collected:
         try:
             listing = subprocess.run([*self._argv, "--gtest_list_tests"], stdout=subprocess.PIPE)
         except OSError as error:
-            return {"tests": [], "problem": {"outcome": "failed", "message": str(error)}}
+            return Collected([], problem=LoadProblem("failed", str(error)))
         if listing.returncode:
             self._worker.channel.print(listing.stdout)
             message = f"listing its tests, the program {describe_exit(listing.returncode)}"
-            outcome = "crashed" if listing.returncode < 0 else "failed"
-            return {"tests": [], "problem": {"outcome": outcome, "message": message}}
+            outcome: Outcome = "crashed" if listing.returncode < 0 else "failed"
+            return Collected([], problem=LoadProblem(outcome, message))
         names = parse_listing(listing.stdout.decode(errors="replace"))
         self._positions = {name: position for position, name in enumerate(names)}
-        return {"tests": names}
+        return Collected(names)
 
     def run(self, names: list[str]) -> None:
         # gtest keeps its own order, whatever the filter's.
@@ -115,7 +136,7 @@ class Program:
 
     def _run_process(self) -> None:
         """Runs tests from the front of the queue, until one crashes or the program skips one."""
-        flags = os.path.join(self._worker.settings["scratch"], f"gtest-{os.getpid()}.flags")
+        flags = os.path.join(self._worker.scratch, f"gtest-{os.getpid()}.flags")
         first, *rest = takewhile(self._is_enabled, self._queue)
         together = [first, *takewhile(lambda name: name not in self._boundaries, rest)]
         wanted = [name.replace("::", ".") for name in together]
@@ -124,7 +145,8 @@ class Program:
         fixed = ["--gtest_color=no", "--gtest_brief=0", "--gtest_repeat=1", "--gtest_shuffle=0"]
         process = _Process([*self._argv, *fixed, f"--gtest_flagfile={flags}"])
         left = deque(name.encode() for name in wanted)
-        started, outcome, any_failed = False, None, False
+        outcome: Outcome | None = None
+        started = any_failed = False
         for line in process.lines():
             mark = _MARK.search(line)
             if mark and mark[1] == b"RUN     " and outcome and len(left) > 1 and mark[2] == left[1]:
@@ -147,23 +169,29 @@ class Program:
             return
         self._conclude(process.code, started, outcome, is_explained=any_failed or len(left) > 1)
 
-    def _conclude(self, code: int, started: bool, outcome: str | None, is_explained: bool) -> None:
+    def _conclude(
+        self, code: int, started: bool, outcome: Outcome | None, is_explained: bool
+    ) -> None:
         ending = f"the program {describe_exit(code)}"
         if not started and code == 0:
             self._finish("not-run", "the program listed this test, but did not run it")
         elif outcome is None:
-            self._finish("crashed", ending)
+            self._finish("crashed", ending, code)
         elif code and outcome != "failed" and not (is_explained and code == 1):
-            self._finish("failed" if code == 1 else "crashed", f"after this test, {ending}")
+            message = f"after this test, {ending}"
+            if code == 1:
+                self._finish("failed", message)
+            else:
+                self._finish("crashed", message, code)
         else:
             self._finish(outcome)
 
     def _begin(self) -> None:
-        self._worker.channel.send({"event": "started", "test": self._queue[0]})
+        self._worker.channel.send(Started(self._queue[0]))
         self._began = perf_counter()
         self._said.clear()
 
-    def _finish(self, outcome: str, message: str = "") -> None:
+    def _finish(self, outcome: Outcome, message: str = "", exit_code: int | None = None) -> None:
         self._queue.popleft()
         if not message and outcome != "passed":
             said = b"".join(self._said).decode(errors="replace")
@@ -171,28 +199,29 @@ class Program:
             message = said[first.start() if first else 0 :].strip()[:8000]
         duration = round(perf_counter() - self._began, 6)
         self._worker.channel.send(
-            {"event": "finished", "outcome": outcome, "message": message, "duration": duration}
+            Finished(outcome, message, duration=duration, exit_code=exit_code)
         )
-        if outcome == "failed" and self._worker.ask({"event": "paused"})["order"] == "exit":
+        if outcome == "failed" and isinstance(self._worker.ask(Paused()), Exit):
             self._worker.leave()
 
 
 def main() -> None:
     worker = Worker()
-    order = worker.ask({"event": "ready", "obstacle": "it runs other programs"})
-    if order["order"] == "find":
+    order = worker.ask(Ready(RUNS_PROGRAMS))
+    if isinstance(order, Find):
         entries = {}
-        for entry in order["entries"] or ["."]:
+        for entry in order.entries or ["."]:
             paths = selection.expand(entry) or selection.expand(f"{entry}.exe")
             if paths != [entry] and "*" in entry:
                 paths = [path for path in paths if os.path.isdir(path) or _is_gtest(path)]
             entries[entry] = selection.sizes([file for path in paths for file in _programs(path)])
-        worker.ask({"event": "found", "entries": entries, "problems": {}})
-    elif order["order"] == "load":
+        worker.ask(Found(entries, {}))
+    elif isinstance(order, Load):
         program = Program(worker, order)
-        collected = {"event": "collected", "deselected": [], "path": "", **program.collect()}
-        order = worker.ask({**collected, "obstacle": "it runs other programs"})
-        while order["order"] == "run":
-            program.run(order["tests"])
-            order = worker.ask({"event": "hungry"})
+        collected = program.collect()
+        collected.fork_obstacle = RUNS_PROGRAMS
+        order = worker.ask(collected)
+        while isinstance(order, Run):
+            program.run(order.tests)
+            order = worker.ask(NeedsWork())
     worker.leave()

@@ -9,6 +9,8 @@ _LONGEST_MESSAGE = 400
 
 
 class Output:
+    """The start and the end of what was printed, and the operators that it says fell back."""
+
     def __init__(self, fallback_messages: list[re.Pattern[bytes]]) -> None:
         self._patterns = fallback_messages
         self._recent = b""

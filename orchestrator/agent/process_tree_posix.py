@@ -12,12 +12,14 @@ import signal
 import subprocess
 import sys
 
-from .frames import Message
+from .protocol import Address
 
 assert sys.platform != "win32"
 
 
 class ProcessTree:
+    """A worker with all its descendants, and the pipes to it."""
+
     def __init__(self, stem: str) -> None:
         self._paths = {name: f"{stem}.{name}" for name in ("events", "orders")}
         ends = []
@@ -35,8 +37,8 @@ class ProcessTree:
         self._subreaper: int | None = None
         self._process: subprocess.Popen[bytes] | None = None
 
-    def address(self) -> Message:
-        return dict(self._paths)
+    def address(self, token: str) -> Address:
+        return Address(token, self._paths["events"], self._paths["orders"])
 
     def spawn(self, argv: list[str], variables: dict[str, str], directory: str) -> None:
         self._process = subprocess.Popen(

@@ -9,7 +9,7 @@ import sys
 import threading
 from ctypes import wintypes
 
-from .frames import Message
+from .protocol import Address
 
 assert sys.platform == "win32"
 
@@ -44,6 +44,8 @@ def _check(succeeded: object) -> None:
 
 
 class ProcessTree:
+    """A worker with all its descendants, and the pipes to it."""
+
     def __init__(self, stem: str) -> None:
         self.events, self._its_events = os.pipe()
         self._its_orders, self.orders = os.pipe()
@@ -57,8 +59,8 @@ class ProcessTree:
             )
         )
 
-    def address(self) -> Message:
-        return {"events": None, "orders": None}
+    def address(self, token: str) -> Address:
+        return Address(token, None, None)
 
     def spawn(self, argv: list[str], variables: dict[str, str], directory: str) -> None:
         try:

@@ -14,7 +14,7 @@ from typing import Any
 import pytest
 
 from .devices import sees_device
-from .frames import Message
+from .protocol import Collected, Exit, Finished, Load, NeedsWork, Order, Paused, Run
 from .pytest_outcome import clipped, collection_problem, outcome
 from .tolerances import ToleranceOverride
 from .worker import Worker
@@ -24,23 +24,25 @@ _BATCH_SECONDS = 1.0
 
 
 class FileSession:
+    """The pytest plugin that takes over the test loop of one file."""
+
     def __init__(
-        self, worker: Worker, order: Message, importing: AbstractContextManager[None]
+        self, worker: Worker, order: Load, importing: AbstractContextManager[None]
     ) -> None:
         self._worker = worker
-        self._timeout: float = order["within"]
+        self._timeout = order.within
         self._loading = ExitStack()
         self._loading.enter_context(importing)
         self._collection_problems: list[pytest.CollectReport] = []
         self._deselected: list[str] = []
         self._items: dict[str, pytest.Item] = {}
         self._queue: deque[str] = deque()
-        self._order: Message = {}
+        self._order: Run | None = None
         self._handed_at = self._waited = 0.0
         self._reports: list[pytest.TestReport] = []
         self._expected_error = ""
         self._warned: set[str] = set()
-        self._loosener = ToleranceOverride()
+        self._tolerance = ToleranceOverride()
         self.reported = False
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
@@ -77,13 +79,13 @@ class FileSession:
         worker = self._worker
         collected = self._describe(session)
         self._loading.close()
-        obstacle = worker.fork_obstacle()
-        if obstacle and "torch" in sys.modules and (device := worker.settings["torch_device"]):
+        collected.fork_obstacle = obstacle = worker.fork_obstacle()
+        if obstacle and "torch" in sys.modules and (device := worker.settings.torch_device):
             # Without its device, torch generates none of the device's tests and says nothing.
-            collected["blind"] = not sees_device(sys.modules["torch"], device)
+            collected.is_device_missing = not sees_device(sys.modules["torch"], device)
         forks = worker.forks
         self.reported = True
-        self._take(worker.ask({**collected, "obstacle": obstacle}))
+        self._take(worker.ask(collected))
         self._choose_next_test_at_teardown(session)
         # The loop stays in this frame: OpInfo tests pay for each one, in every sample.
         while self._queue:
@@ -97,7 +99,7 @@ class FileSession:
                     item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
                     result = outcome(self._reports)
                 else:
-                    result = {"outcome": "not-run", "message": _UNSTABLE}
+                    result = Finished("not-run", _UNSTABLE)
             except BaseException as error:  # pytest.exit, KeyboardInterrupt, or a broken hook
                 result, sound = _escaped(error), False
             self._finish(result, perf_counter() - began - self._waited)
@@ -113,11 +115,11 @@ class FileSession:
 
     def _name(self, item: pytest.Item) -> str:
         plain, bracket, parameters = (item.nodeid.partition("::")[2] or item.name).partition("[")
-        for secret in self._worker.settings["secrets"]:
+        for secret in self._worker.settings.secrets:
             parameters = parameters.replace(secret, "***")
         return plain + bracket + parameters
 
-    def _describe(self, session: pytest.Session) -> Message:
+    def _describe(self, session: pytest.Session) -> Collected:
         for item in session.items:
             name = base = self._name(item)
             copies = 1
@@ -126,15 +128,10 @@ class FileSession:
                 name = f"{base} #{copies}"
             self._items[name] = item
         self._successors = dict(zip(self._items, [*session.items[1:], None]))
-        event: Message = {
-            "event": "collected",
-            "tests": list(self._items),
-            "deselected": self._deselected,
-            "path": session.items[0].nodeid.partition("::")[0] if session.items else "",
-        }
-        if problems := [r for r in self._collection_problems if r.failed or not session.items]:
-            event["problem"] = collection_problem(problems)
-        return event
+        path = session.items[0].nodeid.partition("::")[0] if session.items else ""
+        problems = [r for r in self._collection_problems if r.failed or not session.items]
+        problem = collection_problem(problems) if problems else None
+        return Collected(list(self._items), self._deselected, path, problem)
 
     def _begin(self, name: str, config: pytest.Config) -> None:
         self._worker.begin_test(name, self._timeout)
@@ -143,11 +140,11 @@ class FileSession:
         # Python shows a warning once for each line, which would hide a fallback from later tests.
         with warnings.catch_warnings():
             pass
-        self._loosener.choose(config, self._order.get("tolerances", {}).get(name))
+        self._tolerance.choose(config, self._order.tolerances.get(name) if self._order else None)
 
-    def _take(self, order: Message) -> None:
-        self._order = order
-        self._queue = deque(order.get("tests", ()))
+    def _take(self, order: Order | None) -> None:
+        self._order = order if isinstance(order, Run) else None
+        self._queue = deque(self._order.tests if self._order else ())
         self._handed_at = perf_counter()
 
     def _choose_next_test_at_teardown(self, session: pytest.Session) -> None:
@@ -161,26 +158,27 @@ class FileSession:
         def teardown_exact(nextitem: pytest.Item | None) -> None:
             asked_at = perf_counter()
             is_due = not self._queue or asked_at - self._handed_at > _BATCH_SECONDS
-            if is_due and self._order.get("ahead"):
-                self._take(self._worker.ask({"event": "hungry"}))
+            if is_due and self._order and self._order.may_ask_ahead:
+                self._take(self._worker.ask(NeedsWork()))
                 self._waited += perf_counter() - asked_at
             tear_down(next(filter(None, map(self._items.get, self._queue)), None))
 
         state.teardown_exact = teardown_exact  # type: ignore[method-assign]
 
-    def _finish(self, result: Message, duration: float) -> None:
-        if result["outcome"] == "xfailed":
-            result["details"] = self._expected_error
-        if self._loosener.applied:
-            result["tolerance"] = self._loosener.applied
-        self._worker.channel.send({"event": "finished", "duration": round(duration, 6), **result})
+    def _finish(self, result: Finished, duration: float) -> None:
+        if result.outcome == "xfailed":
+            result.details = self._expected_error
+        elif result.outcome == "failed" and result.message.startswith("Failed: Timeout"):
+            result.outcome = "timeout"  # pytest-timeout's signal method
+        result.duration, result.tolerance = round(duration, 6), self._tolerance.applied
+        self._worker.channel.send(result)
 
-    def _go_on(self, result: Message) -> None:
-        is_suspect = result["outcome"] in ("failed", "xfailed")
-        if is_suspect and self._worker.ask({"event": "paused"})["order"] == "exit":
-            self._take({})
-        elif not self._queue and self._order["order"] == "run":
-            self._take(self._worker.ask({"event": "hungry"}))
+    def _go_on(self, result: Finished) -> None:
+        is_suspect = result.outcome in ("failed", "xfailed", "timeout")
+        if is_suspect and isinstance(self._worker.ask(Paused()), Exit):
+            self._take(None)
+        elif not self._queue and self._order:
+            self._take(self._worker.ask(NeedsWork()))
 
 
 _UNSTABLE = (
@@ -189,9 +187,5 @@ _UNSTABLE = (
 )
 
 
-def _escaped(error: BaseException) -> Message:
-    return {
-        "outcome": "failed",
-        "message": f"{type(error).__name__}: {error}",
-        "details": clipped(traceback.format_exc()),
-    }
+def _escaped(error: BaseException) -> Finished:
+    return Finished("failed", f"{type(error).__name__}: {error}", clipped(traceback.format_exc()))

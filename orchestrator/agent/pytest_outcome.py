@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from .frames import Message
+from .protocol import Finished, LoadProblem
 
 _KEPT = 32_000
 
@@ -32,18 +32,15 @@ def _skip_reason(report: Any) -> str:
     return clipped(str(reason).removeprefix("Skipped: "), 2000)
 
 
-def collection_problem(reports: list[pytest.CollectReport]) -> Message:
+def collection_problem(reports: list[pytest.CollectReport]) -> LoadProblem:
     """The result of a file or a folder, from those of its reports that did not pass."""
     if not (failed := [report for report in reports if report.failed]):
-        return {"outcome": "skipped", "message": _skip_reason(reports[0])}
-    return {
-        "outcome": "failed",
-        "message": _failure_message(failed[0]),
-        "details": clipped("\n".join(report.longreprtext for report in failed)),
-    }
+        return LoadProblem("skipped", _skip_reason(reports[0]))
+    details = clipped("\n".join(report.longreprtext for report in failed))
+    return LoadProblem("failed", _failure_message(failed[0]), details)
 
 
-def _failure(reports: list[pytest.TestReport]) -> Message:
+def _failure(reports: list[pytest.TestReport]) -> Finished:
     parts = []
     for report in reports[:20]:
         context = getattr(report, "context", None)
@@ -53,28 +50,25 @@ def _failure(reports: list[pytest.TestReport]) -> Message:
             parts.append(f"In {report.when}:")
         parts.append(report.longreprtext)
     parts += [f"--- {title} ---\n{text}" for title, text in reports[-1].sections]
-    return {
-        "outcome": "failed",
-        "message": _failure_message(reports[0]),
-        "details": clipped("\n".join(parts)),
-    }
+    return Finished("failed", _failure_message(reports[0]), clipped("\n".join(parts)))
 
 
-def outcome(reports: list[pytest.TestReport]) -> Message:
+def outcome(reports: list[pytest.TestReport]) -> Finished:
     """A test's own report says `passed` even when one of its subtests failed."""
     if all(report.outcome == "passed" for report in reports):
         if any(report.when == "call" for report in reports):
-            return {"outcome": "passed"}
-        return {"outcome": "not-run", "message": "pytest did not call this test"}
+            return Finished("passed")
+        return Finished("not-run", "pytest did not call this test")
     reruns = [number for number, report in enumerate(reports) if str(report.outcome) == "rerun"]
     if reruns:
-        earlier = [_failure([reports[number]]) for number in reruns]
-        return {**outcome(reports[reruns[-1] + 1 :]), "earlier": earlier}
+        last = outcome(reports[reruns[-1] + 1 :])
+        last.earlier = [_failure([reports[number]]) for number in reruns]
+        return last
     if failed := [report for report in reports if report.failed]:
         return _failure(failed)
     for report in reports:
         if report.skipped and not hasattr(report, "context"):
             if hasattr(report, "wasxfail"):
-                return {"outcome": "xfailed", "message": str(report.wasxfail)}
-            return {"outcome": "skipped", "message": _skip_reason(report)}
-    return {"outcome": "passed"}
+                return Finished("xfailed", str(report.wasxfail))
+            return Finished("skipped", _skip_reason(report))
+    return Finished("passed")

@@ -11,7 +11,7 @@ from typing import Any
 import pytest
 
 from . import selection
-from .frames import Message
+from .protocol import Find, Found, Load, LoadProblem, Ready, Refused
 from .pytest_loop import FileSession
 from .pytest_outcome import collection_problem
 from .pytest_session import DeferredSession, finish
@@ -21,8 +21,8 @@ from .worker import Worker, importing
 class OptionOverrides:
     """Turns off the settings that would take scheduling or reporting out of our hands."""
 
-    def __init__(self, settings: Message, paths: list[str]) -> None:
-        self._keyword, self._scratch, self._paths = settings["keyword"], settings["scratch"], paths
+    def __init__(self, worker: Worker, paths: list[str]) -> None:
+        self._keyword, self._scratch, self._paths = worker.settings.keyword, worker.scratch, paths
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Any:
@@ -51,10 +51,10 @@ class OptionOverrides:
         manager = session.config.pluginmanager
         if reporter := manager.get_plugin("terminalreporter"):
             manager.unregister(reporter)
-            manager.register(_Mute(reporter), "terminalreporter")
+            manager.register(_SilentReporter(reporter), "terminalreporter")
 
 
-class _Mute:
+class _SilentReporter:
     """The terminal reporter without its hooks: plugins can still write through it."""
 
     def __init__(self, reporter: object) -> None:
@@ -70,7 +70,7 @@ class FileFinder:
     def __init__(self, directory: str) -> None:
         self._directory = directory
         self.files: list[str] = []
-        self.problems: dict[str, Message] = {}
+        self.problems: dict[str, LoadProblem] = {}
         self.walked = False
 
     @pytest.hookimpl(tryfirst=True)
@@ -109,42 +109,37 @@ class BracketPaths:
         return None if any(map(collection_path.is_relative_to, self._wanted)) else True
 
 
-def _run_pytest(settings: Message, options: list[str], paths: list[str], *plugins: object) -> int:
+def _run_pytest(worker: Worker, options: list[str], paths: list[str], *plugins: object) -> int:
     # Not absolute: pytest would take a `[` in a folder above for the start of parameters.
     paths = [os.path.join(os.curdir, path) for path in paths]
     if any("[" in path for path in paths):
-        detour = BracketPaths(paths)
-        paths, plugins = detour.starts, (*plugins, detour)
+        brackets = BracketPaths(paths)
+        paths, plugins = brackets.starts, (*plugins, brackets)
     # Output goes straight to the supervisor, which still has it after a crash.
     arguments = [*options, *paths, "--capture=no"]
-    if settings["preload"]:
+    if worker.settings.preload:
         arguments += ["-W", "ignore::pytest.PytestAssertRewriteWarning"]
     sys.argv[:] = ["pytest", *arguments]
     try:
-        return pytest.main(arguments, plugins=[OptionOverrides(settings, paths), *plugins])
+        return pytest.main(arguments, plugins=[OptionOverrides(worker, paths), *plugins])
     except (Exception, pytest.skip.Exception, pytest.fail.Exception):  # from a plugin or conftest
         traceback.print_exc()
         return pytest.ExitCode.INTERNAL_ERROR
 
 
-def _find(worker: Worker, order: Message) -> None:
-    found = {entry: selection.expand(entry) for entry in order["entries"]}
+def _find(worker: Worker, order: Find) -> None:
+    found = {entry: selection.expand(entry) for entry in order.entries}
     folders = [path for paths in found.values() for path in paths if os.path.isdir(path)]
     finder = FileFinder(os.getcwd())
     if folders or not found:
-        code = _run_pytest(worker.settings, order["args"], folders, finder)
+        code = _run_pytest(worker, order.args, folders, finder)
         if not finder.walked:
-            worker.ask({"event": "refused", "code": int(code)})
+            worker.ask(Refused(int(code)))
             return
     files = {entry: _files_under(paths, finder.files) for entry, paths in found.items()}
     files = files or {".": finder.files}
-    worker.ask(
-        {
-            "event": "found",
-            "entries": {entry: selection.sizes(paths) for entry, paths in files.items()},
-            "problems": finder.problems,
-        }
-    )
+    sizes = {entry: selection.sizes(paths) for entry, paths in files.items()}
+    worker.ask(Found(sizes, finder.problems))
 
 
 def _files_under(paths: list[str], walked: list[str]) -> list[str]:
@@ -160,23 +155,23 @@ def _files_under(paths: list[str], walked: list[str]) -> list[str]:
 
 def main() -> None:
     worker = Worker()
-    os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", worker.settings["scratch"])
+    os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", worker.scratch)
     # torch's test helpers read the command line when they are imported.
     sys.argv[:] = ["pytest"]
     worker.preload()
-    order = worker.ask({"event": "ready", "obstacle": worker.fork_obstacle()})
-    if order["order"] == "find":
-        worker.watchdog.arm(order["within"])
+    order = worker.ask(Ready(worker.fork_obstacle()))
+    if isinstance(order, Find):
+        worker.watchdog.arm(order.within)
         _find(worker, order)
-    elif order["order"] == "load":
-        worker.watchdog.arm(order["within"])
-        file, postponement = FileSession(worker, order, importing()), DeferredSession()
-        code = _run_pytest(worker.settings, order["args"], [order["file"]], file, postponement)
-        if session := postponement.resumed():
+    elif isinstance(order, Load):
+        worker.watchdog.arm(order.within)
+        file, deferred = FileSession(worker, order, importing()), DeferredSession()
+        code = _run_pytest(worker, order.args, [order.file], file, deferred)
+        if session := deferred.resumed():
             session.config.hook.pytest_runtestloop(session=session)
             code = finish(session)
         if not file.reported:
-            worker.ask({"event": "refused", "code": int(code)})
+            worker.ask(Refused(int(code)))
         elif session:
             worker.leave(code)
     worker.leave()

@@ -15,6 +15,8 @@ _POSTPONED = ("pytest_runtestloop", "pytest_sessionfinish")
 
 
 class DeferredSession:
+    """The pytest plugin that lets `pytest.main` return once it has collected."""
+
     def __init__(self) -> None:
         self._session: pytest.Session | None = None
 

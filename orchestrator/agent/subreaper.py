@@ -10,6 +10,7 @@ import sys
 from typing import NoReturn
 
 from .channel import Channel
+from .protocol import Adopted, Exited
 
 assert sys.platform != "win32"
 
@@ -23,7 +24,7 @@ def continue_under_subreaper(channel: Channel) -> None:
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
     _prctl(_SET_CHILD_SUBREAPER, 1)
     _prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGTERM)
-    channel.send({"event": "kept", "subreaper": os.getpid()})
+    channel.send(Adopted(os.getpid()))
     worker = os.fork()
     if worker:
         _reap(worker, channel)
@@ -45,7 +46,7 @@ def _reap(worker: int, channel: Channel) -> NoReturn:
         with contextlib.suppress(OSError):
             os.killpg(worker, signal.SIGKILL)
         end_orphans()
-        channel.send({"event": "exited", "code": os.waitstatus_to_exitcode(ended[1])})
+        channel.send(Exited(os.waitstatus_to_exitcode(ended[1])))
     finally:
         os._exit(0)
 

@@ -7,7 +7,6 @@ offers, and runs no test code. When its input closes, for whatever reason, it en
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import shutil
 import sys
@@ -16,7 +15,7 @@ import threading
 import time
 from queue import SimpleQueue
 
-from .frames import Message
+from .protocol import Event, Fork, ForkTo, Kill, Order, Setup, Spawn, decode, encode
 from .worker_handle import WorkerHandle
 
 _MAIN = os.path.join(os.path.dirname(__file__), "main.py")
@@ -24,6 +23,8 @@ _TICK = 0.05
 
 
 class Supervisor:
+    """Obeys the orchestrator's orders, and kills the workers that miss their deadlines."""
+
     def __init__(self) -> None:
         self._scratch = tempfile.mkdtemp(prefix="orchestrate-")
         # Apart from the tests' temporary files, which a test may sweep away.
@@ -33,7 +34,7 @@ class Supervisor:
         os.mkdir(self._temporary)
         self._workers: dict[int, WorkerHandle] = {}
         # Unbounded, so that a busy orchestrator never makes a test look slow.
-        self._events: SimpleQueue[Message] = SimpleQueue()
+        self._events: SimpleQueue[tuple[int, Event]] = SimpleQueue()
 
     def serve(self) -> None:
         for target in (self._relay, self._keep_time):
@@ -41,38 +42,40 @@ class Supervisor:
         try:
             for line in sys.stdin.buffer:
                 if line.endswith(b"\n"):
-                    self._obey(json.loads(line))
+                    self._obey(*decode(line.decode()))
         finally:
             self._shut_down()
 
-    def _obey(self, order: Message) -> None:
-        kind, number = order["order"], order["process"]
-        if kind in ("spawn", "fork"):
-            worker = WorkerHandle(number, self._pipes, self._events.put, order["watch"])
-            (self._spawn if kind == "spawn" else self._fork)(worker, order)
+    def _obey(self, number: int, order: Order) -> None:
+        if isinstance(order, (Spawn, Fork)):
+            worker = WorkerHandle(number, self._pipes, self._events.put, order.fallback_messages)
+            if isinstance(order, Spawn):
+                self._spawn(worker, order)
+            else:
+                self._fork(worker, order)
             self._workers[number] = worker
         elif target := self._workers.get(number):
-            if kind == "kill":
+            if isinstance(order, Kill):
                 target.kill()
             else:
                 target.send(order)
 
-    def _spawn(self, worker: WorkerHandle, order: Message) -> None:
-        argv = [order["python"], _MAIN, order["program"]]
+    def _spawn(self, worker: WorkerHandle, order: Spawn) -> None:
+        argv = [order.python, _MAIN, order.program]
         try:
-            worker.tree.spawn(argv, order["variables"], order["directory"])
+            worker.tree.spawn(argv, order.variables, order.directory)
         except (OSError, ValueError) as error:
             worker.end(f"could not be started: {error}")
-        worker.watch(order["within"])
-        worker.send({**order["settings"], "address": worker.address, "scratch": self._temporary})
+        worker.watch(order.within)
+        worker.send(Setup(order.settings, worker.address, self._temporary))
 
-    def _fork(self, worker: WorkerHandle, order: Message) -> None:
-        worker.parent = self._workers.get(order["parent"])
-        worker.watch(order["within"])
+    def _fork(self, worker: WorkerHandle, order: Fork) -> None:
+        worker.parent = self._workers.get(order.parent)
+        worker.watch(order.within)
         if worker.parent is None:
             worker.end("lost its parent")
         else:
-            worker.parent.send({"order": "fork", "address": worker.address})
+            worker.parent.send(ForkTo(worker.address))
 
     def _keep_time(self) -> None:
         while True:
@@ -90,7 +93,7 @@ class Supervisor:
             while True:
                 events = [self._events.get()]
                 events += [self._events.get() for _ in range(self._events.qsize())]
-                sys.stdout.buffer.write(json.dumps(events).encode() + b"\n")
+                sys.stdout.buffer.write(encode(events).encode() + b"\n")
                 sys.stdout.buffer.flush()
 
     def _shut_down(self) -> None:

@@ -15,6 +15,8 @@ _ATTRIBUTES = {"atol": "precision", "rtol": "rel_tol"}
 
 
 class ToleranceOverride:
+    """The pytest plugin that applies a rule's tolerance to the next test."""
+
     def __init__(self) -> None:
         self._wanted: dict[str, float] | None = None
         self.applied: dict[str, float] | None = None

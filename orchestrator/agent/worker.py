@@ -8,7 +8,6 @@ import faulthandler
 import gc
 import importlib
 import io
-import json
 import os
 import sys
 from collections.abc import Iterator
@@ -17,7 +16,7 @@ from typing import NoReturn
 
 from . import fork_safety
 from .channel import Channel
-from .frames import Message
+from .protocol import Address, ForkTo, Order, Question, Ready, Setup, Started, decode
 
 
 class Watchdog:
@@ -54,9 +53,12 @@ class Watchdog:
 
 
 class Worker:
+    """This process as a worker: its settings, its channel and its watchdog."""
+
     def __init__(self) -> None:
-        self.settings: Message = json.loads(sys.stdin.buffer.readline())
-        self.channel = Channel(self.settings["address"])
+        setup: Setup = decode(sys.stdin.buffer.readline().decode())
+        self.settings, self.scratch = setup.settings, setup.scratch
+        self.channel = Channel(setup.address)
         with open(os.devnull, "rb") as nothing:
             os.dup2(nothing.fileno(), 0)
         if sys.platform != "win32":
@@ -86,25 +88,25 @@ class Worker:
         if any(stream.closed for stream in self._streams):
             self._open_streams()
         sys.stdout, sys.stderr = self._streams
-        self.channel.send({"event": "started", "test": name})
+        self.channel.send(Started(name))
         self.watchdog.arm(timeout)
 
-    def ask(self, event: Message) -> Message:
+    def ask(self, event: Question) -> Order:
         """Sends an event and waits for the next order. Forks meanwhile, as often as told."""
-        self.channel.send({**event, "waiting": True})
-        while (order := self.channel.receive())["order"] == "fork":
-            if self._fork(order["address"]):
-                self.channel.send({"event": "ready", "waiting": True})
+        self.channel.send(event)
+        while isinstance(order := self.channel.receive(), ForkTo):
+            if self._fork(order.address):
+                self.channel.send(Ready())
         return order
 
     def fork_obstacle(self) -> str | None:
         self.watchdog.disarm()
-        if self.settings["restart"] == "spawn":
+        if self.settings.restart == "spawn":
             return "restart: spawn"
         obstacle = fork_safety.obstacle()
-        return None if self.settings["restart"] == "fork" and sys.platform == "linux" else obstacle
+        return None if self.settings.restart == "fork" and sys.platform == "linux" else obstacle
 
-    def _fork(self, address: Message) -> bool:
+    def _fork(self, address: Address) -> bool:
         assert sys.platform != "win32"
         from .subreaper import continue_under_subreaper
 
@@ -125,9 +127,9 @@ class Worker:
         return True
 
     def preload(self) -> None:
-        self.watchdog.arm(self.settings["timeout"])
+        self.watchdog.arm(self.settings.timeout)
         with importing():
-            for module in self.settings["preload"]:
+            for module in self.settings.preload:
                 importlib.import_module(module)
 
     def leave(self, code: int = 0) -> NoReturn:

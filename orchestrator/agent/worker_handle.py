@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import os
 import re
 import sys
@@ -13,8 +12,22 @@ from queue import SimpleQueue
 from typing import Callable
 
 from .exit_status import describe_exit
-from .frames import Message, Splitter
+from .frames import Splitter
 from .output import Output
+from .protocol import (
+    Adopted,
+    Collected,
+    Ended,
+    Event,
+    Exited,
+    Finished,
+    Order,
+    Question,
+    Refused,
+    Started,
+    TimedOrder,
+    encode,
+)
 
 if sys.platform == "win32":
     from .process_tree_windows import ProcessTree
@@ -30,19 +43,25 @@ _QUIET_OUTCOMES = ("passed", "skipped")
 
 
 class WorkerHandle:
+    """Writes one worker's orders, and reads its events and its output."""
+
     def __init__(
-        self, number: int, scratch: str, emit: Callable[[Message], None], watch: list[str]
+        self,
+        number: int,
+        scratch: str,
+        emit: Callable[[tuple[int, Event]], None],
+        fallback_messages: list[str],
     ) -> None:
         self.number = number
-        self._patterns = [re.compile(pattern.encode()) for pattern in watch]
+        self._patterns = [re.compile(pattern.encode()) for pattern in fallback_messages]
         self.parent: WorkerHandle | None = None
         self.tree = ProcessTree(os.path.join(scratch, f"worker-{number}"))
-        self.address = {**self.tree.address(), "token": os.urandom(8).hex()}
+        self.address = self.tree.address(os.urandom(8).hex())
         self.ended = threading.Event()
         self.is_adopted = False
         self._emit = emit
         self._lock = threading.RLock()
-        self._orders: SimpleQueue[Message | None] = SimpleQueue()
+        self._orders: SimpleQueue[Order | None] = SimpleQueue()
         self._output = Output(self._patterns)
         self._within = 0.0
         self._deadline: float | None = None
@@ -56,10 +75,10 @@ class WorkerHandle:
         for target in (self._read, self._write):
             threading.Thread(target=target, daemon=True).start()
 
-    def send(self, order: Message) -> None:
+    def send(self, order: Order) -> None:
         with self._lock:
-            if "within" in order:
-                self._within = order["within"]  # a test that is under way keeps its own time
+            if isinstance(order, TimedOrder):
+                self._within = order.within  # a test that is under way keeps its own time
                 left = self._within if self._left_of_test is None else self._left_of_test
                 self._deadline = time.monotonic() + left
         self._orders.put(order)
@@ -81,21 +100,19 @@ class WorkerHandle:
                     self._timed_out = True
                     self.kill()
 
-    def end(self, how: str, code: int | None = None) -> None:
+    def end(self, how: str, code: int | None = None, died_with_subreaper: bool = False) -> None:
         with self._lock:
             if self.ended.is_set():
                 return
-            self._emit(
-                {
-                    "process": self.number,
-                    "event": "ended",
-                    "how": how,
-                    "code": code,
-                    "timed_out": self._timed_out,
-                    "output": self._output.text(),
-                    "fallback_ops": list(self._output.fallback_ops),
-                }
+            ended = Ended(
+                how,
+                code,
+                timed_out=self._timed_out,
+                died_with_subreaper=died_with_subreaper,
+                output=self._output.text(),
+                fallback_ops=list(self._output.fallback_ops),
             )
+            self._emit((self.number, ended))
             self.ended.set()
             self._orders.put(None)
             self.tree.close()
@@ -103,11 +120,11 @@ class WorkerHandle:
     def _write(self) -> None:
         with contextlib.suppress(OSError), open(self.tree.orders, "wb") as pipe:
             while (order := self._orders.get()) is not None:
-                pipe.write(json.dumps(order).encode() + b"\n")
+                pipe.write(encode(order).encode() + b"\n")
                 pipe.flush()
 
     def _read(self) -> None:
-        splitter = Splitter(self.address["token"])
+        splitter = Splitter(self.address.token)
         while chunk := os.read(self.tree.events, 1 << 18):
             with self._lock:
                 for part in splitter.feed(chunk):
@@ -119,40 +136,39 @@ class WorkerHandle:
                 time.sleep(min(self._streak * _NAP_FOR_EACH_TEST, _LONGEST_NAP))
         os.close(self.tree.events)
         code = self.tree.exit_code()
-        self.end(describe_exit(code), code)
+        self.end(describe_exit(code), code, died_with_subreaper=code is None)
 
-    def _handle(self, event: Message) -> None:
-        kind, now = event["event"], time.monotonic()
-        if kind == "kept":
+    def _handle(self, event: Event) -> None:
+        now = time.monotonic()
+        if isinstance(event, Adopted):
             self.is_adopted = True
-            self.tree.adopted_by(event["subreaper"])
+            self.tree.adopted_by(event.subreaper)
             if self._killed_at is not None:
                 self.tree.kill()
             return
-        if kind == "exited":
-            self.end(describe_exit(event["code"]), event["code"])
+        if isinstance(event, Exited):
+            self.end(describe_exit(event.code), event.code)
             return
-        if self._killed_at is not None and kind == "started":
+        if self._killed_at is not None and isinstance(event, Started):
             self._timed_out = False  # the slow test finished after all, so this one is innocent
             self.end("was stopped")
             return
-        if kind == "started":
-            event["at"] = round(time.time(), 3)
+        if isinstance(event, Started):
+            event.at = round(time.time(), 3)
             self._output, self._in_test = Output(self._patterns), True
-        elif kind == "finished":
+        elif isinstance(event, Finished):
             self._in_test, self._streak = False, self._streak + 1
             if self._output.fallback_ops:
-                event["fallback_ops"] = list(self._output.fallback_ops)
-            if event["outcome"] not in _QUIET_OUTCOMES:
-                event["output"] = self._output.text()
-        elif kind in ("collected", "refused"):
-            event["output"] = self._output.text()
-        if event.pop("waiting", False):
+                event.fallback_ops = list(self._output.fallback_ops)
+            if event.outcome not in _QUIET_OUTCOMES:
+                event.output = self._output.text()
+        elif isinstance(event, (Collected, Refused)):
+            event.output = self._output.text()
+        if isinstance(event, Question):
             # Waiting for an order is not the test's time.
             is_timed = self._in_test and self._deadline is not None
             self._left_of_test = (self._deadline or now) - now if is_timed else None
             self._deadline, self._streak = None, 0
         else:
             self._deadline = now + self._within
-        event["process"] = self.number
-        self._emit(event)
+        self._emit((self.number, event))

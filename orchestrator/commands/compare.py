@@ -75,10 +75,7 @@ def _narrow(sides: Sequence[ResultSet], cells: Sequence[str], suites: Sequence[s
 def _gaps(side: ResultSet, suites: Sequence[str]) -> Iterator[str]:
     """How a run can be incomplete without any line of its results saying so."""
     run = RunFolder.open(Path(side.label)).record
-    for fault in (*run.merge_problems, *run.merge_gaps):
-        about = {cell for cell in run.cells if fault.startswith((f"{cell}:", f"{cell} "))}
-        if not about or about & side.cells.keys():
-            yield fault
+    yield from run.merge_faults(side.cells)
     for cell, rows in side.cells.items():
         if cell in run.problems:
             yield f"{cell} could not be set up: {first_line(run.problems[cell])}"

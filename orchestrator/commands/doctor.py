@@ -1,6 +1,5 @@
 """`doctor`: what this host has, and which cells it can run."""
 
-import os
 import shutil
 from collections.abc import Iterator, Sequence
 
@@ -13,7 +12,7 @@ from orchestrator.hardware.host import HostProbe
 from orchestrator.model.cell import Cell
 from orchestrator.model.host import Host
 from orchestrator.pipeline.matrices import choose, open_matrix
-from orchestrator.provision.environments import existing_interpreter
+from orchestrator.provision.kinds import kind_of
 from orchestrator.reports.tables import plain_table
 
 app = typer.Typer()
@@ -53,20 +52,8 @@ def _diagnose(cells: Sequence[Cell]) -> Iterator[tuple[Cell, Host, list[str]]]:
         host, problems = probe.inspect(cell)
         if cell.spec.sources and not shutil.which("git"):
             problems.append("git is not installed")
-        scripts = [each for each in cell.spec.activate if not each.startswith("{")]
         try:
-            if cell.spec.kind == "container" and not problems:
-                from orchestrator.provision.docker_container import check_host_paths
-                from orchestrator.provision.docker_engine import Engine
-
-                check_host_paths(cell)
-                Engine(offline=True, say=print)
-            elif not problems:
-                problems += [
-                    f"there is no script {each}" for each in scripts if not os.path.isfile(each)
-                ]
-                if cell.spec.kind == "existing" and not problems:
-                    existing_interpreter(cell)
+            problems = problems or kind_of(cell.spec).host_problems(cell)
         except SetupError as error:
             problems.append(str(error).replace("\n", ". "))
         yield cell, host, problems

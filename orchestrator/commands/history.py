@@ -75,6 +75,8 @@ def stamp_of(folder: Path) -> str:
 
 @dataclass(frozen=True)
 class HistoryQuery:
+    """The run folders, cells and suites that `history` was asked about."""
+
     roots: Sequence[Path]
     cells: Sequence[str]
     suites: Sequence[str]

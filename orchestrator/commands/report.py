@@ -17,8 +17,9 @@ from orchestrator.pipeline.report_writer import write_reports
 from orchestrator.pipeline.runs import FinishedRun
 from orchestrator.runs.folder import RunFolder
 from orchestrator.verdicts.entries import ExpectationList
-from orchestrator.verdicts.judge import Judge, load_snapshot
+from orchestrator.verdicts.judge import Judge
 from orchestrator.verdicts.rules_writer import check_replaceable, failures_as_rules, write_rules
+from orchestrator.verdicts.snapshot import load_snapshot
 
 app = typer.Typer()
 

@@ -1,8 +1,8 @@
-"""Words a crash or a timeout: how the process ended, where it was, and what it last said."""
+"""The message of a crash or a timeout: how the process ended, where, and what it last said."""
 
 import re
 
-from orchestrator.execution.agent_connection import Message
+from orchestrator.agent.protocol import Ended, Event, Finished
 from orchestrator.model.attempt import Outcome
 from orchestrator.model.environment import Launcher
 from orchestrator.system import stop_flag
@@ -18,28 +18,31 @@ _CAUSE = re.compile(
     r"(?m)^(?:E   |.*\berror: |ERROR: |(?:INTERNALERROR> )?(?=[\w.]*(?:Error|Exit|Warning|Skipped): ))(\S.*)"
 )
 _KILL_GRACE = 1
-_SIGKILL = -9
-_KILLED = re.compile(r"was killed (by SIGTERM|by SIGKILL|together)")
+_SIGKILL, _SIGTERM = -9, -15
 
 
-def is_cancellation(event: Message) -> bool:
+def is_cancellation(event: Event) -> bool:
     """Slurm and systemd signal all of a job's processes, and the tests often before us."""
-    how = event.get("how") or (event.get("outcome") == "crashed" and event.get("message"))
-    was_killed = bool(how and not event.get("timed_out") and _KILLED.search(how))
+    if isinstance(event, Ended):
+        was_killed = not event.timed_out and (
+            event.died_with_subreaper or event.code in (_SIGKILL, _SIGTERM)
+        )
+    else:
+        was_killed = isinstance(event, Finished) and event.exit_code in (_SIGKILL, _SIGTERM)
     return was_killed and stop_flag.comes_within(_KILL_GRACE)
 
 
 def crash_message(
-    event: Message, doing: str, timeout: float, launcher: Launcher
+    event: Ended, doing: str, timeout: float, launcher: Launcher
 ) -> tuple[Outcome, str]:
-    output: str = event["output"]
+    output = event.output
     outcome: Outcome = "crashed"
-    headline = f"the process {event['how']}{doing}"
-    if event["timed_out"]:
+    headline = f"the process {event.how}{doing}"
+    if event.timed_out:
         outcome, headline = "timeout", f"timed out after {timeout:g} s{doing}"
-    elif event["code"] == 1 and _PLUGIN_TIMEOUT.search(output):
+    elif event.code == 1 and _PLUGIN_TIMEOUT.search(output):
         outcome, headline = "timeout", f"timed out, by pytest-timeout{doing}"
-    elif event["code"] in (_SIGKILL, None) and launcher.ran_out_of_memory():
+    elif event.code in (_SIGKILL, None) and launcher.ran_out_of_memory():
         headline = (
             f"the process was killed because the container ran out of memory (SIGKILL){doing}"
         )

@@ -1,16 +1,18 @@
-"""The slots that one job holds, and the probing of their devices."""
+"""The slots that one job holds, and the probes of their devices."""
 
 import threading
 from collections.abc import Callable
 
 from orchestrator.errors import OrchestratorError
-from orchestrator.execution.agent_connection import AgentConnection
+from orchestrator.execution.agent_connection import AgentConnection, DeviceChecked, JobAborted
 from orchestrator.model.job import Job
 from orchestrator.model.ports import Progress
 from orchestrator.model.slot import Slot, Slots
 
 
 class HeldSlots:
+    """Takes slots for one job, and gives them all back when it ends."""
+
     def __init__(self, job: Job, slots: Slots, progress: Progress, agent: AgentConnection) -> None:
         self._job, self._slots, self._progress, self._agent = job, slots, progress, agent
         self.held: set[Slot] = set()
@@ -31,15 +33,15 @@ class HeldSlots:
             self.give_back(slot)
 
     def check(self, slot: Slot, then: Callable[[bool], None]) -> None:
-        """A probe takes seconds, so its answer comes as the event `checked`."""
+        """A probe takes seconds, so its answer comes as the event `DeviceChecked`."""
 
         def check() -> None:
             try:
                 fault = self._slots.check(slot)
             except OrchestratorError as error:
-                self._agent.post({"event": "lost", "why": error.cause})
+                self._agent.post(JobAborted(error.cause))
             else:
-                self._agent.post({"event": "checked", "slot": slot, "fault": fault, "then": then})
+                self._agent.post(DeviceChecked(slot, fault, then))
 
         self._progress.doing(self._job, slot, "probing the device")
         threading.Thread(target=check, daemon=True).start()

@@ -1,10 +1,11 @@
-"""Accounts for every selected test of a job: what is still to run, and what became of the rest."""
+"""Tracks every selected test of a job: what is still to run, and what became of the rest."""
 
 import threading
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-from orchestrator.execution.agent_connection import Message
+from orchestrator.agent.protocol import Collected, LoadProblem
+from orchestrator.execution.runners import runner_of
 from orchestrator.execution.selector import Selector
 from orchestrator.execution.work_queue import FileWork, WorkQueue
 from orchestrator.model.attempt import Attempt, Outcome
@@ -17,7 +18,6 @@ from orchestrator.system import stop_flag
 _IF_EXPECTED = "if that is expected, list it in `may_be_empty`"
 _IN_ANOTHER_SHARD = "cannot be collected here; its result is another shard's, and `merge` checks it"
 _NO_SUCH_ID = "no test has this id"
-_WENT_DOWN = "the machine or the run went down twice"
 
 
 @dataclass
@@ -36,6 +36,8 @@ class FailureLimit:
 
 
 class ResultTracker:
+    """Writes a job's tests and attempts to the journal, and decides what is tried again."""
+
     def __init__(
         self,
         job: Job,
@@ -54,6 +56,7 @@ class ResultTracker:
             longest_first,
             only,
         )
+        self._lists_tests = runner_of(job.suite).lists_tests
         self.selector, self.queue = Selector(job), WorkQueue()
         if found := self.selector.plain_files():
             self.found(found, {})
@@ -63,14 +66,14 @@ class ResultTracker:
             self.queue.add({WHOLE_SUITE: 0}, {}, longest_first=False)
 
     def found(
-        self, entries: Mapping[str, Mapping[str, int]], problems: Mapping[str, Message]
+        self, entries: Mapping[str, Mapping[str, int]], problems: Mapping[str, LoadProblem]
     ) -> None:
         """`problems` are the folders that pytest could not enter, or that skip themselves."""
         sizes, absent = self.selector.files(entries)
         for pattern in self.selector.unused_settings():
             self._journal.remarked(f"`files` has settings for {pattern}, which fits no file", False)
         results = {
-            folder: Attempt(folder, "", **problem)
+            folder: _attempt_of(folder, problem)
             for folder, problem in problems.items()
             if self.selector.wants_folder(folder)
         }
@@ -80,7 +83,11 @@ class ResultTracker:
                 why = f"it skips itself ({known.message}); {_IF_EXPECTED}"
             if not (known and known.has_failed):
                 results[entry] = Attempt(
-                    entry, "", "not-run", message=f"`tests` names it, but {why}"
+                    entry,
+                    "",
+                    "not-run",
+                    message=f"`tests` names it, but {why}",
+                    reason_code=None if known else "no-such-file",
                 )
         everything = [*sizes, *results]
         share = self._job.share
@@ -101,7 +108,7 @@ class ResultTracker:
         if (
             record.is_settled("")
             and record.attempts[""][-1].outcome == "crashed"
-            and not self._job.suite.command
+            and self._lists_tests
         ):
             return False
         return any(
@@ -110,34 +117,32 @@ class ResultTracker:
 
     def _owes_retry(self, record: FileRecord, name: str) -> bool:
         attempts = record.attempts[name]
-        may_retry = (
-            name and len(attempts) <= self._job.suite.retries and not self._job.suite.command
-        )
-        may_retry = may_retry and not attempts[-1].message.startswith(_WENT_DOWN)
+        may_retry = name and len(attempts) <= self._job.suite.retries and self._lists_tests
+        may_retry = may_retry and attempts[-1].reason_code != "went-down"
         return bool(
             may_retry and attempts[-1].has_failed and self._policy.is_new(attempts[-1], record.path)
         )
 
-    def collected(self, work: FileWork, event: Message, seconds: float) -> None:
+    def collected(self, work: FileWork, event: Collected, seconds: float) -> None:
         file, share = work.file, self._job.share
         record = self._past.files.get(file, FileRecord())
-        names, unmatched = self.selector.tests(file, event["tests"], event["deselected"])
-        work.path = event["path"] or ("" if self._job.suite.command else file)
+        names, unmatched = self.selector.tests(file, event.tests, event.deselected)
+        work.path = event.path or (file if self._lists_tests else "")
         settled = [Attempt(file, name, "not-run", message=_NO_SUCH_ID) for name in unmatched]
-        if problem := event.get("problem"):
-            settled = [Attempt(file, "", **problem, output=event["output"])]
-            if problem["outcome"] == "skipped" and self.selector.must_hold_tests(file):
+        if problem := event.problem:
+            settled = [_attempt_of(file, problem, event.output)]
+            if problem.outcome == "skipped" and self.selector.must_hold_tests(file):
                 self._journal.remarked(
-                    f"{file} holds no test, since it skips itself ({problem['message']}); {_IF_EXPECTED}",
+                    f"{file} holds no test, since it skips itself ({problem.message}); {_IF_EXPECTED}",
                     True,
                 )
-        elif not event["tests"] and not event["deselected"] and self.selector.must_hold_tests(file):
+        elif not event.tests and not event.deselected and self.selector.must_hold_tests(file):
             settled = [Attempt(file, "", "not-run", message=f"it holds no test; {_IF_EXPECTED}")]
         tests = [*names, *(attempt.name for attempt in settled)]
         fingerprint = digest(sorted(tests)) if share else ""
         mine = share.tests(file, tests) if share else tests
-        if problem and problem["outcome"] == "failed" and "" not in mine:
-            self._journal.remarked(f"{file} {_IN_ANOTHER_SHARD}", False)
+        if problem and problem.outcome == "failed" and "" not in mine:
+            self._journal.remarked(f"{file} {_IN_ANOTHER_SHARD}", False, is_for_shard=True)
         # A test that was selected before an interruption stays selected.
         tests = list(dict.fromkeys([*mine, *filter(None, record.tests or ())]))
         self._journal.collected(file, work.path, tests, seconds, fingerprint)
@@ -178,7 +183,7 @@ class ResultTracker:
             self._progress.expect(self._job, 1, self.queue.files_left)
             self.record(FileWork(file, path=file), attempt, may_retry=False)
         elif attempt.has_failed:
-            self._journal.remarked(f"{file} {_IN_ANOTHER_SHARD}", False)
+            self._journal.remarked(f"{file} {_IN_ANOTHER_SHARD}", False, is_for_shard=True)
 
     def record(self, work: FileWork, attempt: Attempt, may_retry: bool = True) -> None:
         self._journal.attempted(attempt)
@@ -230,13 +235,19 @@ class ResultTracker:
         work.retries.clear()
 
 
+def _attempt_of(file: str, problem: LoadProblem, output: str = "") -> Attempt:
+    return Attempt(
+        file, "", problem.outcome, message=problem.message, details=problem.details, output=output
+    )
+
+
 def blame_suspects(past: JobRecord, journal: Journal) -> None:
     """What was running all alone when the run died has now done so twice."""
     for (file, name), was_alone in list(past.suspects.items()):
         if was_alone:
             record = past.files.setdefault(file, FileRecord())
-            message = f"{_WENT_DOWN} during {join_id(file, name)}"
-            attempt = Attempt(file, name, "crashed", message=message)
+            message = f"the machine or the run went down twice during {join_id(file, name)}"
+            attempt = Attempt(file, name, "crashed", message=message, reason_code="went-down")
             journal.attempted(attempt)
             record.attempts.setdefault(name, []).append(attempt)
             if not name:

@@ -7,16 +7,18 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from orchestrator.model.ids import keyword_names, normal_id, selectors_of, split_id
+from orchestrator.execution.runners import runner_of
+from orchestrator.model.ids import normal_id, selectors_of, split_id
 from orchestrator.model.job import Job, covers
-from orchestrator.model.keywords import compile_keywords
 
 
 class Selector:
+    """Applies a suite's `tests` and `ignore`, and the run's `--test` and `-k`."""
+
     def __init__(self, job: Job) -> None:
-        self._job, suite = job, job.suite
+        self._job, self._runner = job, runner_of(job.suite)
         self._entries: defaultdict[str, list[str]] = defaultdict(list)
-        for file, name in map(split_id, suite.tests or ([job.suite_name] if suite.command else [])):
+        for file, name in map(split_id, self._runner.entries(job.suite_name, job.suite)):
             if not self._is_ignored(file):
                 self._entries[file].append(name)
         self._asked: defaultdict[str, list[str]] = defaultdict(list)
@@ -90,8 +92,7 @@ class Selector:
         self, file: str, names: Sequence[str], deselected: Sequence[str]
     ) -> tuple[list[str], list[str]]:
         """The selected tests of a file, and the ids that match none of its tests."""
-        suite, selection = self._job.suite, self._job.selection
-        if suite.runner == "command":
+        if not self._runner.lists_tests:
             return list(names), []
         asked = self._asked_of(file)
         selected, unmatched = list(names), []
@@ -100,14 +101,8 @@ class Selector:
                 hits = _hits(wanted, selected)
                 unmatched += sorted(wanted.difference(*hits.values()))
                 selected = [name for name in selected if hits[name] or "" in selectors]
-        for expression in (suite.select, selection.keyword) if suite.runner == "gtest" else ():
-            matches = compile_keywords(expression or "")
-            selected = [
-                name
-                for name in selected
-                if matches([*keyword_names(file, name), name.replace("::", ".").lower()])
-            ]
-        if selection.in_order:
+        selected = self._runner.filtered(self._job, file, selected)
+        if self._job.selection.in_order:
             position = {name: number for number, name in enumerate(asked)}
             selected.sort(key=lambda name: position.get(name, 0))
         # `-k` may be why an id of the matrix found nothing, and that is no mistake.

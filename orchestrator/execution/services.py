@@ -10,6 +10,8 @@ from orchestrator.model.slot import Slots
 
 @dataclass(frozen=True)
 class Services:
+    """The parts of a run that a job's loop uses."""
+
     environment: Environment
     slots: Slots
     journal: Journal

@@ -16,6 +16,8 @@ MAX_BATCH = 500
 
 @dataclass(eq=False)
 class FileWork:
+    """The tests of one file that are still to run, and how fast they go."""
+
     file: str
     size: int = 0
     times: FileTimes | None = None
@@ -81,6 +83,8 @@ class FileWork:
 
 
 class WorkQueue:
+    """The files of a job that still need a worker."""
+
     def __init__(self) -> None:
         self._fresh: deque[FileWork] = deque()
         self._open: list[FileWork] = []

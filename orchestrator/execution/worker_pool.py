@@ -10,11 +10,22 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
-from orchestrator.execution.agent_connection import AgentConnection, Message
-from orchestrator.execution.pytest_arguments import pytest_arguments
+from orchestrator.agent.protocol import (
+    Continue,
+    Exit,
+    Find,
+    Finished,
+    Fork,
+    Kill,
+    Load,
+    Run,
+    Spawn,
+    WorkerSettings,
+)
+from orchestrator.execution.agent_connection import AgentConnection
+from orchestrator.execution.runners import runner_of
 from orchestrator.execution.work_queue import FileWork
 from orchestrator.model.attempt import Attempt
-from orchestrator.model.command_line import command_line, junit_patterns, shares_junit
 from orchestrator.model.environment import Environment
 from orchestrator.model.job import Job
 from orchestrator.model.slot import Slot
@@ -30,6 +41,8 @@ VariablesKey = tuple[tuple[str, str], ...]
 
 @dataclass(eq=False)
 class WorkerProcess:
+    """What the orchestrator knows of one worker."""
+
     number: int
     key: VariablesKey
     slot: Slot | None
@@ -49,48 +62,56 @@ class WorkerProcess:
     """It met an error after which neither it nor its device can be trusted."""
     after_check: Callable[[bool], None] = lambda is_device_alive: None
     was_killed: bool = False
-    had_company: bool = False
+    ran_beside_another: bool = False
     """Its command ran beside another, in the same folder."""
 
-    def attempt(self, event: Message) -> Attempt:
+    def attempt(self, event: Finished) -> Attempt:
         work, slot, name = self.work, self.slot, self.test
         assert work is not None and slot is not None and name is not None
-        tolerance = event.get("tolerance")
         return Attempt(
             work.file,
             name,
-            event["outcome"],
-            duration=event.get("duration", 0),
+            event.outcome,
+            duration=event.duration,
             started=self.test_started,
             process=self.number,
             worker=slot.number,
             device=slot.device,
-            message=event.get("message", ""),
-            details=event.get("details", ""),
-            output=event.get("output", ""),
-            rule=work.decisions[name].rule if tolerance else None,
-            tolerance=tolerance,
-            fallback_ops=event.get("fallback_ops", ()),
+            message=event.message,
+            details=event.details,
+            output=event.output,
+            rule=work.decisions[name].rule if event.tolerance else None,
+            tolerance=event.tolerance,
+            fallback_ops=event.fallback_ops,
+            reason_code="exit-status" if event.outcome == "failed" and event.exit_code else None,
         )
 
 
 class WorkerPool:
+    """Starts, forks and ends the workers of one job."""
+
     def __init__(
         self,
         job: Job,
         environment: Environment,
         agent: AgentConnection,
-        watch: list[str],
+        fallback_messages: list[str],
         first_number: int,
     ) -> None:
-        self._job, self._environment, self._agent, self._watch = job, environment, agent, watch
+        self._job, self._environment, self._agent, self._fallback_messages = (
+            job,
+            environment,
+            agent,
+            fallback_messages,
+        )
         self._next_number = first_number
         self.processes: dict[int, WorkerProcess] = {}
         self._zygotes: dict[VariablesKey, WorkerProcess] = {}
         self._templates: dict[tuple[VariablesKey, FileWork], WorkerProcess] = {}
         self._spares: dict[VariablesKey, WorkerProcess] = {}
-        self._arguments = pytest_arguments(job) if job.suite.runner == "pytest" else job.suite.args
-        self._may_have_zygote = job.suite.restart != "spawn" and job.suite.runner == "pytest"
+        self._runner = runner_of(job.suite)
+        self._arguments = self._runner.arguments(job)
+        self._may_have_zygote = job.suite.restart != "spawn" and self._runner.imports_tests
 
     @property
     def awaits_zygote(self) -> bool:
@@ -123,33 +144,29 @@ class WorkerPool:
         self._next_number += 1
         if parent:
             self._agent.send(
-                process.number,
-                "fork",
-                parent=parent.number,
-                within=START_SECONDS,
-                watch=self._watch,
+                process.number, Fork(START_SECONDS, parent.number, self._fallback_messages)
             )
             return process
-        suite, cell = self._job.suite, self._job.cell
+        suite, variables = self._job.suite, self._environment.variables
         within = max(suite.timeout, START_SECONDS)
-        self._agent.send(
-            process.number,
-            "spawn",
-            python=self._environment.interpreter.executable,
-            program=f"{suite.runner}_runner",
-            variables={**self._environment.variables, **dict(key)},
-            directory=suite.dir,
-            within=within,
-            watch=self._watch,
-            settings={
-                "preload": suite.preload,
-                "restart": suite.restart,
-                "timeout": within,
-                "keyword": self._job.selection.keyword,
-                "secrets": secrets_among(self._environment.variables.values()),
-                "torch_device": cell.backend.torch_device,
-            },
+        settings = WorkerSettings(
+            preload=suite.preload,
+            restart=suite.restart,
+            timeout=within,
+            keyword=self._job.selection.keyword,
+            secrets=secrets_among(variables.values()),
+            torch_device=self._job.cell.backend.torch_device,
         )
+        spawn = Spawn(
+            within,
+            python=self._environment.interpreter.executable,
+            program=self._runner.program,
+            variables={**variables, **dict(key)},
+            directory=suite.dir,
+            fallback_messages=self._fallback_messages,
+            settings=settings,
+        )
+        self._agent.send(process.number, spawn)
         return process
 
     def park_as_parent(self, process: WorkerProcess, obstacle: str | None) -> bool:
@@ -175,11 +192,7 @@ class WorkerPool:
         """Starts the successor of a working process, if it is likely to need one and cannot fork."""
         key, work = process.key, process.work
         assert work is not None
-        if (
-            key in self._spares
-            or (key, work) in self._templates
-            or self._job.suite.runner != "pytest"
-        ):
+        if key in self._spares or (key, work) in self._templates or not self._runner.imports_tests:
             return
         if work.losses and work.is_wanted:
             self._spares[key] = self._start(key, None, work)
@@ -217,49 +230,44 @@ class WorkerPool:
 
     def find(self, process: WorkerProcess, entries: list[str]) -> None:
         process.stage, within = "loading", max(self.timeout(process.work), START_SECONDS)
-        self._agent.send(
-            process.number, "find", entries=entries, args=self._arguments, within=within
-        )
+        self._agent.send(process.number, Find(within, entries, self._arguments))
 
     def load(self, process: WorkerProcess) -> None:
         assert process.work is not None
-        process.stage, suite, file = "loading", self._job.suite, process.work.file
-        command = (
-            {"command": command_line(suite, file), "junit": junit_patterns(suite, file)}
-            if suite.command
-            else {}
-        )
-        within = self.timeout(process.work)
+        process.stage, file = "loading", process.work.file
+        command = self._runner.command_for(self._job.suite, file)
         self._agent.send(
-            process.number, "load", file=file, args=self._arguments, within=within, **command
+            process.number, Load(self.timeout(process.work), file, self._arguments, command)
         )
 
     def run(self, process: WorkerProcess, names: list[str], may_ask_ahead: bool) -> None:
         assert process.work is not None
-        decisions = process.work.decisions
-        for other in self.processes.values() if shares_junit(self._job.suite) else ():
+        for other in (
+            self.processes.values() if self._runner.shares_reports(self._job.suite) else ()
+        ):
             if other is not process and other.batch:
-                other.had_company = process.had_company = True
+                other.ran_beside_another = process.ran_beside_another = True
+        decisions = process.work.decisions
+        tolerances = {
+            name: tolerance
+            for name in names
+            if name in decisions and (tolerance := decisions[name].tolerance)
+        }
         self._agent.send(
-            process.number,
-            "run",
-            tests=names,
-            ahead=may_ask_ahead,
-            tolerances={name: decisions[name].tolerance for name in names if name in decisions},
-            within=self.timeout(process.work),
+            process.number, Run(self.timeout(process.work), names, may_ask_ahead, tolerances)
         )
 
     def go_on(self, process: WorkerProcess) -> None:
-        self._agent.send(process.number, "continue", within=self.timeout(process.work))
+        self._agent.send(process.number, Continue(self.timeout(process.work)))
 
     def dismiss(self, process: WorkerProcess) -> None:
         """Whatever blocks its exit, it is killed in the end."""
         process.stage = "leaving"
-        self._agent.send(process.number, "exit", within=min(self._job.suite.timeout, EXIT_SECONDS))
+        self._agent.send(process.number, Exit(min(self._job.suite.timeout, EXIT_SECONDS)))
 
     def kill(self, process: WorkerProcess) -> None:
         process.stage, process.was_killed = "leaving", True
-        self._agent.send(process.number, "kill")
+        self._agent.send(process.number, Kill())
 
     def forget(self, process: WorkerProcess) -> None:
         del self.processes[process.number]

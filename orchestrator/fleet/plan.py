@@ -10,6 +10,7 @@ from orchestrator.errors import InputError
 from orchestrator.model.backend import Os
 from orchestrator.model.base import FORMAT_VERSION, Model, digest
 from orchestrator.model.cell import Cell
+from orchestrator.provision.kinds import kind_of
 from orchestrator.system.files import read_text, write_text
 from orchestrator.system.validation import load_stored, validate
 
@@ -18,6 +19,8 @@ MAX_JOBS = 256
 
 
 class PlannedJob(Model):
+    """One shard of one cell, as an entry of a CI engine's matrix."""
+
     cell: str
     shard: str
     runs_on: list[str] = []
@@ -29,6 +32,8 @@ class PlannedJob(Model):
 
 
 class CiPlan(Model):
+    """What `plan` prints."""
+
     include: list[PlannedJob]
 
 
@@ -55,7 +60,8 @@ def arch_of(cell: Cell) -> str | None:
 def system_of(cell: Cell, default: Os) -> Os:
     """A cell without `os` may still name one among its labels, as in `windows-2022`."""
     words = _label_words(cell)
-    words |= {"linux"} if "ubuntu" in words or cell.spec.kind == "container" else set()
+    words |= {"linux"} if "ubuntu" in words else set()
+    words |= set(filter(None, [kind_of(cell.spec).own_system]))
     named: list[Os] = [system for system in get_args(Os) if system in words]
     return cell.spec.os or (named[0] if len(named) == 1 else default)
 

@@ -13,6 +13,8 @@ _MAX_ROUNDS = 64
 
 @dataclass(frozen=True)
 class FileWeight:
+    """How long a file took, in microseconds."""
+
     load: int
     """Paid by each shard that has a part of the file."""
     rest: int
@@ -37,6 +39,8 @@ class SplitFile:
 
 @dataclass
 class ShardLayout:
+    """Which shard runs which file, and how long each shard is."""
+
     lengths: list[int]
     whole: dict[str, int] = field(default_factory=dict)
     cuts: dict[str, SplitFile] = field(default_factory=dict)
@@ -106,21 +110,21 @@ def _level(layout: ShardLayout, weights: Mapping[str, FileWeight]) -> None:
     high = max(layout.lengths) + sum(weights[file].load + weights[file].rest for file in files)
     while low < high:
         middle = (low + high) // 2
-        if _pour(layout, weights, files, middle) is None:
+        if _fill(layout, weights, files, middle) is None:
             low = middle + 1
         else:
             high = middle
-    for file, shard, portion in _pour(layout, weights, files, high) or ():
+    for file, shard, portion in _fill(layout, weights, files, high) or ():
         portions = layout.cuts[file].portions
         layout.lengths[shard] += portion + (0 if shard in portions else weights[file].load)
         portions[shard] = portion
 
 
-def _pour(
+def _fill(
     layout: ShardLayout, weights: Mapping[str, FileWeight], files: list[str], level: int
 ) -> list[tuple[str, int, int]] | None:
     """Fills shards up to the level, one after the other. None if the tests do not fit."""
-    lengths, poured = list(layout.lengths), []
+    lengths, filled = list(layout.lengths), []
     for file in files:
         left, holders = weights[file].rest, layout.cuts[file].portions
         starts = sorted(
@@ -129,8 +133,8 @@ def _pour(
         )
         for start, shard in starts:
             if (portion := min(left, level - start)) > 0:
-                poured.append((file, shard, portion))
+                filled.append((file, shard, portion))
                 lengths[shard], left = start + portion, left - portion
         if left:
             return None
-    return poured
+    return filled

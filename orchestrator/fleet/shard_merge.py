@@ -13,9 +13,6 @@ from orchestrator.system.text import first_names
 
 T = TypeVar("T")
 
-_FOR_ONE_SHARD = "`merge` checks it"
-"""Ends a note that is no longer true of the whole."""
-
 
 def shard_of(run: RunRecord) -> tuple[int, int]:
     return run.selection.shard or (1, 1)
@@ -47,6 +44,8 @@ class ShardJob:
 
 @dataclass
 class MergedJob:
+    """The shards of one job put together, with what is missing or contradictory."""
+
     parts: list[ShardJob]
     """Those that count, in order."""
     whole: JobRecord = field(default_factory=JobRecord)
@@ -64,7 +63,7 @@ def usual_and_odd(items: Sequence[T], key: Callable[[T], Hashable]) -> tuple[T, 
 
 
 def merge_shard_jobs(
-    cell: str, parts: Sequence[ShardJob], planned: int | None, is_command: bool
+    cell: str, parts: Sequence[ShardJob], planned: int | None, lists_tests: bool
 ) -> MergedJob:
     merged = MergedJob([])
     count = usual_and_odd(parts, lambda part: part.shard[1])[0].shard[1]
@@ -74,12 +73,12 @@ def merge_shard_jobs(
     is_any_missing = len(merged.parts) < count
     usual, odd = usual_and_odd(merged.parts, lambda part: part.split)
     merged.conflicts += [f"{part} was split by other --durations than {usual}" for part in odd]
-    _join_files(merged, is_command)
+    _join_files(merged, lists_tests)
     _check_listing(merged, is_any_missing)
     whole = merged.whole
     whole.problems = [text for part in merged.parts for text in part.job.problems]
-    notes = (text for part in merged.parts for text in part.job.notes)
-    whole.notes = [text for text in notes if not text.endswith(_FOR_ONE_SHARD)]
+    jobs = [part.job for part in merged.parts]
+    whole.notes = [text for job in jobs for text in job.notes if text not in job.shard_notes]
     whole.stop_reason = "a shard is missing or was cut off" if merged.gaps else None
     return merged
 
@@ -129,7 +128,7 @@ def _check_listing(merged: MergedJob, is_any_missing: bool) -> None:
         merged.gaps.append("some of its files are in no shard")
 
 
-def _join_files(merged: MergedJob, is_command: bool) -> None:
+def _join_files(merged: MergedJob, lists_tests: bool) -> None:
     unlike: defaultdict[ShardJob, list[str]] = defaultdict(list)
     short = []
     for name in sorted({name for part in merged.parts for name in part.job.files}):
@@ -140,7 +139,7 @@ def _join_files(merged: MergedJob, is_command: bool) -> None:
         ]
         joined = merged.whole.files[name] = _joined(name, holders)
         tests, is_whole = joined.tests or [], bool(holders)
-        if holders and not is_command:
+        if holders and lists_tests:
             usual, odd = usual_and_odd(holders, lambda part: part.job.files[name].fingerprint)  # noqa: B023
             for part in odd:
                 unlike[part].append(name)

@@ -26,6 +26,8 @@ _LOCAL_LOCKS = {"nolock", "local_lock=all", "local_lock=flock", "localflock", "n
 
 @dataclass(frozen=True)
 class QueuedJob:
+    """One line of squeue."""
+
     id: str
     state: str
     place: str

@@ -17,6 +17,8 @@ PROBE_SECONDS = 60
 
 @dataclass(frozen=True)
 class DeviceListing:
+    """The devices that the probes found, or else what each probe said."""
+
     devices: list[Device]
     complaints: list[str]
 

@@ -18,6 +18,7 @@ from orchestrator.hardware.devices import (
 from orchestrator.model.cell import Cell
 from orchestrator.model.drivers import driver_fits
 from orchestrator.model.host import Device, Host
+from orchestrator.provision.kinds import kind_of
 from orchestrator.system import this_machine
 
 _INSTRUCTION_SETS = (
@@ -103,8 +104,8 @@ class HostProbe:
         mismatches = []
         if spec.os and spec.os != host.os:
             mismatches.append(f"os: wanted {spec.os}, found {host.os}")
-        if spec.kind == "container" and host.os != "linux":
-            mismatches.append(f"os: a container cell needs linux, found {host.os}")
+        if (needed := kind_of(spec).own_system) and host.os != needed:
+            mismatches.append(f"os: a {spec.kind} cell needs {needed}, found {host.os}")
         if backend.has_devices and not devices:
             why = "; ".join(listing.complaints)
             if mask is not None and not why:

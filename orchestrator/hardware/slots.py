@@ -38,6 +38,8 @@ def _lease(kind: str, device: str) -> FileLock | None:
 
 
 class SlotPool:
+    """The cores or devices of one back end, which all its jobs share."""
+
     def __init__(self, name: str, backend: Backend, host: Host, workers: int | None) -> None:
         self.name, self.backend, self.cores, self.limit = name, backend, host.cores, workers
         if not backend.has_devices and workers is None:
@@ -100,6 +102,8 @@ class CellDevices:
 
 
 class JobSlots:
+    """One job's view of the pool: slots with enough of its cell's working devices."""
+
     def __init__(
         self,
         pool: SlotPool,

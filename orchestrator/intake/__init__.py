@@ -1,1 +1,1 @@
-"""Bug reports and CI logs to facts."""
+"""Reads the facts in bug reports, and the errors in CI logs."""

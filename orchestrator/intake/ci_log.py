@@ -1,13 +1,13 @@
 """Streams a CI log of any size, and picks out the lines that may report an error."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import IO
 
 from orchestrator.system.files import MEGABYTE, as_text
 
 _REACH = 1000
-"""How much of a very long line is read on each side of a clue."""
+"""How much of a very long line is read on each side of a place."""
 _ESCAPES = re.compile(rb"\x1b\[[0-9;]*[A-Za-z]")
 _STAMP = re.compile(
     r"(?:[^\t]+\t[^\t]+\t\ufeff?(?=\d{4}-))?"  # the job and the step, from `gh run view --log`
@@ -34,14 +34,18 @@ def _blocks(stream: IO[bytes], name: object) -> Iterator[bytes]:
 
 
 def suspect_lines(
-    stream: IO[bytes], name: object, clues: re.Pattern[str]
+    stream: IO[bytes], name: object, find_places: Callable[[str], Iterable[int]]
 ) -> Iterator[tuple[int, str]]:
-    """The number and the text, without its time stamp, of each line that holds a clue."""
+    """The number and the text, without its time stamp, of each line with one of those places.
+
+    `find_places` is given lower-case text.
+    """
     number = 1
     for block in _blocks(stream, name):
         lowered, counted, end = block.lower().decode("latin-1"), 0, 0
-        while clue := clues.search(lowered, end):
-            at = clue.start()
+        for at in find_places(lowered):
+            if at < end:
+                continue
             number, counted = number + block.count(b"\n", counted, at), at
             start, end = max(at - _REACH, 0), at + _REACH
             for mark in b"\n\r":

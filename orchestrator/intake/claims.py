@@ -26,6 +26,8 @@ class Reliability(IntEnum):
 
 @dataclass
 class Findings:
+    """Every claim that a report makes about each fact, with its reliability."""
+
     tests: Mentions = field(default_factory=Mentions)
     steps: Facts = field(default_factory=Facts)
     """What only the steps can say, so that nothing competes for it."""

@@ -30,6 +30,8 @@ _CONTINUED = (" \\", " ^", " `")
 
 @dataclass(slots=True)
 class Line:
+    """One line of a report, with where it stands."""
+
     number: int
     text: str
     failing: str

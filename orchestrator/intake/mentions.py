@@ -33,6 +33,8 @@ class _Mention:
 
 
 class Mentions:
+    """Every place where a report names a test."""
+
     def __init__(self) -> None:
         self._mentions: dict[ReportedTest, _Mention] = {}
         self._passed: set[tuple[str | None, str | None]] = set()

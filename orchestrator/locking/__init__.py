@@ -1,1 +1,1 @@
-"""Cell to lock."""
+"""Resolves a cell's pins to a lock."""

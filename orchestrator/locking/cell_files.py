@@ -10,6 +10,8 @@ from orchestrator.system.git import Repository
 
 
 class CellFiles:
+    """Reads a cell's local files, and those of its sources at the given commits."""
+
     def __init__(self, cell: Cell, commits: Mapping[str, str], offline: bool) -> None:
         self._cell, self._commits, self._offline = cell, commits, offline
 

@@ -6,7 +6,7 @@ from packaging.specifiers import SpecifierSet
 
 from orchestrator.errors import SetupError
 from orchestrator.locking.cell_files import CellFiles
-from orchestrator.locking.requirements import Wanted, wanted_by, wheel_identity
+from orchestrator.locking.requirements import WantedPackages, wanted_by, wheel_identity
 from orchestrator.model.cell import Cell
 from orchestrator.model.environment import Interpreter
 from orchestrator.model.lock import Lock, Package
@@ -28,7 +28,7 @@ def check_pins(cell: Cell, lock: Lock, interpreter: Interpreter, offline: bool) 
         )
 
 
-def _unmet(wanted: Wanted, held: Mapping[str, str], python: str) -> list[str]:
+def _unmet(wanted: WantedPackages, held: Mapping[str, str], python: str) -> list[str]:
     markers = {"python_version": python.rpartition(".")[0], "python_full_version": python}
     problems = []
     for requirement in wanted.requirements:

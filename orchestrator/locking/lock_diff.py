@@ -9,6 +9,7 @@ from orchestrator.locking.packages import TORCH_FAMILY
 from orchestrator.locking.pin_update import WHEEL, at_commits, followers_of, leader_of
 from orchestrator.model.cell import Cell
 from orchestrator.model.lock import Lock
+from orchestrator.provision.kinds import kind_of
 
 T = TypeVar("T")
 LockChangeKind = Literal["package", "source", "variable", "settings"]
@@ -26,12 +27,16 @@ _NOT_SETTINGS = {
 
 @dataclass(frozen=True)
 class LockedCell:
+    """A cell with its lock."""
+
     cell: Cell
     lock: Lock
 
 
 @dataclass(frozen=True)
 class LockChange:
+    """One pin or variable that differs between two locked cells."""
+
     kind: LockChangeKind
     name: str
     old: str | None
@@ -42,7 +47,7 @@ class LockChange:
 
 def changes_between(good: LockedCell, bad: LockedCell) -> list[LockChange]:
     """New packages come first and dropped ones last, so that none is missing while it is needed."""
-    packages = [] if bad.cell.spec.kind == "existing" else _package_changes(good, bad)
+    packages = _package_changes(good, bad) if kind_of(bad.cell.spec).installs_packages else []
     sources = [
         LockChange("source", name, old, new, _following(good, bad, f"source {name}"))
         for name, old in good.lock.commits.items()
@@ -72,7 +77,7 @@ def mixed(good: LockedCell, bad: LockedCell, changes: Collection[LockChange]) ->
     commits = {name: commits[name] for name in base.cell.spec.sources}
     packages = pick("package", good.lock.packages, bad.lock.packages)
     update: dict[str, object] = {"env": pick("variable", good.cell.spec.env, bad.cell.spec.env)}
-    if base.cell.spec.kind != "existing":
+    if kind_of(base.cell.spec).installs_packages:
         update["torch"] = (bad if ("package", "torch") in taken else good).cell.spec.torch
     cell = base.cell.model_copy(update={"spec": base.cell.spec.model_copy(update=update)})
     loose = [name for name in commits if not _has_same_leader(good, bad, name)]

@@ -7,10 +7,12 @@ from datetime import date
 from pathlib import Path
 
 from orchestrator.errors import InputError
+from orchestrator.execution.runners import runner_of
 from orchestrator.locking.requirements import wanted_by
 from orchestrator.model.base import FORMAT_VERSION, Model, digest
 from orchestrator.model.cell import NIGHTLY, WORKSPACE, Cell, is_wheel
 from orchestrator.model.lock import Lock
+from orchestrator.provision.kinds import kind_of
 from orchestrator.system.docker_context import image_tag
 from orchestrator.system.files import read_text, write_text
 from orchestrator.system.locations import local_path, portable
@@ -21,6 +23,8 @@ OLD_AFTER_DAYS = 7
 
 
 class LockEntry(Model):
+    """The lock of one cell for one platform, with what it was made from."""
+
     made: date
     inputs: dict[str, str]
     """A digest for each key that the lock depends on, so that a change can be named."""
@@ -28,6 +32,8 @@ class LockEntry(Model):
 
 
 class LockFile(Model):
+    """The locks of a matrix, by cell and platform."""
+
     version: int
     cells: dict[str, dict[str, LockEntry]] = {}
 
@@ -64,7 +70,7 @@ def inputs_of(cell: Cell, base: Path) -> dict[str, str]:
         )
         return [[portable(path, base) for path in spec.requirements], texts, spec.exclude_packages]
 
-    torch, is_conda = spec.torch, spec.kind == "conda"
+    torch = spec.torch
     inputs: dict[str, object] = {
         "kind": spec.kind,
         "python": spec.python,
@@ -72,9 +78,8 @@ def inputs_of(cell: Cell, base: Path) -> dict[str, str]:
         "triton": place(spec.triton),
         "packages": [place(package) for package in spec.packages],
         "requirements": spec.requirements and requirements(),
-        "runner": any(suite.runner == "pytest" for suite in cell.suites.values()),
-        "conda_packages": is_conda
-        and [spec.conda_packages, [place(each) for each in spec.channels]],
+        "runner": any(runner_of(suite).requirements for suite in cell.suites.values()),
+        **kind_of(spec).lock_inputs(spec, place),
         "image": spec.image,
         "dockerfile": spec.dockerfile
         and image_tag(Path(spec.dockerfile), spec.container.build_args),

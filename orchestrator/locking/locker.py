@@ -4,7 +4,6 @@ import re
 import threading
 import zipfile
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar, cast
 
@@ -16,12 +15,12 @@ from orchestrator.locking.cell_files import CellFiles
 from orchestrator.locking.installed import held_by
 from orchestrator.locking.packages import Resolver
 from orchestrator.locking.preferences import LockPreferences
-from orchestrator.locking.requirements import Wanted, wanted_by
+from orchestrator.locking.requirements import WantedPackages, wanted_by
 from orchestrator.model.base import digest
 from orchestrator.model.cell import NIGHTLY, WORKSPACE, Cell
-from orchestrator.model.environment import Interpreter, torch_commit
-from orchestrator.model.lock import Lock, Package, Platform
-from orchestrator.system import conda
+from orchestrator.model.environment import TargetPlatform, torch_commit
+from orchestrator.model.lock import Lock, Package
+from orchestrator.provision.kinds import kind_of
 from orchestrator.system.git import Repository
 from orchestrator.system.indexes import WheelTarget, parse_toml
 from orchestrator.system.locations import local_path
@@ -29,21 +28,6 @@ from orchestrator.system.locked_files import locked_files
 from orchestrator.system.uv import Uv
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class TargetPlatform:
-    """What a cell is built on: a platform, and for two kinds an interpreter that already exists."""
-
-    platform: Platform
-    interpreter: Interpreter | None = None
-    image: str | None = None
-
-    @property
-    def wheel_target(self) -> WheelTarget:
-        return WheelTarget(
-            self.platform, self.interpreter.glibc if self.interpreter and self.image else ""
-        )
 
 
 class Locker:
@@ -70,7 +54,8 @@ class _Resolution:
         self, locker: Locker, cell: Cell, target: TargetPlatform, held: LockPreferences | None
     ) -> None:
         self._locker, self._cell, self._target = locker, cell, target
-        self._wheel_target, self._held = target.wheel_target, held
+        self._wheel_target, self._held = WheelTarget(target.platform, target.glibc), held
+        self._kind = kind_of(cell.spec)
         self._commits: dict[str, str] = {}
         self._files = CellFiles(cell, self._commits, locker.offline)
         self._torch: Package | None = None
@@ -83,19 +68,10 @@ class _Resolution:
         if self._held:
             packages = self._moved_packages(self._held)
             return self._held.lock.model_copy(update={"packages": packages, "commits": commits})
-        specs = [f"python={spec.python or platform.python}", *spec.conda_packages]
-        return Lock(
-            platform=platform,
-            packages=self._packages(),
-            commits=commits,
-            conda={}
-            if spec.kind != "conda"
-            else locker.once(
-                ["conda", specs, spec.channels, str(platform)],
-                lambda: conda.solve(specs, spec.channels, platform, locker.base, locker.offline),
-            ),
-            image=self._target.image,
+        lock = Lock(
+            platform=platform, packages=self._packages(), commits=commits, image=self._target.image
         )
+        return self._kind.complete_lock(lock, spec, locker)
 
     def _commit(self, name: str) -> None:
         if name in self._commits:
@@ -117,7 +93,7 @@ class _Resolution:
 
     def _wheel_commit(self) -> str:
         spec, interpreter = self._cell.spec, self._target.interpreter
-        if interpreter and (spec.kind == "existing" or spec.torch is None):
+        if interpreter and (not self._kind.installs_packages or spec.torch is None):
             version_file = interpreter.torch_version_file
         else:
             # Alone first, because the requirement files may lie in the source that it decides.
@@ -137,7 +113,7 @@ class _Resolution:
         )
 
     def _packages(self) -> dict[str, Package]:
-        if self._cell.spec.kind == "existing":
+        if not self._kind.installs_packages:
             return held_by(self._target.interpreter) if self._target.interpreter else {}
         wanted = self._wanted(self._files)
         if self._torch and not self._torch.url:
@@ -145,7 +121,7 @@ class _Resolution:
         return self._resolve(wanted)
 
     def _moved_packages(self, held: LockPreferences) -> dict[str, Package]:
-        if self._cell.spec.kind == "existing":
+        if not self._kind.installs_packages:
             return held.lock.packages
         wanted = self._wanted(self._files)
         before = self._wanted(CellFiles(self._cell, held.lock.commits, self._locker.offline))
@@ -153,7 +129,7 @@ class _Resolution:
             return held.lock.packages
         return held.merged(self._resolve(held.applied(wanted, before, self._locker.base)))
 
-    def _wanted(self, files: CellFiles) -> Wanted:
+    def _wanted(self, files: CellFiles) -> WantedPackages:
         """A source is built against the environment itself, so its build tools are locked too."""
         wanted = wanted_by(self._cell, files.read)
         cell, needs, own = self._cell, [], set()
@@ -174,7 +150,7 @@ class _Resolution:
                 raise SetupError(f"a source's pyproject.toml is not valid: {error}") from None
         return wanted
 
-    def _resolve(self, wanted: Wanted) -> dict[str, Package]:
+    def _resolve(self, wanted: WantedPackages) -> dict[str, Package]:
         torch, locker = self._cell.spec.torch, self._locker
         index, version = (torch.index, torch.version or "") if torch else (None, "")
         is_nightly = version == NIGHTLY or ".dev" in version

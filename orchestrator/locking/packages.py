@@ -9,7 +9,7 @@ import tomli_w
 from packaging.utils import canonicalize_name
 
 from orchestrator.errors import NetworkError, SetupError
-from orchestrator.locking.requirements import Wanted, wheel_identity
+from orchestrator.locking.requirements import WantedPackages, wheel_identity
 from orchestrator.model.cell import is_wheel
 from orchestrator.model.lock import Package
 from orchestrator.system import network
@@ -24,9 +24,11 @@ _PIN = re.compile(r"([\w.-]+)(?:==(\S+)| @ (\S+))")
 
 
 class Resolver:
+    """Resolves one cell's requirements, taking torch and its family from the named index."""
+
     def __init__(
         self,
-        wanted: Wanted,
+        wanted: WantedPackages,
         index: str | None,
         is_nightly: bool,
         target: WheelTarget,

@@ -1,14 +1,15 @@
-"""Moves one pin of a lock. The others stay, unless they follow it or it cannot do with them."""
+"""Updates one pin of a lock. The others stay, unless they follow it or conflict with it."""
 
 from packaging.version import Version
 
 from orchestrator.errors import NetworkError, SetupError
-from orchestrator.locking.locker import Locker, TargetPlatform
+from orchestrator.locking.locker import Locker
 from orchestrator.locking.packages import TORCH_FAMILY
 from orchestrator.locking.preferences import LockPreferences
 from orchestrator.model.cell import Cell, Torch
+from orchestrator.model.environment import TargetPlatform
 from orchestrator.model.lock import Lock
-from orchestrator.system.indexes import locate
+from orchestrator.system.indexes import WheelTarget, locate
 from orchestrator.system.locations import as_url
 
 WHEEL = "wheel"
@@ -36,6 +37,8 @@ def at_commits(cell: Cell, commits: dict[str, str]) -> Cell:
 
 
 class PinUpdater:
+    """Makes the lock that differs from a given one in one source or package."""
+
     def __init__(self, cell: Cell, lock: Lock, locker: Locker, target: TargetPlatform) -> None:
         self._cell, self._lock, self._locker, self._target = cell, lock, locker, target
 
@@ -58,7 +61,8 @@ class PinUpdater:
             index = torch.index
         index = index and as_url(index, self._locker.base)
         try:
-            found = locate([name + requirement], index, self._target.wheel_target, self._locker.uv)
+            wheels = WheelTarget(self._target.platform, self._target.glibc)
+            found = locate([name + requirement], index, wheels, self._locker.uv)
         except NetworkError:
             raise
         except SetupError as error:

@@ -1,4 +1,4 @@
-"""Resolves near an earlier lock: what can stay as it was, stays."""
+"""Keeps the versions of an earlier lock, wherever they still fit."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,7 +7,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from orchestrator.locking.packages import TORCH_FAMILY
-from orchestrator.locking.requirements import Wanted
+from orchestrator.locking.requirements import WantedPackages
 from orchestrator.model.cell import is_wheel
 from orchestrator.model.lock import Lock, Package
 from orchestrator.system.locations import as_url
@@ -15,14 +15,16 @@ from orchestrator.system.locations import as_url
 
 @dataclass(frozen=True)
 class LockPreferences:
+    """An earlier lock whose versions are kept wherever they still fit."""
+
     lock: Lock
     moved: dict[str, str] = field(default_factory=dict)
     """Packages that go to another version, whatever the cell or other packages ask for."""
 
-    def applied(self, wanted: Wanted, before: Wanted, base: Path) -> Wanted:
+    def applied(self, wanted: WantedPackages, before: WantedPackages, base: Path) -> WantedPackages:
         """`before` was wanted at the lock's commits. What is new since then has its way."""
         packages = self.lock.packages
-        near = Wanted(indexes=wanted.indexes)
+        near = WantedPackages(indexes=wanted.indexes)
         near.preferences = [
             f"{name}=={each.version}" for name, each in packages.items() if not each.url
         ]

@@ -12,6 +12,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 
 from orchestrator.errors import SetupError
+from orchestrator.execution.runners import runner_of
 from orchestrator.model.cell import WORKSPACE, Cell, is_url, is_wheel, version_specifier
 from orchestrator.system.locations import base_name, check_urls
 from orchestrator.system.secrets import without_credentials
@@ -22,7 +23,9 @@ _HARMLESS = ("--pre", "--prefer-binary", "--require-hashes", "--only-binary", "-
 
 
 @dataclass
-class Wanted:
+class WantedPackages:
+    """The requirements, constraints and indexes that go into a resolution."""
+
     requirements: list[Requirement] = field(default_factory=list)
     constraints: list[str] = field(default_factory=list)
     indexes: list[str] = field(default_factory=list)
@@ -56,8 +59,8 @@ def wheel_identity(location: str) -> tuple[str, str]:
     return name, str(version)
 
 
-def wanted_by(cell: Cell, read: Callable[[str], str]) -> Wanted:
-    spec, wanted = cell.spec, Wanted()
+def wanted_by(cell: Cell, read: Callable[[str], str]) -> WantedPackages:
+    spec, wanted = cell.spec, WantedPackages()
     if spec.torch:
         pin = spec.torch.wheel or f"torch{version_specifier(spec.torch.version or '')}"
         if (name := wanted.add(pin).name) != "torch":
@@ -69,13 +72,16 @@ def wanted_by(cell: Cell, read: Callable[[str], str]) -> Wanted:
     reader = _FileReader(wanted, read, spec.exclude_packages)
     for path in spec.requirements:
         reader.read(path, is_constraint=False)
-    if any(suite.runner == "pytest" for suite in cell.suites.values()):
-        wanted.add("pytest>=7")
+    runners = dict.fromkeys(map(runner_of, cell.suites.values()))
+    for requirement in (each for runner in runners for each in runner.requirements):
+        wanted.add(requirement)
     return wanted
 
 
 class _FileReader:
-    def __init__(self, wanted: Wanted, read: Callable[[str], str], excluded: list[str]) -> None:
+    def __init__(
+        self, wanted: WantedPackages, read: Callable[[str], str], excluded: list[str]
+    ) -> None:
         self._wanted, self._read = wanted, read
         self._excluded = [canonicalize_name(pattern) for pattern in excluded]
         self._seen: set[tuple[str, bool]] = set()

@@ -1,1 +1,1 @@
-"""YAML to cells."""
+"""Reads a matrix file, and expands it to cells."""

@@ -16,6 +16,8 @@ _SAME = {"true": "on", "yes": "on", "false": "off", "no": "off"}
 
 @dataclass(frozen=True)
 class Axis:
+    """An environment's key, with the values that it takes by their labels."""
+
     path: Text
     values: dict[str, Any]
 
@@ -63,6 +65,8 @@ def points(axes: list[Axis]) -> Iterator[dict[str, str]]:
 
 
 class Exclusions:
+    """The entries of `exclude`."""
+
     def __init__(self, entries: Any, at: object, environments: Tree, axes: list[Axis]) -> None:
         if entries is not None and not isinstance(entries, list):
             raise mistake(

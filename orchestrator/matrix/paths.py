@@ -72,6 +72,8 @@ def _all_changed(tree: Tree, changes: dict[str, Rewrite]) -> Tree:
 
 
 class PathResolver:
+    """Makes the paths of an environment or a suite absolute, or relative to the checkouts."""
+
     def __init__(self, source_paths: Iterable[str]) -> None:
         self._source_paths = list(source_paths)
 
@@ -81,8 +83,7 @@ class PathResolver:
             return f"{WORKSPACE}/{plain}"
         return plain if plain.startswith((WORKSPACE, SITE_PACKAGES)) else local(path)
 
-    def environment(self, tree: Tree) -> Tree:
-        in_image = tree.get("kind") == "container"
+    def environment(self, tree: Tree, has_own_files: bool) -> Tree:
         return _all_changed(
             tree,
             {
@@ -95,7 +96,7 @@ class PathResolver:
                 "sources.*.url": lambda url: _public(url) if is_remote(url) else local(url),
                 "sources.*.patches": self.anywhere,
                 "sources.*.commit_from": lambda at: at if at == "wheel" else self.anywhere(at),
-                "interpreter": str if in_image else _program,
+                "interpreter": str if has_own_files else _program,
                 "channels": lambda name: local(name) if name[:1] in "./" else _public(name),
                 "dockerfile": local,
                 "container.mounts": _mount,

@@ -4,23 +4,17 @@ from graphlib import CycleError, TopologicalSorter
 
 from orchestrator.matrix.inheritance import Tree
 from orchestrator.model.cell import WORKSPACE, Cell
+from orchestrator.provision.kinds import keys_of_kinds, kind_of
 from orchestrator.system.validation import key_in, mistake
-
-_KINDS_OF_KEY = {
-    "interpreter": ("existing", "container"),
-    "conda_packages": ("conda",),
-    "image": ("container",),
-    "dockerfile": ("container",),
-}
 
 
 def check_references(cell: Cell, tree: Tree, key: str) -> None:
-    spec = cell.spec
+    spec, kind = cell.spec, kind_of(cell.spec)
     # With `kind` as an axis, one environment holds the keys of every kind.
-    for name, kinds in () if "kind" in cell.axes else _KINDS_OF_KEY.items():
-        if getattr(spec, name) and spec.kind not in kinds:
+    for name, owner in () if "kind" in cell.axes else keys_of_kinds().items():
+        if getattr(spec, name) and name not in kind.keys:
             cause = f"has no effect with `kind: {spec.kind}`"
-            advice = f"Set `kind: {kinds[0]}`, or unset it with null."
+            advice = f"Set `kind: {owner}`, or unset it with null."
             raise mistake(key_in(tree, name), f"{key}.{name}", cause, advice)
     taken: dict[str, str] = {}
     needs: dict[str, list[str]] = {}
@@ -36,7 +30,7 @@ def check_references(cell: Cell, tree: Tree, key: str) -> None:
         elif source.commit_from != "wheel":
             cause = "expected `wheel`, or a file that starts with another source's path"
             raise mistake(at, source_key, cause, "Such as pytorch/third_party/xpu.txt.")
-        elif spec.torch is None and spec.kind in ("venv", "conda"):
+        elif spec.torch is None and not kind.brings_python:
             raise mistake(at, source_key, "`wheel` needs the environment's `torch`")
     try:
         TopologicalSorter(needs).prepare()

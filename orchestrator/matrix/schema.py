@@ -2,21 +2,29 @@
 
 from typing import Any
 
+from orchestrator.execution.runners import RUNNERS
 from orchestrator.model.backend import Backend
 from orchestrator.model.base import Model, Scalar
 from orchestrator.model.cell import EnvironmentSpec
 from orchestrator.model.suite import Suite
+from orchestrator.provision.kinds import KINDS
 
 _SCALAR = {"type": ["string", "number", "boolean"]}
 _WRITTEN_AS_SCALAR = ("Torch", "ExpectationSource")
+CHOICES = {("EnvironmentEntry", "kind"): KINDS, ("Suite", "runner"): RUNNERS}
+"""By model and key, the values that are registered outside the models."""
 
 
 class EnvironmentEntry(EnvironmentSpec):
+    """An environment as a matrix file has it, before `extends` is applied."""
+
     extends: str | None = None
     """A sibling environment, or a file. Maps merge, lists replace, and null unsets."""
 
 
 class MatrixFile(Model):
+    """The top level of a matrix file."""
+
     version: int = 1
     """The format's version."""
     environments: dict[str, EnvironmentEntry]
@@ -37,6 +45,8 @@ def matrix_schema() -> dict[str, Any]:
         definition.pop("required", None)  # it may be inherited
         if name in _WRITTEN_AS_SCALAR:
             definition["type"] = ["object", *_SCALAR["type"]]
+    for (name, key), choices in CHOICES.items():
+        schema["$defs"][name]["properties"][key]["enum"] = list(choices)
     _loosen(schema)
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",

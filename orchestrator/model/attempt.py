@@ -21,12 +21,21 @@ Cause = Literal[
     "other",
 ]
 
+ReasonCode = Literal["exit-status", "no-such-file", "went-down"]
+"""Why an attempt ended so, where code must know. No code may read that from the message.
+
+`exit-status`: a command failed, and its message says only that.
+`no-such-file`: `tests` names what is not there.
+`went-down`: the machine or the run died twice during the test, so it is not tried again.
+"""
 FAILURES = frozenset({"failed", "crashed", "timeout"})
 
 
 # Not frozen: a frozen dataclass takes four times as long to make, and a run makes 280,000.
 @dataclass(slots=True)
 class Attempt:
+    """One try of one test."""
+
     file: str
     name: str
     """Empty where the attempt is that of a whole file."""
@@ -45,6 +54,7 @@ class Attempt:
     """The rule that skipped the test or loosened its tolerance."""
     tolerance: dict[str, float] | None = None
     fallback_ops: Sequence[str] = ()
+    reason_code: ReasonCode | None = None
 
     @property
     def id(self) -> str:
@@ -57,6 +67,8 @@ class Attempt:
 
 @dataclass(slots=True)
 class Result:
+    """All attempts of one test in one cell, with their verdict."""
+
     cell: str
     suite: str
     path: str

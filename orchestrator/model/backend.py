@@ -1,4 +1,4 @@
-"""A back end is data."""
+"""A back end, as backends.yaml or a matrix defines it."""
 
 from typing import Annotated, Literal
 
@@ -19,6 +19,8 @@ Os = Literal["linux", "windows", "macos"]
 
 
 class Probe(Model):
+    """A vendor's program that prints devices or a driver's version."""
+
     command: Annotated[Scalars, Field(min_length=1)]
     """A program and its arguments."""
     pattern: Regex = r"(?m)^[ \t]*(?P<value>\S.*?)\s*$"
@@ -31,6 +33,8 @@ Command = list[Scalar]
 
 
 class Passthrough(Model):
+    """What a container needs to reach a back end's devices."""
+
     devices: Scalars = []
     """Device nodes that a container needs. `*` is a wildcard."""
     gpus: bool = False
@@ -38,6 +42,8 @@ class Passthrough(Model):
 
 
 class Backend(Model):
+    """How one type of device is listed, masked and checked, and how it words its errors."""
+
     mask: VariableName | None = None
     """The variable that limits a process to some devices."""
     outer_mask: VariableName | None = None

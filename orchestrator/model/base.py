@@ -11,6 +11,8 @@ FORMAT_VERSION = 1
 
 
 class Model(BaseModel):
+    """A frozen record that refuses unknown keys."""
+
     # Deferred, so that a command pays only for the models that it uses.
     model_config = ConfigDict(
         frozen=True, extra="forbid", defer_build=True, use_attribute_docstrings=True

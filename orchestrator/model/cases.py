@@ -10,6 +10,8 @@ _LINE = re.compile(r"([\w.+-]+), ?([^,\s]*), ?(\S.*)")
 
 @dataclass(frozen=True)
 class CaseLine:
+    """One `SUITE,CLASS,NAME` line."""
+
     line: int
     suite: str
     classname: str

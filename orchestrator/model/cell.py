@@ -6,7 +6,7 @@ In a cell every path is absolute, or starts with `{workspace}` or `{site_package
 import posixpath
 import re
 from pathlib import PureWindowsPath
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -110,6 +110,8 @@ Size = Annotated[Scalar, matching(r"(?i)\d+(\.\d+)?[kmg]?b?", "a size such as 8g
 
 
 class Torch(Model):
+    """The torch to install."""
+
     version: Annotated[Scalar, AfterValidator(_torch_version)] | None = None
     """A version, a range or `nightly`."""
     index: Word | None = None
@@ -138,6 +140,8 @@ class Torch(Model):
 
 
 class Source(Model):
+    """A git repository to check out, and perhaps to build."""
+
     url: Word
     """A git URL or a local path."""
     commit: Annotated[Scalar, matching(r"\w[^\s:^~?*\[\\]*", "a hash, tag or branch")] | None = None
@@ -174,6 +178,8 @@ class Source(Model):
 
 
 class Container(Model):
+    """The options with which the tests' container is started."""
+
     network: Word | None = None
     """The network of the tests, such as `host` or `none`. Default: the engine's."""
     mounts: Scalars = []
@@ -199,7 +205,9 @@ class Container(Model):
 
 
 class EnvironmentSpec(Model):
-    kind: Literal["venv", "conda", "container", "existing"] = "venv"
+    """The keys of an environment."""
+
+    kind: str = "venv"
     """How the environment is made."""
     backend: Name = "cpu"
     """cpu, xpu, cuda, rocm, mps, or one from `backends`."""
@@ -250,18 +258,10 @@ class EnvironmentSpec(Model):
     slurm: Annotated[dict[Name, Scalar], NullUnsets] = {}
     """Options of sbatch, for `submit`, such as `partition`, `gres`, `constraint` and `time`."""
 
-    @model_validator(mode="after")
-    def _fits_its_kind(self) -> "EnvironmentSpec":
-        if self.kind == "existing" and not self.interpreter:
-            raise ValueError("`kind: existing` needs `interpreter`")
-        if self.kind == "container" and bool(self.image) == bool(self.dockerfile):
-            raise ValueError("`kind: container` needs either `image` or `dockerfile`")
-        if self.kind == "existing" and any(each.is_package for each in self.sources.values()):
-            raise ValueError("nothing is installed into an `existing` environment")
-        return self
-
 
 class Cell(Model):
+    """One environment at one point of the axes, with its back end and its suites."""
+
     name: str
     environment: str
     axes: dict[str, str] = {}
@@ -283,6 +283,8 @@ class Cell(Model):
 
 
 class Matrix(Model):
+    """A matrix file, expanded to its cells."""
+
     path: str
     cells: list[Cell]
     backends: dict[str, Backend]

@@ -24,7 +24,9 @@ def first_line(message: str) -> str:
     return message.strip().partition("\n")[0][:300]
 
 
-class Row(NamedTuple):
+class ResultRow(NamedTuple):
+    """What a comparison needs of one result."""
+
     outcome: Outcome
     verdict: Verdict | None
     cause: Cause | None
@@ -43,18 +45,20 @@ class ResultSet:
 
     label: str
     is_junit: bool
-    cells: dict[str, dict[ResultKey, Row]]
+    cells: dict[str, dict[ResultKey, ResultRow]]
     facts: dict[str, dict[str, str]] = field(default_factory=dict)
 
 
 @dataclass(slots=True)
 class ResultChange:
+    """One way in which a test differs between two runs."""
+
     kind: ChangeKind
     cell: str
     suite: str
     id: str
-    before: Row | None
-    after: Row | None
+    before: ResultRow | None
+    after: ResultRow | None
 
     @property
     def new_fallback_ops(self) -> list[str]:
@@ -64,6 +68,8 @@ class ResultChange:
 
 @dataclass
 class Comparison:
+    """All that differs between two runs."""
+
     before: str
     after: str
     changes: list[ResultChange] = field(default_factory=list)

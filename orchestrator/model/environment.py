@@ -6,11 +6,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from orchestrator.model.lock import Platform
+from orchestrator.model.versions import minor_version
+
 AGENT = Path(__file__).resolve().parent.parent / "agent" / "main.py"
 
 
 @dataclass(frozen=True)
 class Completed:
+    """The exit code and the output of a program that has ended."""
+
     code: int
     stdout: bytes
     stderr: bytes
@@ -38,6 +43,24 @@ class Interpreter:
     scripts: str
     packages: dict[str, str]
     torch_version_file: str | None
+
+    @property
+    def minor_version(self) -> str:
+        return minor_version(self.version)
+
+
+@dataclass(frozen=True)
+class TargetPlatform:
+    """What a cell is locked for: a platform, and any interpreter or image that already exists."""
+
+    platform: Platform
+    interpreter: Interpreter | None = None
+    image: str | None = None
+
+    @property
+    def glibc(self) -> str:
+        """Known only of an image."""
+        return self.interpreter.glibc if self.interpreter and self.image else ""
 
 
 def torch_commit(version_file: str | None) -> str | None:
@@ -82,6 +105,8 @@ class Launcher(Protocol):
 
 @dataclass(frozen=True)
 class Environment:
+    """A cell's Python, ready to start tests."""
+
     launcher: Launcher
     interpreter: Interpreter
     variables: Mapping[str, str]

@@ -38,6 +38,8 @@ class When(Model):
 
 
 class Tolerance(Model):
+    """The tolerances below which `assertEqual` may not go."""
+
     atol: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
     """The least absolute tolerance."""
     rtol: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
@@ -45,6 +47,8 @@ class Tolerance(Model):
 
 
 class Rule(Model):
+    """What is expected of some tests."""
+
     tests: Annotated[Scalars, Field(min_length=1)]
     """Test ids, in which only `*` is special. A file or a class covers its tests."""
     expect: Expect | None = None
@@ -70,6 +74,8 @@ class Rule(Model):
 
 
 class RulesFile(Model):
+    """A file of expectations in the orchestrator's own format."""
+
     version: Scalar = "1"
     """The format's version."""
     extends: Scalars = []
@@ -81,6 +87,8 @@ class RulesFile(Model):
 
 
 class ExpectationSource(Model):
+    """A skip list, a file of rules, or the issues of a repository."""
+
     file: Scalar | None = None
     """A path, which may start with `{source}`."""
     github: Annotated[str, matching(r"[\w.-]+/[\w.-]+", "OWNER/REPOSITORY")] | None = None

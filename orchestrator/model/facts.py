@@ -8,6 +8,8 @@ from orchestrator.model.backend import Os
 
 @dataclass(frozen=True)
 class ReportedTest:
+    """A test as a bug report names it."""
+
     file: str | None
     """As written, with `/`. It may start anywhere."""
     test_class: str | None
@@ -18,6 +20,8 @@ class ReportedTest:
 
 @dataclass
 class Facts:
+    """The tests, versions and settings that a bug report gives."""
+
     tests: list[ReportedTest] = field(default_factory=list)
     python: str | None = None
     torch: str | None = None

@@ -5,11 +5,15 @@ from orchestrator.model.base import Model
 
 
 class Device(Model):
+    """One card or tile, by the id that its mask takes."""
+
     id: str
     name: str = ""
 
 
 class Host(Model):
+    """The system, processor, devices and driver of a machine."""
+
     name: str
     os: Os
     os_version: str

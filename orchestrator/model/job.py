@@ -28,6 +28,8 @@ class FileTimes(Model):
 
 
 class Selection(Model):
+    """What `-k`, `--test` and `--shard` leave of each suite."""
+
     keyword: Keywords | None = None
     tests: TestIds = []
     in_order: bool = False
@@ -58,6 +60,8 @@ class Share(Protocol):
 
 @dataclass(frozen=True)
 class Job:
+    """One suite of one cell, narrowed by a selection."""
+
     cell: Cell
     suite_name: str
     suite: Suite
@@ -80,6 +84,8 @@ class Job:
 
 @dataclass
 class FileRecord:
+    """What a journal says of one file."""
+
     tests: list[str] | None = None
     """The selected tests, or None until the file has been collected."""
     path: str = ""
@@ -107,5 +113,7 @@ class JobRecord:
     problems: list[str] = field(default_factory=list)
     """Why the job is incomplete, whatever its results."""
     notes: list[str] = field(default_factory=list)
+    shard_notes: set[str] = field(default_factory=set)
+    """Those of `notes` that hold for one shard, and not for the whole."""
     stop_reason: str | None = "the run was killed"
     last_process: int = 0

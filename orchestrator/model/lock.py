@@ -1,7 +1,7 @@
 """A cell with every pin resolved, for one platform."""
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from pydantic import AfterValidator
 
@@ -15,6 +15,8 @@ Location = Annotated[str, matching(r"[^-\s][^\r\n]*", "a URL or a path")]
 
 
 class Platform(Model):
+    """The system, architecture and Python that a lock is for."""
+
     os: Os
     arch: Name
     python: Name
@@ -24,6 +26,8 @@ class Platform(Model):
 
 
 class Package(Model):
+    """One locked Python package."""
+
     version: Annotated[str, matching(r"[\w.+!-]*", "a version")]
     hashes: list[Sha256] = []
     index: Location | None = None
@@ -42,12 +46,16 @@ def _names_no_path(record: dict[str, Any]) -> dict[str, Any]:
 
 
 class CondaPackage(Model):
+    """One locked conda package."""
+
     channel: Location
     record: Annotated[dict[str, Any], AfterValidator(_names_no_path)]
     """Its entry in the channel's repodata, with version, build and hash."""
 
 
 class Lock(Model):
+    """The exact packages, commits and image of a cell, for one platform."""
+
     platform: Platform
     packages: dict[Name, Package] = {}
     commits: dict[Name, Commit] = {}
@@ -63,12 +71,25 @@ class Lock(Model):
         return pins | ({"image": self.image} if self.image else {})
 
 
-def differences(old: dict[str, str], new: dict[str, str]) -> list[str]:
-    def short(value: str | None) -> str:
-        return "none" if value is None else value[:12] if len(value) == 40 else value
+class PinChange(NamedTuple):
+    """A pin or a fact that differs between two sides. None where a side lacks it."""
 
-    return [
-        f"{name} {short(old.get(name))} -> {short(new.get(name))}"
-        for name in sorted(old.keys() | new.keys())
-        if old.get(name) != new.get(name)
-    ]
+    name: str
+    old: str | None
+    new: str | None
+
+    def __str__(self) -> str:
+        return f"{self.name} {shown_pin(self.old)} -> {shown_pin(self.new)}"
+
+
+def shown_pin(value: str | None) -> str:
+    return "none" if value is None else value[:12] if len(value) == 40 else value
+
+
+def pin_changes(old: dict[str, str], new: dict[str, str]) -> list[PinChange]:
+    pairs = (PinChange(name, old.get(name), new.get(name)) for name in sorted(old | new))
+    return [each for each in pairs if each.old != each.new]
+
+
+def differences(old: dict[str, str], new: dict[str, str]) -> list[str]:
+    return list(map(str, pin_changes(old, new)))

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from pathlib import Path
+from typing import Protocol, TypeVar
 
 from orchestrator.model.attempt import Attempt
 from orchestrator.model.job import Job
@@ -12,6 +13,20 @@ Say = Callable[[str, str], None]
 """Tells the user something: takes a subject, such as a cell's name, and a text."""
 Notify = Callable[[str], None]
 """As `Say`, where the subject has been chosen."""
+
+
+T = TypeVar("T")
+
+
+class Resolutions(Protocol):
+    """The pins that a run has resolved so far."""
+
+    base: Path
+    """The folder that relative paths start from."""
+    offline: bool
+
+    def once(self, question: object, answer: Callable[[], T]) -> T:
+        """Every cell that asks the same gets the same answer."""
 
 
 @dataclass(frozen=True)
@@ -24,6 +39,8 @@ class SkipDecision:
 
 
 class Policy(Protocol):
+    """What the expectations say while a job runs."""
+
     @property
     def fallback_messages(self) -> list[str]: ...
 
@@ -36,6 +53,8 @@ class Policy(Protocol):
 
 
 class Journal(Protocol):
+    """Where a job records what happens."""
+
     def listed(self, files: Sequence[str], fingerprint: str = "") -> None: ...
 
     def collected(
@@ -47,12 +66,15 @@ class Journal(Protocol):
 
     def attempted(self, attempt: Attempt) -> None: ...
 
-    def remarked(self, text: str, is_problem: bool) -> None: ...
+    def remarked(self, text: str, is_problem: bool, is_for_shard: bool = False) -> None:
+        """A problem makes the job incomplete. A note for a shard is dropped by `merge`."""
 
     def flush(self) -> None: ...
 
 
 class Progress(Protocol):
+    """Where a job shows what it is doing."""
+
     def say(self, subject: str, text: str) -> None: ...
 
     def expect(self, job: Job, tests: int, files_left: int) -> None: ...

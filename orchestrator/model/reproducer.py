@@ -24,6 +24,8 @@ def _decodable(text: str) -> str:
 
 
 class PackedFile(Model):
+    """A local file inside a reproducer."""
+
     text: str = ""
     """Readable, so that whoever is asked to trust it can see what it does."""
     binary: Annotated[str, AfterValidator(_decodable)] = ""
@@ -35,12 +37,16 @@ class PackedFile(Model):
 
 
 class Failure(Model):
+    """How a test failed when its reproducer was made."""
+
     outcome: Outcome
     cause: Cause
     signature: str
 
 
 class Reproducer(Model):
+    """One cell, one suite and a few tests, with all that is needed to run them again."""
+
     version: int
     cell: Annotated[str, matching(r"\w[^\x00-\x1f]{0,999}", "a cell's name")]
     suite_name: Name

@@ -1,5 +1,6 @@
-"""run.json."""
+"""The record of a run, which is its run.json."""
 
+from collections.abc import Collection
 from typing import Literal
 
 from orchestrator.model.backend import Backend
@@ -11,6 +12,8 @@ from orchestrator.model.lock import Lock
 
 
 class RunOptions(Model):
+    """The flags of a run that do not choose its tests."""
+
     workers: int | None = None
     max_failures: int | None = None
     time_budget: float | None = None
@@ -20,6 +23,8 @@ class RunOptions(Model):
 
 
 class RunRecord(Model):
+    """run.json: what was asked for, and each cell's lock and host."""
+
     version: int
     id: str
     matrix: str
@@ -52,3 +57,12 @@ class RunRecord(Model):
     """Each cell of the plan that this run is a job of, with its suites."""
     plan_pins: str = ""
     """A digest of the whole lock file that `--lock` named."""
+
+    def merge_faults(self, cells: Collection[str]) -> list[str]:
+        """The problems and gaps that concern these cells. One of a cell starts with its name."""
+        faults = []
+        for fault in (*self.merge_problems, *self.merge_gaps):
+            about = {cell for cell in self.cells if fault.startswith((f"{cell}:", f"{cell} "))}
+            if not about or not about.isdisjoint(cells):
+                faults.append(fault)
+        return faults

@@ -7,6 +7,8 @@ from typing import Protocol
 
 @dataclass(frozen=True, eq=False)
 class Slot:
+    """The right to run one worker, with its devices and the variables that confine it."""
+
     number: int
     devices: tuple[str, ...]
     variables: Mapping[str, str]

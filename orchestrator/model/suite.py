@@ -3,7 +3,7 @@
 import shlex
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from orchestrator.model.base import Model, Name, OneOrMany, Scalar, Scalars, Variables, matching
 from orchestrator.model.expectations import ExpectationSource
@@ -23,6 +23,8 @@ Arguments = Annotated[
 
 
 class FileSettings(Model):
+    """Settings for some files of a suite."""
+
     env: Variables = {}
     """Variables for this file only."""
     timeout: Seconds | None = None
@@ -30,7 +32,9 @@ class FileSettings(Model):
 
 
 class Suite(Model):
-    runner: Literal["pytest", "gtest", "command"] = "pytest"
+    """Where some tests are, and how they are run."""
+
+    runner: str = "pytest"
     """What runs the tests."""
     source: Name | None = None
     """The source that holds the suite. Without it, `dir` is relative to the matrix file."""
@@ -70,17 +74,3 @@ class Suite(Model):
     """For `runner: command`: where it writes JUnit files, relative to `dir`. `{test}` is the entry."""
     expectations: Annotated[list[ExpectationSource], OneOrMany] = []
     """Known failures and skip lists."""
-
-    @model_validator(mode="after")
-    def _fits_its_runner(self) -> "Suite":
-        if self.runner == "command" and not self.command:
-            raise ValueError("`runner: command` needs `command`")
-        if self.runner != "command" and self.command:
-            raise ValueError("`command` needs `runner: command`")
-        if self.command and (self.select or any("::" in entry for entry in self.tests)):
-            raise ValueError(
-                "a command runs whole, so `select` and `::` in `tests` cannot narrow it"
-            )
-        if self.runner != "pytest" and self.preload:
-            raise ValueError("`preload` works only with the pytest runner")
-        return self

@@ -9,6 +9,7 @@ from typing import get_args
 
 from orchestrator.errors import ExitCode
 from orchestrator.model.attempt import Cause, Outcome, Result, Verdict
+from orchestrator.model.lock import PinChange
 from orchestrator.model.run import RunRecord
 
 STATES: list[tuple[Outcome, Verdict]] = list(product(get_args(Outcome), get_args(Verdict)))
@@ -36,6 +37,8 @@ class Span:
 
 @dataclass
 class JobSummary:
+    """The state of every test of one job, and the whole of each result that needs a look."""
+
     cell: str
     suite: str
     rows: dict[str, int]
@@ -113,6 +116,8 @@ class Group:
 
 @dataclass
 class RunSummary:
+    """All that the reports show of a run."""
+
     run: RunRecord
     jobs: list[JobSummary] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
@@ -126,7 +131,7 @@ class RunSummary:
     """Cell, suite and id."""
     facts: dict[str, dict[str, str]] = field(default_factory=dict)
     """For each cell, its axes, pins, settings and hardware."""
-    baseline_changes: dict[str, list[str]] = field(default_factory=dict)
+    baseline_changes: dict[str, list[PinChange]] = field(default_factory=dict)
     """For each cell, the pins and hardware that differ from the baseline's."""
 
     @property

@@ -49,3 +49,8 @@ def _holds(found: str, relation: str, bound: str) -> bool:
     build = bound.partition("+")[2]
     is_equal = cut == limit and build in ("", found.partition("+")[2])
     return is_equal != (relation == "!=")
+
+
+def minor_version(version: str) -> str:
+    """3.11 for 3.11.7."""
+    return ".".join(version.split(".")[:2])

@@ -8,7 +8,7 @@ from pathlib import Path
 from orchestrator.errors import InputError
 from orchestrator.model.base import FORMAT_VERSION
 from orchestrator.model.changes import ResultSet
-from orchestrator.model.lock import differences
+from orchestrator.model.lock import pin_changes
 from orchestrator.model.summary import RunSummary
 from orchestrator.runs.folder import RunFolder
 from orchestrator.system.files import file_name, replacing
@@ -52,7 +52,7 @@ def compare_with_baseline(folder: RunFolder, summary: RunSummary) -> None:
             summary.notes.append(f"{cell}: the baseline {baseline.label} has no such cell")
         elif cell not in run.problems:
             if baseline.facts:
-                summary.baseline_changes[cell] = differences(baseline.facts, facts_of(run, cell))
+                summary.baseline_changes[cell] = pin_changes(baseline.facts, facts_of(run, cell))
             if not run.selection.narrows:
                 jobs = [job for job in summary.jobs if job.cell == cell]
                 summary.notes[:0] = shrinkage(baseline, cell, jobs)

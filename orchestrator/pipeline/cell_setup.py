@@ -14,6 +14,7 @@ from orchestrator.model.lock import Lock
 from orchestrator.model.ports import Notify
 from orchestrator.model.suite import Suite
 from orchestrator.provision.environments import filled, open_environment
+from orchestrator.provision.kinds import kind_of
 from orchestrator.provision.workspace import Workspace, open_workspace
 from orchestrator.system.git import Repository
 from orchestrator.verdicts.list_reader import files_of_skip_dict
@@ -23,6 +24,8 @@ _XPU_OPS, _XPU_PIN = "torch-xpu-ops", "third_party/xpu.txt"
 
 @dataclass(frozen=True)
 class OpenCell:
+    """A cell whose environment is built and whose sources are checked out."""
+
     cell: Cell
     lock: Lock
     workspace: Workspace
@@ -43,7 +46,7 @@ class OpenCell:
 
         folder = os.path.normpath(fill(suite.dir))
         if not os.path.isdir(folder) and (
-            self.cell.spec.kind != "container" or suite.dir.startswith(WORKSPACE)
+            not kind_of(self.cell.spec).own_system or suite.dir.startswith(WORKSPACE)
         ):
             raise SetupError(
                 f"there is no folder {suite.dir.removeprefix(WORKSPACE + '/')}",
@@ -77,11 +80,9 @@ def open_cell(cell: Cell, lock: Lock, base: Path, offline: bool, say: Notify) ->
         open_environment(cell, lock, base, workspace, offline, say) as environment,
     ):
         interpreter = environment.interpreter
-        if cell.spec.kind == "existing":
+        if not kind_of(cell.spec).installs_packages:
             check_pins(cell, lock, interpreter, offline)
-            platform = lock.platform.model_copy(
-                update={"python": interpreter.version.rpartition(".")[0]}
-            )
+            platform = lock.platform.model_copy(update={"python": interpreter.minor_version})
             lock = lock.model_copy(update={"packages": held_by(interpreter), "platform": platform})
         _check_wheel_commit(cell, lock, torch_commit(interpreter.torch_version_file))
         yield OpenCell(

@@ -10,6 +10,7 @@ from pathlib import Path
 from orchestrator.errors import Interrupted, OrchestratorError, SetupError, StorageError
 from orchestrator.execution.job_loop import run_job
 from orchestrator.execution.result_tracker import FailureLimit, blame_suspects
+from orchestrator.execution.runners import runner_of
 from orchestrator.execution.services import Services
 from orchestrator.hardware.health import device_fault
 from orchestrator.hardware.host import HostProbe, assumed_devices
@@ -31,7 +32,7 @@ from orchestrator.runs.journal import JournalWriter, read_journal
 from orchestrator.runs.times import recall_times
 from orchestrator.system import stop_flag
 from orchestrator.system.cache import cache_dir, locked
-from orchestrator.verdicts.judge import save_snapshot
+from orchestrator.verdicts.snapshot import save_snapshot
 
 
 @dataclass
@@ -44,6 +45,8 @@ class _CellRun:
 
 
 class Executor:
+    """Sets each cell up in a thread, and runs the jobs that it has not finished."""
+
     def __init__(
         self,
         folder: RunFolder,
@@ -87,7 +90,9 @@ class Executor:
             by_backend.setdefault("" if isolated else cells[name].spec.backend, []).append(
                 (rank, cells[name])
             )
-        lines = [self._thread(self._run_line, line, owed, isolated) for line in by_backend.values()]
+        lines = [
+            self._thread(self._run_backend, line, owed, isolated) for line in by_backend.values()
+        ]
         self._wait_for(lines)
 
     def _thread(self, target: Callable[..., None], *arguments: object) -> threading.Thread:
@@ -114,7 +119,7 @@ class Executor:
                 if is_over and not stop_flag.reason():
                     stop_flag.request(f"the time budget of {budget:g} s ran out")
 
-    def _run_line(
+    def _run_backend(
         self, line: list[tuple[int, Cell]], owed: dict[str, list[str]], isolated: bool
     ) -> None:
         """The cells of one back end. Each is set up while the one before it runs."""
@@ -236,7 +241,7 @@ class Executor:
 
     def _folder_lock(self, job: Job) -> contextlib.AbstractContextManager[object]:
         """Two commands in one folder would take each other's JUnit files for their own."""
-        if job.suite.runner != "command":
+        if runner_of(job.suite).lists_tests:
             return contextlib.nullcontext()
         return locked(cache_dir() / "locks" / f"{digest(job.suite.dir)}.lock")
 

@@ -8,9 +8,9 @@ from orchestrator.model.job import FileRecord, JobRecord
 from orchestrator.pipeline.baseline import kept_baseline
 from orchestrator.pipeline.expectations_loader import all_backends
 from orchestrator.runs.folder import RunFolder
-from orchestrator.verdicts.baseline import BaselineJudge
 from orchestrator.verdicts.entries import ExpectationList
-from orchestrator.verdicts.judge import Judge, load_snapshot
+from orchestrator.verdicts.judge import Judge
+from orchestrator.verdicts.snapshot import load_snapshot
 
 
 def judge_for(
@@ -19,9 +19,8 @@ def judge_for(
     run = folder.record
     if listing is None:
         listing = load_snapshot(folder.expectations(cell, suite))
-    given = run.cells[cell], suite, listing, all_backends(run), run.options.run_skipped
-    baseline = kept_baseline(folder, cell)
-    return BaselineJudge(*given, baseline) if baseline else Judge(*given)
+    backends, baseline = all_backends(run), kept_baseline(folder, cell)
+    return Judge(run.cells[cell], suite, listing, backends, run.options.run_skipped, baseline)
 
 
 JudgeOf = Callable[[RunFolder, str, str], Judge]

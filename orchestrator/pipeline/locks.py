@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from datetime import date
+from functools import partial
 from pathlib import Path
 
-from orchestrator.errors import InputError, NetworkError, SetupError
+from orchestrator.errors import InputError, NetworkError, NewerFormatError, SetupError
 from orchestrator.locking.lock_file import (
     LockEntry,
     age_warning,
@@ -14,19 +15,17 @@ from orchestrator.locking.lock_file import (
     read_lock_file,
     write_lock_file,
 )
-from orchestrator.locking.locker import Locker, TargetPlatform
+from orchestrator.locking.locker import Locker
 from orchestrator.model.backend import Os
 from orchestrator.model.cell import Cell, Matrix
+from orchestrator.model.environment import TargetPlatform
 from orchestrator.model.lock import Lock, Platform
 from orchestrator.model.ports import Say
-from orchestrator.provision.environments import existing_interpreter, image_interpreter
+from orchestrator.model.versions import minor_version
+from orchestrator.provision.kinds import kind_of
 from orchestrator.system import network, this_machine
 from orchestrator.system.cache import Memo
 from orchestrator.system.this_machine import normal_arch
-
-
-def _minor(version: str) -> str:
-    return ".".join(version.split(".")[:2])
 
 
 def target_platform_of(
@@ -48,30 +47,9 @@ def target_platform_of(
     platform = Platform(
         os=system,
         arch=normal_arch(arch or usual),
-        python=_minor(spec.python or this_machine.PYTHON),
+        python=minor_version(spec.python or this_machine.PYTHON),
     )
-    is_here = (platform.os, platform.arch) == (this_machine.OS, this_machine.ARCH)
-    if spec.kind == "container":
-        image, interpreter = image_interpreter(
-            cell, image, offline, lambda text: say(cell.name, text)
-        )
-        found = Platform(
-            os="linux", arch=normal_arch(interpreter.machine), python=_minor(interpreter.version)
-        )
-        return TargetPlatform(found, interpreter, image)
-    if spec.kind == "existing" and is_here:
-        try:
-            interpreter = existing_interpreter(cell)
-        except SetupError:
-            if any(source.commit_from == "wheel" for source in spec.sources.values()):
-                raise
-            return TargetPlatform(
-                platform
-            )  # it may lie on another machine, and is checked where it runs
-        return TargetPlatform(
-            platform.model_copy(update={"python": _minor(interpreter.version)}), interpreter
-        )
-    return TargetPlatform(platform)
+    return kind_of(spec).target_platform(cell, platform, image, offline, partial(say, cell.name))
 
 
 def locks_from_file(path: Path, matrix: Matrix, cells: Sequence[Cell], say: Say) -> dict[str, Lock]:
@@ -80,8 +58,8 @@ def locks_from_file(path: Path, matrix: Matrix, cells: Sequence[Cell], say: Say)
     whole = {cell.name: cell for cell in matrix.cells}
     for cell in (whole[cell.name] for cell in cells):
         platform = f"{this_machine.OS}-{this_machine.ARCH}"
-        if cell.spec.kind in ("venv", "conda"):
-            platform += f"-{_minor(cell.spec.python or this_machine.PYTHON)}"
+        if not kind_of(cell.spec).brings_python:
+            platform += f"-{minor_version(cell.spec.python or this_machine.PYTHON)}"
         entry = entry_for(stored, path, cell, base, platform)
         if warning := age_warning(entry, cell):
             say(cell.name, f"warning: {warning}")
@@ -96,7 +74,7 @@ def resolve_afresh(cell: Cell, locker: Locker, say: Say) -> Lock:
         "locks",
         [str(locker.base), inputs_of(cell, locker.base), str(target.platform), target.image],
     )
-    stored = None if cell.spec.kind == "existing" else memo.read()
+    stored = memo.read() if kind_of(cell.spec).installs_packages else None
     last = Lock.model_validate(stored) if stored else None
     if last and locker.offline:
         return last
@@ -131,9 +109,9 @@ def write_lock(
     locker, problems = Locker(base, offline), {}
     try:
         old = read_lock_file(path).cells if path.exists() else {}
-    except InputError as error:
-        if "newer" in error.cause:
-            raise
+    except NewerFormatError:
+        raise
+    except InputError:
         old = {}
     entries: dict[str, dict[str, LockEntry]] = {}
     chosen = {cell.name for cell in cells}

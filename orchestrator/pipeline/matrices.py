@@ -1,17 +1,15 @@
 """Opens a matrix, and narrows it to the cells and suites that were asked for."""
 
-import os
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from orchestrator.errors import InputError, nearest
+from orchestrator.execution.runners import runner_of
 from orchestrator.hardware.backends import built_in_backends
 from orchestrator.matrix.loader import load_matrix
 from orchestrator.model.cell import Cell, Matrix
 from orchestrator.model.ids import split_id
-from orchestrator.model.job import covers
-from orchestrator.model.suite import Suite
 
 
 def bundled_folder() -> Path:
@@ -65,27 +63,6 @@ def with_suites(cells: Sequence[Cell], names: Sequence[str]) -> list[Cell]:
     return [cell for cell in narrowed if cell.suites]
 
 
-def _may_hold(name: str, suite: Suite, test_id: str) -> bool:
-    file = split_id(test_id)[0]
-    if suite.runner == "command":
-        return any(covers(entry, file) for entry in suite.tests or [name])
-    if suite.runner == "gtest" and file.endswith(".py"):
-        return False
-    entries = [split_id(entry)[0] for entry in suite.tests]
-    if (
-        entries
-        and not suite.tests_from
-        and not any(covers(entry, file) or covers(file, entry) for entry in entries)
-    ):
-        return False
-    return (
-        suite.dir.startswith("{")
-        or "*" in file
-        or file in entries
-        or os.path.exists(os.path.join(suite.dir, file))
-    )
-
-
 def choose(
     matrix: Matrix, cells: Sequence[str] = (), suites: Sequence[str] = (), tests: Sequence[str] = ()
 ) -> list[Cell]:
@@ -96,7 +73,7 @@ def choose(
             (cell.name, name)
             for cell in chosen
             for name, suite in cell.suites.items()
-            if _may_hold(name, suite, test_id)
+            if runner_of(suite).may_hold(name, suite, split_id(test_id)[0])
         ]
         if not pairs:
             raise InputError(

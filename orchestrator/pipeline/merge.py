@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from orchestrator.errors import InputError
+from orchestrator.execution.runners import runner_of
 from orchestrator.fleet.plan import CiPlan
 from orchestrator.fleet.shard_merge import (
     ShardJob,
@@ -28,7 +29,7 @@ from orchestrator.pipeline.runs import FinishedRun
 from orchestrator.pipeline.shard_durations import durations_file
 from orchestrator.runs.discovery import run_folders
 from orchestrator.runs.folder import RunFolder
-from orchestrator.runs.journal_merge import skim, without_tests, write_spliced
+from orchestrator.runs.journal_merge import ShardJournal, read_outline, write_merged
 from orchestrator.system.files import sha256_of
 from orchestrator.system.garbage_collector import without_collector
 from orchestrator.verdicts.cross_cell import facts_of
@@ -267,18 +268,13 @@ def _copy_usual(sources: Sequence[Path], target: Path) -> bool:
 def _merge_job(
     merged: RunFolder, cell: Cell, suite: str, shards: Sequence[RunFolder], planned: int | None
 ) -> _Findings:
-    attempts: dict[ShardJob, list[bytes]] = {}
+    journals: dict[ShardJob, Path] = {}
     for shard in shards:
-        skimmed = skim(shard.journal(cell.name, suite))
-        durations = durations_file(shard, cell.name, suite)
+        path, durations = shard.journal(cell.name, suite), durations_file(shard, cell.name, suite)
         split = sha256_of(durations) if durations.exists() else ""
-        attempts[ShardJob(str(shard.path), shard.record, skimmed.job, split)] = skimmed.attempts
-    joined = merge_shard_jobs(
-        cell.name, list(attempts), planned, cell.suites[suite].runner == "command"
-    )
-    write_spliced(
-        merged.journal(cell.name, suite),
-        joined.whole,
-        [without_tests(attempts[part], part.repeated) for part in joined.parts],
-    )
+        journals[ShardJob(str(shard.path), shard.record, read_outline(path), split)] = path
+    lists_tests = runner_of(cell.suites[suite]).lists_tests
+    joined = merge_shard_jobs(cell.name, list(journals), planned, lists_tests)
+    parts = [ShardJournal(journals[part], part.repeated) for part in joined.parts]
+    write_merged(merged.journal(cell.name, suite), joined.whole, parts)
     return _Findings(joined.conflicts, joined.gaps)

@@ -15,12 +15,13 @@ from orchestrator.reports.markdown import summary_markdown
 from orchestrator.reports.results_file import failure_log, write_results
 from orchestrator.runs.folder import RunFolder
 from orchestrator.runs.journal import storage_error
+from orchestrator.runs.results import RESULTS
 from orchestrator.runs.times import remember_times
 from orchestrator.system.files import file_name, replacing, write_text
 
 
 class _Writers:
-    def __init__(self, folder: RunFolder, results_file: IO[str], learn_times: bool) -> None:
+    def __init__(self, folder: RunFolder, results_file: IO[bytes], learn_times: bool) -> None:
         self._folder, self._results_file, self._learn_times = folder, results_file, learn_times
         self._junit: JUnitWriter | None = None
         self.evidence = Evidence()
@@ -65,7 +66,7 @@ def write_reports(
 ) -> RunSummary:
     """Where thousands of tests failed, the summary holds the texts of only some: see `Evidence`."""
     try:
-        with replacing(folder.path / "results.jsonl") as results_file:
+        with replacing(folder.path / RESULTS, "wb") as results_file:
             writers = _Writers(folder, results_file, learn_times)
             summary = summarise(folder, writers.on_results, writers.on_job, judge_of)
             writers.close(summary)

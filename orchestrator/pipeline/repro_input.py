@@ -1,6 +1,5 @@
 """Gets a reproducer from a run, a saved file, or a bug report."""
 
-import os
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from orchestrator.errors import InputError, nearest
+from orchestrator.execution.runners import runner_of
 from orchestrator.model.attempt import Cause, Result
 from orchestrator.model.cell import is_url
 from orchestrator.model.facts import Facts, ReportedTest
@@ -24,16 +24,16 @@ from orchestrator.reproduce.issue_block import blocks_in
 from orchestrator.reproduce.local_paths import moved
 from orchestrator.reproduce.order_dependence import predecessors
 from orchestrator.reproduce.overrides import Overrides
+from orchestrator.reproduce.trust import is_users_own
 from orchestrator.runs.folder import RunFolder
 from orchestrator.runs.journal import read_journal
 from orchestrator.system import github
 from orchestrator.system.files import MEGABYTE, as_text, read_text
 from orchestrator.system.validation import load_stored
-from orchestrator.verdicts.judge import load_snapshot
+from orchestrator.verdicts.snapshot import load_snapshot
 
 STANDARD_INPUT = "-"
 _LIMIT_MB = 5
-_REPORT_ENDINGS = (".md", ".markdown", ".txt", ".log")
 _ISSUE = re.compile(
     r"https://(?:www\.)?github\.com/([\w.-]+/[\w.-]+)/(?:issues|pull)/(\d+)/?([#?].*)?"
 )
@@ -41,10 +41,12 @@ _ISSUE = re.compile(
 
 @dataclass(frozen=True)
 class ReproInput:
+    """A reproducer, with where it came from and what had to be assumed."""
+
     reproducer: Reproducer
     matrix: Path | None = None
     """Where its local files are on this machine. Without it, they are packed."""
-    is_foreign: bool = False
+    is_users_own: bool = False
     is_loose: bool = False
     """Read from prose: its files have to be found, and its OS and driver are only observations."""
     is_index_guessed: bool = False
@@ -113,10 +115,10 @@ def of_results(folder: RunFolder, results: Sequence[Result]) -> ReproInput:
     reproducer, matrix = moved(reproducer_of(run, results, causes), run.matrix, tops)
     assumed = [] if str(matrix) == run.matrix else [f"its matrix {run.matrix} is {matrix} here"]
     earlier: list[str] = []
-    if len(results) == 1 and first.cause and reproducer.suite.runner != "command":
+    if len(results) == 1 and first.cause and runner_of(reproducer.suite).lists_tests:
         record = read_journal(folder.journal(first.cell, first.suite)).files[first.last.file]
         earlier = predecessors(record, first.last.name)
-    return ReproInput(reproducer, matrix, earlier=earlier, assumed=assumed)
+    return ReproInput(reproducer, matrix, is_users_own=True, earlier=earlier, assumed=assumed)
 
 
 def read_report(name: str) -> str:
@@ -138,7 +140,7 @@ def read_report(name: str) -> str:
 def of_report(
     name: str, tests: Sequence[str], cells: Sequence[str], suites: Sequence[str], flags: Overrides
 ) -> ReproInput:
-    """A reproducer's own file is trusted as a matrix is. Whatever else is a stranger's text."""
+    """From a saved reproducer, one inside a report, or else what the report says."""
     text, shown = read_report(name), "standard input" if name == STANDARD_INPUT else name
     is_saved = text.lstrip().startswith("{")
     blocks = [text] if is_saved else list(blocks_in(text))
@@ -153,7 +155,6 @@ def of_report(
         plan = plan_of(_with_tests(read_facts(text), tests), flags, shown)
         return ReproInput(
             plan.reproducer,
-            is_foreign=True,
             is_loose=True,
             assumed=plan.assumed,
             is_index_guessed=plan.is_index_guessed,
@@ -176,10 +177,8 @@ def of_report(
     assumed = []
     if len(blocks) > 1 and not (asked or cells or suites):
         assumed = [f"of its {len(blocks)} reproducers the first is meant; --test chooses another"]
-    # A stranger can write a report that is nothing but a reproducer.
-    is_piped = name == STANDARD_INPUT or name.startswith("/dev/") or not os.path.isfile(name)
-    is_foreign = is_piped or name.lower().endswith(_REPORT_ENDINGS) or not is_saved
-    return ReproInput(reproducer, is_foreign=is_foreign, assumed=assumed)
+    is_own = is_users_own(None if name == STANDARD_INPUT else name, is_saved)
+    return ReproInput(reproducer, is_users_own=is_own, assumed=assumed)
 
 
 def _of_jobs(

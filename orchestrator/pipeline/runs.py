@@ -26,6 +26,8 @@ from orchestrator.system import stop_flag
 
 @dataclass(frozen=True)
 class FinishedRun:
+    """A run folder whose reports have been written."""
+
     folder: RunFolder
     summary: RunSummary
 

@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
+from orchestrator.execution.runners import runner_of
 from orchestrator.fleet.shard_layout import FileWeight
 from orchestrator.fleet.shards import Shard, weights_in
 from orchestrator.model.cell import Cell
@@ -61,4 +62,6 @@ def share_of(folder: RunFolder, cell: str, suite: str) -> Share | None:
     path = durations_file(folder, cell, suite)
     stored = json.loads(path.read_bytes()) if path.exists() else {}
     weights = {file: FileWeight(**weight) for file, weight in stored.items()}
-    return Shard(shard, suite, weights, folder.record.cells[cell].suites[suite].runner != "command")
+    return Shard(
+        shard, suite, weights, runner_of(folder.record.cells[cell].suites[suite]).lists_tests
+    )

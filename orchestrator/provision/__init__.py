@@ -1,1 +1,1 @@
-"""Lock to environment and checkouts."""
+"""Builds a lock's environment, and checks its sources out."""

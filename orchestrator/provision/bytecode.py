@@ -1,4 +1,4 @@
-"""Hides the compiling that a new environment's first imports would wait for."""
+"""Compiles bytecode ahead, so that a new environment's first imports need not wait for it."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager

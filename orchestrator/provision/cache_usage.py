@@ -16,6 +16,8 @@ _SCRATCH_SECONDS = 2 * 24 * 3600
 
 @dataclass(frozen=True)
 class CacheUsage:
+    """The size and the last use of one entry of the cache."""
+
     area: str
     entry: CacheEntry
     label: str

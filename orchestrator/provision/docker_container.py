@@ -140,6 +140,8 @@ def _add_user(engine: Engine, container: str) -> str:
 
 
 class ContainerLauncher:
+    """Starts processes inside one running container."""
+
     def __init__(self, engine: Engine, container: str, variables: dict[str, str]) -> None:
         self._engine, self._container, self._variables = engine, container, variables
         self._named_kills = 0

@@ -61,6 +61,8 @@ def engine_errors(what: str) -> Iterator[None]:
 
 
 class Engine:
+    """A connection to Docker that pulls and builds images."""
+
     def __init__(self, offline: bool, say: Notify) -> None:
         self._offline, self._say = offline, say
         self.owner = _owner(os.getpid())

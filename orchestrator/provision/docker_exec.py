@@ -18,6 +18,8 @@ from orchestrator.system import stop_flag
 
 
 class Exec:
+    """One `docker exec`."""
+
     def __init__(
         self,
         engine: Engine,

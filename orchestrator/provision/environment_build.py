@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,11 +16,11 @@ from orchestrator.model.environment import Interpreter, Launcher
 from orchestrator.model.lock import Lock, differences
 from orchestrator.model.ports import Notify
 from orchestrator.provision.bytecode import STANDARD_LIBRARY, compiling_ahead
-from orchestrator.provision.interpreters import base_python, describe, python_in
+from orchestrator.provision.interpreters import describe, python_in
 from orchestrator.provision.source_packages import SourceBuilder, build_identities
 from orchestrator.provision.variables import cell_variables
 from orchestrator.provision.workspace import Workspace
-from orchestrator.system import conda, network
+from orchestrator.system import network
 from orchestrator.system.cache import CacheEntry, Memo
 from orchestrator.system.files import write_text
 from orchestrator.system.indexes import WheelTarget
@@ -32,6 +33,8 @@ from orchestrator.system.wheels import wheel_entries
 
 @dataclass(frozen=True)
 class EnvironmentBuild:
+    """Installs a lock's packages and sources into an entry of the cache."""
+
     cell: Cell
     lock: Lock
     base: Path
@@ -40,14 +43,19 @@ class EnvironmentBuild:
     launcher: Launcher
     uv: Uv
     """Runs where the launcher does."""
-    in_image: Interpreter | None
     say: Notify
+    glibc: str = ""
+    """Of the image, where the launcher is a container."""
 
-    def ensure(self, held: ExitStack) -> Interpreter:
+    def make_venv(self, prefix: Path, python: str, *flags: str) -> None:
+        arguments = ["venv", "--no-project", "--python", python, str(prefix), *flags]
+        checked(self.uv.call(arguments), "the venv cannot be made")
+
+    def ensure(
+        self, held: ExitStack, create: Callable[[Path], None], python: str = ""
+    ) -> Interpreter:
+        """`create` makes an environment without packages at a path, from `python` if it has one."""
         spec, lock = self.cell.spec, self.lock
-        python = self.in_image.executable if self.in_image else ""
-        if spec.kind == "venv":
-            python = base_python(lock.platform, spec, self.base, self.uv, held, self.say)
         # Where a package came from does not count: its hashes say what it is.
         content = {
             name: [each.version, each.hashes or each.url] for name, each in lock.packages.items()
@@ -73,18 +81,15 @@ class EnvironmentBuild:
             if isinstance(found, str):
                 self.say(f"building the environment: {found}")
                 entry.clear()
-                found = self._build(entry, python, digest(base_key), sources)
+                found = self._build(entry, create, digest(base_key), sources)
                 write_text(entry.state / "packages.json", json.dumps(found.packages))
                 entry.mark_ready(self.cell.name)
         last.write(recipe)
         return found
 
-    def _python(self, entry: CacheEntry) -> str:
-        return python_in(entry.path, self.cell.spec.kind == "conda")
-
     def _trusted(self, entry: CacheEntry) -> Interpreter | str:
         try:
-            interpreter = describe(self.launcher, self._python(entry))
+            interpreter = describe(self.launcher, python_in(entry.path))
             built = json.loads((entry.state / "packages.json").read_bytes())
         except (SetupError, OSError, ValueError):
             return "the cached one no longer runs"
@@ -93,19 +98,15 @@ class EnvironmentBuild:
         return interpreter
 
     def _build(
-        self, entry: CacheEntry, base_python: str, base_key: str, sources: dict[str, str]
+        self,
+        entry: CacheEntry,
+        create: Callable[[Path], None],
+        base_key: str,
+        sources: dict[str, str],
     ) -> Interpreter:
-        python = self._python(entry)
         entry.path.parent.mkdir(parents=True, exist_ok=True)
-        if self.cell.spec.kind == "conda":
-            conda.install(self.lock.conda, entry.path, self.base, self.uv.offline)
-        else:
-            arguments = ["venv", "--no-project", "--python", base_python, str(entry.path)]
-            arguments += ["--system-site-packages"] if self.in_image else []
-            checked(self.uv.call(arguments), "the venv cannot be made")
-        if self.in_image:  # the image's Python may itself be a venv, which the flag does not reach
-            line = f"import site; site.addsitedir({self.in_image.site_packages!r})\n"
-            write_text(next(entry.path.glob("lib/*/site-packages")) / "image.pth", line)
+        create(entry.path)
+        python = python_in(entry.path)
         is_slow = "torch" in self.lock.packages
         with compiling_ahead(self.launcher, python, STANDARD_LIBRARY if is_slow else ()):
             self._install_locked(python)
@@ -135,7 +136,7 @@ class EnvironmentBuild:
 
     def _install_locked(self, python: str) -> None:
         packages = self.lock.packages
-        target = WheelTarget(self.lock.platform, self.in_image.glibc if self.in_image else "")
+        target = WheelTarget(self.lock.platform, self.glibc)
         direct = {name: each for name, each in packages.items() if each.index or each.url}
         urls = locked_files(direct, target, self.base, Uv(self.uv.offline))
         # uv fills these in itself, so that no login is written to the file.

@@ -3,7 +3,6 @@
 import json
 import os
 import platform
-import shutil
 import sys
 from collections.abc import Mapping
 from contextlib import ExitStack
@@ -41,19 +40,12 @@ def check_python(interpreter: Interpreter, spec: EnvironmentSpec, whose: str) ->
         raise SetupError(f"python: wanted {spec.python}, found {interpreter.version} in {whose}")
 
 
-def python_in(prefix: Path, is_conda: bool) -> str:
+def python_in(prefix: Path) -> str:
+    """The Python of a venv or a conda environment that exists."""
     if sys.platform == "win32":
+        is_conda = (prefix / "conda-meta").is_dir()
         return str(prefix / ("python.exe" if is_conda else "Scripts/python.exe"))
     return str(prefix / "bin" / "python")
-
-
-def existing_python(spec: EnvironmentSpec) -> str:
-    given = spec.interpreter or ""
-    if os.path.isdir(given):
-        given = python_in(Path(given), Path(given, "conda-meta").is_dir())
-    if found := shutil.which(given):
-        return os.path.abspath(found)
-    raise SetupError(f"there is no interpreter {given}", "Check the environment's `interpreter`.")
 
 
 def base_python(
@@ -90,4 +82,4 @@ def base_python(
                     f"Put python{version} on PATH, or change `python`.",
                 ) from None
             entry.mark_ready(f"Python {version}")
-    return python_in(entry.path, is_conda=True)
+    return python_in(entry.path)

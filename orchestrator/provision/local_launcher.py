@@ -1,4 +1,4 @@
-"""This machine as a launcher, and the few variables that tests inherit from it."""
+"""Starts processes on this machine, with the few variables that tests inherit from it."""
 
 import os
 import sys
@@ -17,6 +17,8 @@ WINDOWS_VARIABLES = (
 
 
 class LocalLauncher:
+    """Starts processes on this machine."""
+
     def base_variables(self) -> dict[str, str]:
         names = WINDOWS_VARIABLES if sys.platform == "win32" else POSIX_VARIABLES
         inherited = {name: os.environ[name] for name in names if name in os.environ}

@@ -39,6 +39,8 @@ def build_identities(cell: Cell, commits: Mapping[str, str]) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class SourceBuilder:
+    """Builds the wheels of a cell's sources, or finds them in the cache."""
+
     cell: Cell
     workspace: Workspace
     launcher: Launcher

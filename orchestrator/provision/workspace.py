@@ -18,6 +18,8 @@ _LINK_TO_SUBMODULE = "160000"
 
 
 class Workspace:
+    """The folder that holds a cell's checkouts."""
+
     def __init__(
         self, cell: Cell, commits: Mapping[str, str], entry: CacheEntry, offline: bool
     ) -> None:

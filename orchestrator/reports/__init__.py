@@ -1,1 +1,1 @@
-"""Views of a run."""
+"""The reports of a run: terminal, JUnit, Markdown, HTML and issue text."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from orchestrator.model.changes import ChangeKind, Comparison, ResultChange, Row
+from orchestrator.model.changes import ChangeKind, Comparison, ResultChange, ResultRow
 from orchestrator.reports import markdown
 from orchestrator.system.text import and_more, counted, duration, first_lines, for_log, one_line
 
@@ -22,7 +22,7 @@ _TITLES: dict[ChangeKind, str] = {
 _LISTED = 20
 
 
-def _state(row: Row | None) -> str:
+def _state(row: ResultRow | None) -> str:
     if row is None:
         return "absent"
     return f"{row.outcome} ({row.cause})" if row.cause and row.outcome != "passed" else row.outcome

@@ -86,7 +86,7 @@ def _overview(summary: RunSummary) -> dict[str, Any]:
     changes: dict[str, list[str]] = {}
     for cell, each in summary.baseline_changes.items():
         for change in each:
-            changes.setdefault(change, []).append(cell)
+            changes.setdefault(str(change), []).append(cell)
     return {
         "name": PureWindowsPath(run.matrix).stem,  # it may have run on either kind of system
         "started": time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(run.started)),

@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from orchestrator.execution.runners import runner_of
 from orchestrator.model.attempt import Result
 from orchestrator.model.cell import WORKSPACE, Cell
 from orchestrator.model.ids import junit_names
@@ -19,6 +20,8 @@ _CASES_CHARACTERS = 12_000
 
 @dataclass(frozen=True)
 class Issue:
+    """The title and the Markdown of a bug report."""
+
     title: str
     body: str
 
@@ -36,7 +39,7 @@ def title_of(group: Group, cell: Cell) -> str:
 def case_line(result: Result, cell: Cell) -> str:
     """As torch-xpu-ops spells it: the class name starts at the outermost repository."""
     path, folder = result.path, cell.suites[result.suite].dir
-    if folder.startswith(f"{WORKSPACE}/") and cell.suites[result.suite].runner == "pytest":
+    if folder.startswith(f"{WORKSPACE}/") and runner_of(cell.suites[result.suite]).imports_tests:
         path = posixpath.normpath(f"{folder}/{result.last.file}").removeprefix(f"{WORKSPACE}/")
         tops = [
             top for top in map(cell.source_path, cell.spec.sources) if path.startswith(f"{top}/")

@@ -15,6 +15,7 @@ from junitparser import Error, Failure, Skipped
 from orchestrator.model.attempt import Result
 from orchestrator.model.ids import junit_names
 from orchestrator.system.files import replacing
+from orchestrator.system.junit import EXCUSED_MARK, NOT_RUN_MARK
 from orchestrator.system.text import one_line, printable
 
 _NEEDS_CARE = re.compile(r"[^ !#-%'-;=?-~]")
@@ -37,13 +38,13 @@ def _content(result: Result) -> tuple[str, str]:
     last, telling = result.last, result.telling
     message, content, kind = one_line(telling.message, 1000), "", "passed"
     if result.verdict == "missing":
-        content, kind = _xml(Error, f"not run: {message}", "not-run"), "errors"
+        content, kind = _xml(Error, NOT_RUN_MARK + message, "not-run"), "errors"
     elif result.verdict == "new":
         is_error = telling.outcome != "failed" or not telling.name
         element, kind = (Error, "errors") if is_error else (Failure, "failures")
         content = _xml(element, message, result.cause, telling.details or telling.message)
     elif last.has_failed:
-        message = f"{result.verdict} failure ({one_line(result.rule or '')}): {message}"
+        message = f"{result.verdict}{EXCUSED_MARK}{one_line(result.rule or '')}): {message}"
         content, kind = _xml(Skipped, message, "pytest.xfail"), "skipped"
     elif last.outcome != "passed":
         type_ = "pytest.skip" if last.outcome == "skipped" else "pytest.xfail"

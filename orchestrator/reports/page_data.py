@@ -29,6 +29,8 @@ _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circ
 
 @dataclass
 class PageData:
+    """The compressed results that report.html carries."""
+
     index: str
     chunks: list[str]
     places: str

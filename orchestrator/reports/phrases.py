@@ -1,4 +1,4 @@
-"""Words that every view of a run shares."""
+"""The phrases that every report of a run shares."""
 
 from collections import Counter
 

@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 
+from orchestrator.model.lock import shown_pin
 from orchestrator.model.summary import RunSummary
 
 
 @dataclass
 class PinRow:
+    """One pin or fact across the cells."""
+
     name: str
     values: list[str | None]
     """One for each cell."""
@@ -30,21 +33,12 @@ def _facts(summary: RunSummary, cell: str) -> dict[str, str]:
     return facts
 
 
-def _earlier(changes: list[str], names: set[str]) -> dict[str, str]:
-    """Reads `NAME OLD -> NEW`. A name may hold spaces, and a pin that is gone is in no cell."""
-    earlier = {}
-    for change in changes:
-        before = change.partition(" -> ")[0]
-        fitting = (name for name in names if before.startswith(f"{name} "))
-        name = max(fitting, key=len, default=before.rpartition(" ")[0])
-        earlier[name] = before[len(name) + 1 :]
-    return earlier
-
-
 def pin_rows(summary: RunSummary, cells: list[str]) -> list[PinRow]:
     facts = [_facts(summary, cell) for cell in cells]
-    known = {name for each in facts for name in each}
-    earlier = [_earlier(summary.baseline_changes.get(cell, []), known) for cell in cells]
+    earlier = [
+        {each.name: shown_pin(each.old) for each in summary.baseline_changes.get(cell, [])}
+        for cell in cells
+    ]
     return [
         PinRow(name, [each.get(name) for each in facts], [each.get(name) for each in earlier])
         for name in dict.fromkeys(name for each in (*facts, *earlier) for name in each)

@@ -26,6 +26,8 @@ MAX_ANNOUNCED = 200
 
 
 class Display:
+    """Shows a run's progress and its new failures as they happen."""
+
     def __init__(self, is_quiet: bool = False) -> None:
         self.run_folder: str | None = None
         self._is_quiet = is_quiet

@@ -1,17 +1,11 @@
 """results.jsonl, and the log of a job's failures."""
 
-import json
-import re
 from collections.abc import Iterable
-from math import isfinite
 from typing import IO, Any
 
 from orchestrator.model.attempt import Result
+from orchestrator.system.json_lines import encode_line
 from orchestrator.system.text import printable
-
-_encode = json.JSONEncoder(check_circular=False).encode
-# A quote inside a string is escaped, so these can only be the line's own fields.
-_BLANK = re.compile(r'(?<="id": )null|(?<="duration": )null')
 
 
 def result_fields(result: Result) -> dict[str, Any]:
@@ -49,21 +43,8 @@ def result_fields(result: Result) -> dict[str, Any]:
     return fields
 
 
-def write_results(file: IO[str], results: Iterable[Result]) -> None:
-    """Most lines differ only in their id and duration, so the rest is encoded once."""
-    frames: dict[object, list[str]] = {}
-    lines = []
-    for result in results:
-        last = result.attempts[-1]
-        if result.cause or last.tolerance or last.fallback_ops or not isfinite(last.duration):
-            lines.append(_encode(result_fields(result)) + "\n")
-            continue
-        key = result.cell, result.suite, result.verdict, result.rule, result.tries
-        if (frame := frames.get(shared := (key, last.outcome, last.message, last.device))) is None:
-            blank = result_fields(result) | {"id": None, "duration": None}
-            frame = frames[shared] = _BLANK.split(_encode(blank))
-        lines.append(f"{frame[0]}{_encode(last.id)}{frame[1]}{last.duration!r}{frame[2]}\n")
-    file.writelines(lines)
+def write_results(file: IO[bytes], results: Iterable[Result]) -> None:
+    file.writelines(encode_line(result_fields(each), is_spaced=True) + b"\n" for each in results)
 
 
 def failure_log(results: Iterable[Result]) -> Iterable[str]:

@@ -1,4 +1,4 @@
-"""The last words of a run."""
+"""The lines that end a run on the terminal."""
 
 import os
 from collections.abc import Iterator

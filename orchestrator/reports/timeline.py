@@ -16,6 +16,8 @@ _STEPS = (0.01, 0.05, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 
 
 @dataclass
 class Bar:
+    """The time that one process, or several short ones, spent on tests."""
+
     left: float
     right: float
     job: JobSummary
@@ -24,6 +26,8 @@ class Bar:
 
 @dataclass
 class Restart:
+    """A mark where a test brought its process down."""
+
     left: float
     result: Result
     count: int = 1
@@ -31,6 +35,8 @@ class Restart:
 
 @dataclass
 class Lane:
+    """The row of one device, or of one worker on the CPU."""
+
     name: str
     bars: list[Bar] = field(default_factory=list)
     restarts: list[Restart] = field(default_factory=list)
@@ -39,6 +45,8 @@ class Lane:
 
 @dataclass
 class Timeline:
+    """The lanes of a run, on an axis in percent of the width."""
+
     lanes: list[Lane]
     hidden_lanes: int
     ticks: list[tuple[float, str]]

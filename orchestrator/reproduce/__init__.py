@@ -1,1 +1,1 @@
-"""Failure or facts -> reproducer."""
+"""Makes a reproducer from a failure or from the facts of a bug report."""

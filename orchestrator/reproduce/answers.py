@@ -15,9 +15,11 @@ _EXCEPTION = re.compile(r"\b[A-Z]\w*(?:Error|Exception)\b")
 
 @dataclass(frozen=True)
 class Answer:
+    """How a reproducer's run went, compared with the first failure."""
+
     reproducer: Reproducer
     results: list[Result]
-    """Without those that only prepare the ground."""
+    """Without those that only run before them."""
     problems: list[str]
     differences: list[str]
     """From the host and the pins of the first failure."""

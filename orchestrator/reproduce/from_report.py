@@ -14,7 +14,7 @@ from orchestrator.model.facts import Facts, ReportedTest
 from orchestrator.model.ids import join_id
 from orchestrator.model.reproducer import SAMPLE_VARIABLE, Reproducer
 from orchestrator.reproduce import ecosystem
-from orchestrator.reproduce.overrides import Overrides, Tree
+from orchestrator.reproduce.overrides import Overrides, Stored
 from orchestrator.system.validation import validate
 
 ANY_FILE = "*.py"
@@ -28,6 +28,8 @@ _WITH_TORCH = ("torchvision", "torchaudio", "torchao", "pytest")
 
 @dataclass
 class ReportPlan:
+    """The reproducer that a bug report gives, and what had to be assumed."""
+
     reproducer: Reproducer
     assumed: list[str]
     is_index_guessed: bool
@@ -64,7 +66,7 @@ class _Planner:
         self.assumed: list[str] = []
         self._needs = [f"{script} (run it with --activate)" for script in facts.scripts]
 
-    def tree(self) -> Tree:
+    def tree(self) -> Stored:
         facts = self._facts
         tests = [test for test in facts.tests if not test.is_gtest]
         home = self._home(tests) if tests else None
@@ -123,7 +125,7 @@ class _Planner:
             return others[0]
         return _PYTORCH
 
-    def _torch(self, backend: str) -> Tree:
+    def _torch(self, backend: str) -> Stored:
         facts = self._facts
         version = _release(facts.torch)
         if version is None:
@@ -151,8 +153,8 @@ class _Planner:
         )
         return {"version": str(version or ">=2"), "index": index}
 
-    def _sources(self, home: str) -> Tree:
-        sources: Tree = {}
+    def _sources(self, home: str) -> Stored:
+        sources: Stored = {}
         for name in [_PYTORCH, home] if home == _XPU_OPS else [home]:
             url = self._repositories.get(name) or ecosystem.REPOSITORIES[name]
             sources[name] = {"url": url, "path": _PATHS.get(name)}
@@ -170,7 +172,7 @@ class _Planner:
         ]
         return sources
 
-    def _packages(self, is_pytorch_test: bool, sources: Tree) -> Tree:
+    def _packages(self, is_pytorch_test: bool, sources: Stored) -> Stored:
         facts, packages, triton, unused = self._facts, {}, None, []
         if is_pytorch_test:
             packages = {name: name for name in _NEEDED_BY_PYTORCH_TESTS}
@@ -196,7 +198,7 @@ class _Planner:
             "exclude_packages": ["mkl*"] if files and is_pytorch_test else [],
         }
 
-    def _pytest(self, home: str, tests: list[ReportedTest]) -> tuple[Tree, list[str]]:
+    def _pytest(self, home: str, tests: list[ReportedTest]) -> tuple[Stored, list[str]]:
         inner = _TEST_FOLDERS.get(home)
         if inner is None:
             steps = posixpath.normpath(f"/{self._facts.folder or ''}").split("/")
@@ -214,7 +216,7 @@ class _Planner:
         files = list(dict.fromkeys(test.partition("::")[0] for test in ids))
         return {"source": home, "dir": folder, "tests": files}, ids
 
-    def _gtest(self) -> tuple[Tree, list[str]]:
+    def _gtest(self) -> tuple[Stored, list[str]]:
         self.assumed.append("the tests are looked for in the programs of the torch wheel")
         names = (f"{test.test_class}.{test.name or ''}" for test in self._facts.tests)
         return {

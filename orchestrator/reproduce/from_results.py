@@ -3,12 +3,14 @@
 import re
 from collections.abc import Sequence
 
+from orchestrator.execution.runners import runner_of
 from orchestrator.model.attempt import Cause, Result
 from orchestrator.model.base import FORMAT_VERSION
 from orchestrator.model.expectations import Tolerance
 from orchestrator.model.ids import WHOLE_SUITE
 from orchestrator.model.reproducer import SAMPLE_VARIABLE, Failure, Reproducer
 from orchestrator.model.run import RunRecord
+from orchestrator.provision.kinds import kind_of
 
 _SAMPLE = re.compile(rf"\b{SAMPLE_VARIABLE}=(\d{{1,9}})\b")
 
@@ -20,9 +22,9 @@ def reproducer_of(
     first = results[0]
     cell, lock, host = run.cells[first.cell], run.locks.get(first.cell), run.hosts.get(first.cell)
     spec, suite = cell.spec, cell.suites[first.suite]
-    python = spec.python or (lock.platform.python if lock and spec.kind == "venv" else None)
+    python = spec.python or (kind_of(spec).python_pin(lock) if lock else None)
     files = list(dict.fromkeys(result.last.file for result in results))
-    is_whole = files == [WHOLE_SUITE] or (suite.runner == "command" and not suite.tests)
+    is_whole = files == [WHOLE_SUITE] or (not runner_of(suite).lists_tests and not suite.tests)
     narrow = {"expectations": [], "retries": 0, "min_tests": 1, "may_be_empty": []}
     if not is_whole:
         narrow |= {"tests": files, "tests_from": None, "ignore": []}

@@ -1,7 +1,6 @@
 """Changes a reproducer's pins, as the user's flags and this machine require."""
 
 import re
-import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,21 +9,26 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from orchestrator.errors import InputError, nearest
+from orchestrator.execution.runners import check_runner
 from orchestrator.model.cell import NIGHTLY, is_wheel
 from orchestrator.model.ids import join_id, split_id
 from orchestrator.model.lock import Lock
 from orchestrator.model.reproducer import Reproducer
+from orchestrator.provision.kinds import KINDS, check_kind, keys_of_kinds, kind_named, kind_of
 from orchestrator.reproduce import ecosystem
 from orchestrator.system import this_machine
-from orchestrator.system.validation import validate
+from orchestrator.system.validation import check_choice, validate
 
 UNSET = "none"
-Tree = dict[str, Any]
+Stored = dict[str, Any]
+_AT = "with these flags"
 _SCRIPT_OF_WINDOWS = (".bat", ".cmd", ".ps1")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Overrides:
+    """The flags that change a reproducer's pins."""
+
     backend: str | None = None
     os: str | None = None
     kind: str | None = None
@@ -54,10 +58,10 @@ def retargeted(reproducer: Reproducer, flags: Overrides) -> tuple[Reproducer, li
     system = flags.os if flags.os not in (None, UNSET) else old.os or this_machine.OS
     is_elsewhere = (
         lock
-        and old.kind != "container"
+        and not kind_of(old).own_system
         and ((lock.platform.os, lock.platform.arch) != (system, this_machine.ARCH))
     )
-    lacks_python = old.kind == "existing" and not shutil.which(old.interpreter or "")
+    lacks_python = not kind_of(old).can_be_opened_here(old)
     is_rebuilt = lacks_python and not (flags.interpreter or flags.kind)
     if lock and (is_elsewhere or is_rebuilt or flags.moves_a_pin or backend != old.backend):
         spec = tree["environment"] = as_locked(reproducer, lock)
@@ -78,10 +82,13 @@ def retargeted(reproducer: Reproducer, flags: Overrides) -> tuple[Reproducer, li
     if kind := flags.kind or implied or ("venv" if is_rebuilt else None):
         _change_kind(spec, kind)
     _override(spec, flags)
-    return validate(Reproducer, tree, "with these flags"), assumed
+    changed = validate(Reproducer, tree, _AT)
+    check_kind(changed.environment, _AT, "environment")
+    check_runner(changed.suite, "the reproducer", "suite")
+    return changed, assumed
 
 
-def as_locked(reproducer: Reproducer, lock: Lock) -> Tree:
+def as_locked(reproducer: Reproducer, lock: Lock) -> Stored:
     """Its environment, with each pin that it names at the version or commit of the lock."""
     spec, versions = (
         reproducer.environment.stored(),
@@ -96,7 +103,8 @@ def as_locked(reproducer: Reproducer, lock: Lock) -> Tree:
         return f"{wanted.name}=={version}" if ecosystem.is_own_package(wanted.name) else text
 
     spec["packages"] = [exact(text) for text in spec.get("packages", [])]
-    if spec.get("kind") == "existing":  # nothing says which of all that it holds are needed
+    if not kind_of(reproducer.environment).installs_packages:
+        # Nothing says which of all that it holds are needed.
         spec["python"] = lock.platform.python
         usual = ("numpy", "scipy", "expecttest", "hypothesis", "pytest")
         spec["packages"] += [f"{name}=={versions[name]}" for name in usual if name in versions]
@@ -108,7 +116,7 @@ def as_locked(reproducer: Reproducer, lock: Lock) -> Tree:
     return spec
 
 
-def _move_to_backend(tree: Tree, old: str, new: str) -> None:
+def _move_to_backend(tree: Stored, old: str, new: str) -> None:
     spec = tree["environment"]
     spec |= {"backend": new, "driver": None, "triton": None}
     if (torch := spec.get("torch")) and "wheel" not in torch:
@@ -129,12 +137,14 @@ def _move_to_backend(tree: Tree, old: str, new: str) -> None:
         tree[key] = {renamed(test): value for test, value in tree.get(key, {}).items()}
 
 
-def _change_kind(spec: Tree, kind: str) -> None:
+def _change_kind(spec: Stored, kind: str) -> None:
+    check_choice(kind, KINDS, _AT, "environment.kind")
     if kind != spec.get("kind", "venv"):
-        for key in ("interpreter", "conda_packages", "image", "dockerfile", "container"):
+        for key in (*keys_of_kinds(), "container"):
             spec.pop(key, None)
         spec["kind"] = kind
-        if kind == "existing":  # it is taken as it is, and the answer says how it differs
+        if not kind_named(kind).installs_packages:
+            # It is taken as it is, and the answer says how it differs.
             spec |= {
                 "python": None,
                 "torch": None,
@@ -144,7 +154,7 @@ def _change_kind(spec: Tree, kind: str) -> None:
             }
 
 
-def _override(spec: Tree, flags: Overrides) -> None:
+def _override(spec: Stored, flags: Overrides) -> None:
     for key in ("os", "python", "triton", "driver", "interpreter", "image"):
         if value := getattr(flags, key):
             spec[key] = None if value == UNSET else value

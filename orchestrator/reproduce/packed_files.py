@@ -29,19 +29,19 @@ def packed(reproducer: Reproducer, matrix: Path, room: int = MAX_BYTES) -> Repro
         return path
 
     with_paths(reproducer, matrix.parent, note)
-    bag = _Bag(matrix, room)
-    travelling = [path for path, role in paths.items() if bag.take(path, role, reproducer)]
-    for folder in (path if path.is_dir() else path.parent for path in bag.folders):
-        bag.take_rest(folder)
+    packer = _Packer(matrix, room)
+    travelling = [path for path, role in paths.items() if packer.take(path, role, reproducer)]
+    for folder in (path if path.is_dir() else path.parent for path in packer.folders):
+        packer.take_rest(folder)
     needs = [*reproducer.needs, *(str(path) for path in paths if path not in travelling)]
-    if bag.left_out:
-        needs.append(f"{first_names(bag.left_out, 10)}, if the tests read them")
+    if packer.left_out:
+        needs.append(f"{first_names(packer.left_out, 10)}, if the tests read them")
     needs += [f"the variable {name}" for name in reproducer.environment.pass_env]
     needs = list(dict.fromkeys(needs))
-    if not bag.files:
+    if not packer.files:
         return with_paths(reproducer, matrix.parent, note).model_copy(update={"needs": needs})
     # The folder above a suite is kept, since a suite may be a package and be imported by name.
-    top = Path(os.path.commonpath([path.parent for path in (*bag.files, *travelling)]))
+    top = Path(os.path.commonpath([path.parent for path in (*packer.files, *travelling)]))
 
     def inside(path: str, role: PathRole) -> str:
         return (
@@ -50,12 +50,12 @@ def packed(reproducer: Reproducer, matrix: Path, room: int = MAX_BYTES) -> Repro
             else path
         )
 
-    files = {path.relative_to(top).as_posix(): file for path, file in sorted(bag.files.items())}
+    files = {path.relative_to(top).as_posix(): file for path, file in sorted(packer.files.items())}
     changed = with_paths(reproducer, matrix.parent, inside)
     return changed.model_copy(update={"files": files, "needs": needs})
 
 
-class _Bag:
+class _Packer:
     def __init__(self, matrix: Path, room: int) -> None:
         self._matrix, self._room = matrix, room
         self.files: dict[Path, PackedFile] = {}

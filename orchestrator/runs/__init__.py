@@ -1,1 +1,1 @@
-"""The run folder."""
+"""The run folder, its journals, and the index of many runs."""

@@ -23,6 +23,8 @@ _CONTENTS = (
 
 
 class RunFolder:
+    """The paths of a run's files, and its record."""
+
     def __init__(self, path: Path, record: RunRecord) -> None:
         self.path, self.record = path, record
         self._lock = threading.Lock()

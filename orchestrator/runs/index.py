@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.model.attempt import Cause, Outcome, Verdict
-from orchestrator.model.changes import ResultKey, Row
+from orchestrator.model.changes import ResultKey, ResultRow
 from orchestrator.model.summary import ABSENT, STATES
 
 BLOCK = 1024
@@ -50,6 +50,8 @@ def _text(raw: bytes) -> str:
 
 @dataclass(frozen=True)
 class IndexedRun:
+    """One run folder in the index."""
+
     path: str
     stamp: str
     """Changes whenever the folder's results do."""
@@ -61,6 +63,8 @@ class IndexedRun:
 
 @dataclass(frozen=True)
 class IndexedTest:
+    """One test of one cell and suite, with its number in the index."""
+
     number: int
     cell: str
     suite: str
@@ -105,7 +109,7 @@ class Index:
         self,
         run: IndexedRun,
         facts: Mapping[str, Mapping[str, str]],
-        cells: Mapping[str, Mapping[ResultKey, Row]],
+        cells: Mapping[str, Mapping[ResultKey, ResultRow]],
     ) -> None:
         count = self._number_tests(cells)
         size = -(-count // BLOCK) * BLOCK
@@ -142,7 +146,7 @@ class Index:
                 self._numbers.setdefault(test.cell, {})[test.suite, test.id] = test.number
         return self._numbers.setdefault(cell, {})
 
-    def _number_tests(self, cells: Mapping[str, Mapping[ResultKey, Row]]) -> int:
+    def _number_tests(self, cells: Mapping[str, Mapping[ResultKey, ResultRow]]) -> int:
         """Returns how many tests are known."""
         count: int = self._db.execute("SELECT coalesce(max(number) + 1, 0) FROM tests").fetchone()[
             0

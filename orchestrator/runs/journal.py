@@ -1,7 +1,6 @@
 """A job's append-only journal: one JSON record a line, readable however it was cut off."""
 
 import contextlib
-import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import MISSING, fields
@@ -12,14 +11,15 @@ from typing import Any, get_args
 from orchestrator.errors import StorageError
 from orchestrator.model.attempt import Attempt, Outcome
 from orchestrator.model.job import FileRecord, JobRecord
+from orchestrator.model.release_1_messages import SHARD_NOTE_END, reason_code_in
+from orchestrator.system.json_lines import decode_line, encode_line
 from orchestrator.system.secrets import redact
 
 _OPTIONAL = [field.name for field in fields(Attempt) if field.default is not MISSING]
 _OUTCOMES = {outcome: outcome for outcome in get_args(Outcome)}
 _Claims = dict[int, tuple[str, set[str], bool]]
+_COPIED_AT_ONCE = 10_000
 _TEXTS = ("message", "details", "output")
-_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-_decode = json.JSONDecoder().decode
 
 
 def storage_error(path: Path, error: OSError) -> StorageError:
@@ -30,10 +30,12 @@ def storage_error(path: Path, error: OSError) -> StorageError:
 
 
 class JournalWriter:
+    """Appends to a job's journal, without secrets."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         # The newline closes a record that an earlier writer left half written.
-        self._unwritten = ["", _encode({"t": "opened"})]
+        self._unwritten = [b"", encode_line({"t": "opened"})]
         with self._storing():
             path.parent.mkdir(parents=True, exist_ok=True)
             self._file = open(path, "ab", buffering=0)  # noqa: SIM115
@@ -43,11 +45,11 @@ class JournalWriter:
         try:
             yield
         except OSError as error:
-            self._unwritten = [""]
+            self._unwritten = [b""]
             raise storage_error(self._path, error) from None
 
     def _add(self, kind: str, **record: object) -> None:
-        self._unwritten.append(_encode({"t": kind, **record}))
+        self._unwritten.append(encode_line({"t": kind, **record}))
 
     def listed(self, files: Sequence[str], fingerprint: str = "") -> None:
         self._add("listed", files=files, fingerprint=fingerprint)
@@ -76,14 +78,20 @@ class JournalWriter:
         for name in _OPTIONAL:
             if value := getattr(attempt, name):
                 record[name] = redact(value) if name in _TEXTS else value
-        self._unwritten.append(_encode(record))
+        self._unwritten.append(encode_line(record))
 
-    def remarked(self, text: str, is_problem: bool) -> None:
-        self._add("problem" if is_problem else "note", text=redact(text))
+    def copy(self, record: dict[str, Any]) -> None:
+        """Adds a record of another journal."""
+        self._unwritten.append(encode_line(record))
+        if len(self._unwritten) >= _COPIED_AT_ONCE:
+            self.flush()
+
+    def remarked(self, text: str, is_problem: bool, is_for_shard: bool = False) -> None:
+        self._add("problem" if is_problem else "note", text=redact(text), for_shard=is_for_shard)
 
     def flush(self) -> None:
         if self._unwritten:
-            data, self._unwritten = memoryview("\n".join([*self._unwritten, ""]).encode()), []
+            data, self._unwritten = memoryview(b"\n".join([*self._unwritten, b""])), []
             with self._storing():
                 while data:
                     data = data[self._file.write(data) :]
@@ -95,22 +103,20 @@ class JournalWriter:
             self.flush()
 
 
-def records_in(lines: Iterable[str]) -> Iterator[dict[str, Any]]:
-    for line in lines:
-        try:
-            record = _decode(line)
-        except ValueError:
-            continue
-        if isinstance(record, dict) and "t" in record:
-            yield record
+def records_in(path: Path) -> Iterator[dict[str, Any]]:
+    """The whole ones. A journal that is not there has none."""
+    with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
+        for line in file:
+            try:
+                record = decode_line(line)
+            except ValueError:
+                continue
+            if isinstance(record, dict) and "t" in record:
+                yield record
 
 
 def read_journal(path: Path) -> JobRecord:
-    try:
-        with open(path, encoding="ascii", errors="replace") as file:
-            return job_of(records_in(file))
-    except FileNotFoundError:
-        return job_of(())
+    return job_of(records_in(path))
 
 
 def _apply(record: dict[str, Any], job: JobRecord, claims: _Claims) -> None:
@@ -120,6 +126,8 @@ def _apply(record: dict[str, Any], job: JobRecord, claims: _Claims) -> None:
             record[key] = intern(record[key])
         record["outcome"] = _OUTCOMES[record["outcome"]]
         attempt = Attempt(**record)
+        if attempt.message and not attempt.reason_code:
+            attempt.reason_code = reason_code_in(attempt)
         file = job.files.get(attempt.file) or job.files.setdefault(attempt.file, FileRecord())
         earlier = file.attempts.get(attempt.name)
         if earlier is None or earlier[-1].outcome == "not-run":
@@ -148,6 +156,8 @@ def _apply(record: dict[str, Any], job: JobRecord, claims: _Claims) -> None:
     elif kind in ("problem", "note"):
         texts = job.problems if kind == "problem" else job.notes
         texts += [record["text"]] if record["text"] not in texts else []
+        if record.get("for_shard", record["text"].endswith(SHARD_NOTE_END)):
+            job.shard_notes.add(record["text"])
     elif kind == "opened":
         job.is_opened, job.stop_reason = True, "the run was killed"
     elif kind == "closed":
@@ -161,7 +171,7 @@ def job_of(records: Iterable[dict[str, Any]]) -> JobRecord:
     for record in records:
         try:  # noqa: SIM105
             _apply(record, job, claims)
-        except (KeyError, TypeError):
+        except (KeyError, TypeError, AttributeError):
             pass  # as with a line that was cut off, what it said is then missing
     for name, tests, alone in claims.values():
         for test in tests:

@@ -1,32 +1,24 @@
 """Reads results.jsonl back."""
 
-import json
-from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
 
 from orchestrator.errors import InputError
-from orchestrator.model.changes import ResultKey, Row, first_line
+from orchestrator.model.changes import ResultKey, ResultRow, first_line
+from orchestrator.system.json_lines import decode_line
 
 RESULTS = "results.jsonl"
 
 
-def _objects(file: IO[str]) -> Iterator[Any]:
-    """Many lines at once, which halves the time."""
-    while lines := file.readlines(100_000):
-        yield from json.loads(f"[{','.join(filter(str.strip, lines))}]")
-
-
-def read_rows(folder: Path) -> dict[str, dict[ResultKey, Row]]:
+def read_rows(folder: Path) -> dict[str, dict[ResultKey, ResultRow]]:
     """By cell. Only a failure keeps its message, and only the first line of it."""
     path, derive = folder / RESULTS, f"Derive it with `orchestrate report {folder}`."
-    cells: dict[str, dict[ResultKey, Row]] = {}
+    cells: dict[str, dict[ResultKey, ResultRow]] = {}
     try:
-        with path.open(encoding="utf-8") as file:
-            for each in _objects(file):
+        with path.open("rb") as file:
+            for each in map(decode_line, filter(bytes.strip, file)):
                 if (rows := cells.get(each["cell"])) is None:
                     rows = cells[each["cell"]] = {}
-                rows[each["suite"], each["id"]] = Row(
+                rows[each["suite"], each["id"]] = ResultRow(
                     each["outcome"],
                     each["verdict"],
                     each["cause"],

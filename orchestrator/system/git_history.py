@@ -8,11 +8,15 @@ from orchestrator.system.git import Repository, checked_git, git
 
 @dataclass(frozen=True)
 class CommitDescription:
+    """The parents and the subject of a commit."""
+
     parents: list[str]
     subject: str
 
 
 class CommitHistory(Repository):
+    """A repository whose commits are fetched with their parents."""
+
     def line_to(self, tip: str, excluding: str) -> list[str]:
         """Along first parents, oldest first: the last commit that both have, and on to `tip`."""
         with self.entry.exclusive():

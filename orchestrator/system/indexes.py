@@ -20,6 +20,8 @@ __all__ = ["Release", "WheelTarget", "locate", "parse_toml"]
 
 @dataclass(frozen=True)
 class WheelTarget:
+    """The platform for which uv picks wheels."""
+
     platform: Platform
     glibc: str = ""
     """Of an image. Otherwise this machine's counts, or 2.28 for another machine."""
@@ -42,6 +44,8 @@ class WheelTarget:
 
 @dataclass(frozen=True)
 class Release:
+    """One version of a package, and where its file is."""
+
     version: str
     location: str
     hashes: list[str]

@@ -1,11 +1,14 @@
 """Reads other programs' JUnit files."""
 
+import math
 from dataclasses import dataclass
 from typing import IO
 
 from orchestrator.errors import InputError
 from orchestrator.model.attempt import Outcome
 
+NOT_RUN_MARK, EXCUSED_MARK = "not run: ", " failure ("
+"""In the messages of our own files, for what JUnit has no element for. They are part of the format."""
 _KEPT = 16_000
 
 
@@ -15,6 +18,8 @@ class NotJUnit(InputError):
 
 @dataclass(slots=True)
 class JUnitCase:
+    """One `testcase` element."""
+
     suite: str
     classname: str
     name: str
@@ -23,6 +28,11 @@ class JUnitCase:
     message: str = ""
     details: str = ""
     output: str = ""
+
+
+def _seconds(time: float | None) -> float:
+    """JSON has no NaN or infinity."""
+    return time if time and math.isfinite(time) else 0
 
 
 def read_cases(file: IO[bytes], name: object) -> list[JUnitCase]:
@@ -36,7 +46,7 @@ def read_cases(file: IO[bytes], name: object) -> list[JUnitCase]:
         for suite in JUnitXml.fromstring(content):
             for case in suite:
                 read = JUnitCase(
-                    suite.name or "", case.classname or "", case.name or "", case.time or 0
+                    suite.name or "", case.classname or "", case.name or "", _seconds(case.time)
                 )
                 results = case.result
                 if failure := [each for each in results if not isinstance(each, Skipped)]:

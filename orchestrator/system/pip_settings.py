@@ -16,6 +16,8 @@ _TRUE = ("1", "true", "yes", "on", "y", "t")
 
 @dataclass(frozen=True)
 class PipSettings:
+    """The indexes, certificates and proxy that pip would use."""
+
     index: str | None
     extra_indexes: list[str]
     find_links: list[str]

@@ -100,6 +100,8 @@ def end_tree(process: subprocess.Popen[bytes]) -> None:
 
 
 class LocalConnection:
+    """The standard streams of a long-lived process on this machine."""
+
     def __init__(self, argv: Sequence[str], variables: Mapping[str, str]) -> None:
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         try:

@@ -52,6 +52,8 @@ def scratch_folder() -> Iterator[Path]:
 
 
 class Uv:
+    """Runs uv, on this machine or in a container."""
+
     def __init__(self, offline: bool, container: Launcher | None = None) -> None:
         self.offline = offline
         self.pip = read_pip_settings()

@@ -3,14 +3,15 @@
 import json
 import types
 import typing
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from orchestrator.errors import InputError, nearest
+from orchestrator.errors import InputError, NewerFormatError, nearest
 from orchestrator.model.base import FORMAT_VERSION
 from orchestrator.system.files import read_limited
 from orchestrator.system.yaml_tree import Text
@@ -45,7 +46,21 @@ def check_version(version: object, at: object) -> None:
         raise mistake(at, "version", f"expected {FORMAT_VERSION}, but found '{version}'")
     if int(str(version)) > FORMAT_VERSION:
         cause = f"format {version} is newer than this release, which reads up to {FORMAT_VERSION}"
-        raise mistake(at, "version", cause, "Upgrade torch-test-orchestrator.")
+        raise NewerFormatError(
+            mistake(at, "version", cause).cause, "Upgrade torch-test-orchestrator."
+        )
+
+
+def check_choice(value: str, choices: Collection[str], at: object, key: str) -> None:
+    if value not in choices:
+        *others, last = (f"'{each}'" for each in choices)
+        raise mistake(at, key, _not_a_choice(value, f"{', '.join(others)} or {last}"))
+
+
+def _not_a_choice(found: object, expected: str) -> str:
+    cause = f"expected {expected}, but found {_shown(found)}"
+    close = get_close_matches(str(found)[:200].lower(), expected.split("'")[1::2], n=1)
+    return f"{cause}. Did you mean '{close[0]}'?" if close else cause
 
 
 def validate(model: type[M], tree: Any, at: object, key: str = "") -> M:
@@ -97,9 +112,7 @@ def _word(
         cause = f"the key '{error['loc'][-1]}' is missing"
         return f"{key}:{error['loc'][-1]}", str(mistake(at, key, cause))
     elif kind == "literal_error":
-        cause = f"expected {error['ctx']['expected']}, but found {_shown(found)}"
-        advice = nearest(str(found), error["ctx"]["expected"].split("'")[1::2])
-        advice = advice if advice.startswith("Did") else ""
+        cause = _not_a_choice(found, error["ctx"]["expected"])
     elif expected := _EXPECTED.get(kind.partition("_")[0]):
         cause = f"expected {expected}, but found {_shown(found)}"
     else:

@@ -16,6 +16,8 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 class Text(str):
+    """A string that knows the file and the line where it was written."""
+
     __slots__ = ("file", "line")
     file: Path
     line: int

@@ -1,1 +1,1 @@
-"""What results mean."""
+"""Judges results: expectations, skip lists, causes and comparison."""

@@ -62,9 +62,7 @@ class AuditedJob:
 
     def _is_unread(self, file: str) -> bool:
         record = self.files[file]
-        is_absent = any(
-            each.message.endswith("no such file") for each in record.attempts.get("", ())
-        )
+        is_absent = any(each.reason_code == "no-such-file" for each in record.attempts.get("", ()))
         return (record.tests is None or "" in record.tests) and not is_absent
 
     def runs(self, file: str) -> bool:

@@ -1,20 +1,15 @@
-"""Judges against an earlier run: what failed there, in the same way, is known."""
+"""What a run keeps of an earlier one: the failures that are known, and the tests that ran."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
-from orchestrator.model.attempt import FAILURES, Attempt, Cause, Result
-from orchestrator.model.backend import Backend
+from orchestrator.model.attempt import FAILURES, Cause
 from orchestrator.model.base import Model
-from orchestrator.model.cell import Cell
 from orchestrator.model.changes import ResultKey, ResultSet
-from orchestrator.model.job import FileRecord
 from orchestrator.model.summary import JobSummary
 from orchestrator.system.text import first_names
-from orchestrator.verdicts.entries import ExpectationList
-from orchestrator.verdicts.judge import Judge
 from orchestrator.verdicts.junit_ids import CaseFinder
 
-RULE = "baseline"
+BASELINE_RULE = "baseline"
 _NAMED = 5
 
 
@@ -53,44 +48,22 @@ def baseline_of(side: ResultSet, cell: str | None, version: int) -> Baseline:
     )
 
 
-class BaselineJudge(Judge):
-    """The suite's own expectations come first."""
+class EarlierFailures:
+    """What failed in the baseline, for one suite. It is false if nothing did."""
 
-    def __init__(
-        self,
-        cell: Cell,
-        suite: str,
-        listing: ExpectationList,
-        backends: Iterable[Backend],
-        run_skipped: bool,
-        baseline: Baseline,
-    ) -> None:
-        super().__init__(cell, suite, listing, backends, run_skipped)
+    def __init__(self, baseline: Baseline, suite: str) -> None:
         self._failures = baseline.failures.get("" if baseline.is_junit else suite, {})
         # All cases, so that a failure is not lent to a namesake that has a case of its own.
         self._cases = CaseFinder(baseline.executed.get("", ())) if baseline.is_junit else None
 
-    def _earlier_cause(self, test_id: str) -> Cause | None:
+    def __bool__(self) -> bool:
+        return bool(self._failures)
+
+    def cause_of(self, test_id: str) -> Cause | None:
         if self._cases is None:
             return self._failures.get(test_id)
         hit = self._cases.find(test_id)
         return self._failures.get(hit[1]) if hit else None
-
-    def is_new(self, failure: Attempt, path: str) -> bool:
-        is_known = self._earlier_cause(failure.id) == self.classifier.of(failure)
-        return not is_known and super().is_new(failure, path)
-
-    def results(self, file: str, record: FileRecord, stop_reason: str) -> list[Result]:
-        results = super().results(file, record, stop_reason)
-        for result in results if self._failures else ():
-            if (cause := self._earlier_cause(result.last.id)) is None:
-                continue
-            if result.verdict == "new":
-                if result.cause == cause:
-                    result.verdict, result.rule = "known", RULE
-            elif result.verdict == "ok" and result.last.outcome == "passed":
-                result.verdict, result.rule = "fixed", RULE
-        return results
 
 
 def shrinkage(baseline: Baseline, cell: str, jobs: Sequence[JobSummary]) -> list[str]:

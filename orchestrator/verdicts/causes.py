@@ -36,7 +36,7 @@ FALLBACK_MESSAGES = [
 
 
 _compiled = cache(re.compile)
-_clues_for = cache(RegexPrefilter)
+_prefilter_for = cache(RegexPrefilter)
 
 
 @cache
@@ -51,6 +51,8 @@ def _messages(details: str) -> str:
 
 
 class Classifier:
+    """Finds the cause of a failure. Users' patterns come before the built-in ones."""
+
     def __init__(self, backends: Iterable[Backend], own: Iterable[Patterns] = ()) -> None:
         self._backends, self._own = list(backends), list(own)
 
@@ -70,8 +72,8 @@ class Classifier:
         return [(cast(Cause, str(cause)), str(pattern)) for cause, pattern in listed]
 
     @cached_property
-    def _clues(self) -> RegexPrefilter:
-        return _clues_for(tuple(pattern for _, pattern in self.patterns))
+    def _prefilter(self) -> RegexPrefilter:
+        return _prefilter_for(tuple(pattern for _, pattern in self.patterns))
 
     @property
     def fallback_messages(self) -> list[str]:
@@ -82,7 +84,9 @@ class Classifier:
 
     def of_text(self, text: str, among: Collection[Cause] | None = None) -> Cause | None:
         text = _ESCAPES.sub("", text)
-        candidates = [self.patterns[each] for each in self._clues.candidates(text)] if text else []
+        candidates = (
+            [self.patterns[each] for each in self._prefilter.candidates(text)] if text else []
+        )
         text = _EXPECTED_ERROR.sub("", text) if candidates else ""
         for cause, pattern in candidates:
             if (among is None or cause in among) and _compiled(pattern).search(text):
@@ -95,8 +99,7 @@ class Classifier:
             return self.of_text(said, _LOUD) or "timeout"
         if failure.outcome == "crashed":
             return self.of_text(said, _LOUD) or self.of_text(failure.message, STICKY) or "crash"
-        # A command's message is only its exit status.
-        is_mute = failure.message.startswith("the command ")
+        is_mute = failure.reason_code == "exit-status"
         return (
             self.of_text(failure.message)
             or self.of_text(_messages(failure.details))

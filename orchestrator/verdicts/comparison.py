@@ -10,12 +10,13 @@ from orchestrator.model.changes import (
     Comparison,
     ResultChange,
     ResultKey,
+    ResultRow,
     ResultSet,
-    Row,
     first_line,
 )
 from orchestrator.model.lock import differences
-from orchestrator.system.junit import JUnitCase
+from orchestrator.model.release_1_messages import reason_code_in
+from orchestrator.system.junit import EXCUSED_MARK, NOT_RUN_MARK, JUnitCase
 from orchestrator.verdicts.causes import Classifier
 from orchestrator.verdicts.junit_ids import CaseFinder, case_id
 
@@ -25,32 +26,33 @@ SLOWER_FACTOR, SLOWER_SECONDS = 2, 0.5
 _WORDED: list[tuple[Outcome, re.Pattern[str], Outcome]] = [
     ("failed", re.compile(r".*worker '\w+' crashed"), "crashed"),
     ("failed", re.compile("Failed: Timeout"), "timeout"),
-    ("failed", re.compile("not run: "), "not-run"),
-    ("xfailed", re.compile(r"(known|flaky) failure \("), "failed"),
+    ("failed", re.compile(NOT_RUN_MARK), "not-run"),
+    ("xfailed", re.compile(f"(known|flaky){re.escape(EXCUSED_MARK)}"), "failed"),
 ]
 _NO_CALL = "collection failure"
 
 
-def _row_of(case: JUnitCase, classifier: Classifier) -> Row:
+def _row_of(case: JUnitCase, classifier: Classifier) -> ResultRow:
     outcome, message = case.outcome, case.message
     for given, pattern, meant in _WORDED if message else ():
         if case.outcome == given and pattern.match(message):
             outcome = meant
     if outcome not in FAILURES:
-        return Row(outcome, None, None, case.seconds, "")
+        return ResultRow(outcome, None, None, case.seconds, "")
     if message == _NO_CALL:
         message = case.details.strip().rpartition("\n")[2].removeprefix("E").strip()
     failure = Attempt("", "", outcome, message=message, details=case.details, output=case.output)
-    return Row(outcome, None, classifier.of(failure), case.seconds, first_line(message))
+    failure.reason_code = reason_code_in(failure)  # JUnit has no place for one
+    return ResultRow(outcome, None, classifier.of(failure), case.seconds, first_line(message))
 
 
 def junit_rows(
     files: Iterable[Iterable[JUnitCase]], classifier: Classifier
-) -> dict[ResultKey, Row]:
+) -> dict[ResultKey, ResultRow]:
     """A case twice in one suite is a rerun, and the last counts. Otherwise a failure does."""
-    rows: dict[ResultKey, Row] = {}
+    rows: dict[ResultKey, ResultRow] = {}
     for cases in files:
-        latest: dict[tuple[str, str], Row] = {}
+        latest: dict[tuple[str, str], ResultRow] = {}
         for case in cases:
             place, row = (case.suite, case_id(case.classname, case.name)), _row_of(case, classifier)
             if row.was_executed or place not in latest:
@@ -63,8 +65,8 @@ def junit_rows(
 
 
 def _with_ids_of(
-    cases: Mapping[ResultKey, Row], tests: Mapping[ResultKey, Row]
-) -> dict[ResultKey, Row]:
+    cases: Mapping[ResultKey, ResultRow], tests: Mapping[ResultKey, ResultRow]
+) -> dict[ResultKey, ResultRow]:
     paired = CaseFinder(case for _, case in cases).pair(test_id for _, test_id in tests)
     taken = set(paired.values())
     rows = {key: cases["", paired[key[1]]] for key in tests if key[1] in paired}
@@ -78,7 +80,7 @@ def _cell_pairs(before: ResultSet, after: ResultSet) -> list[tuple[str, str]]:
     return [(name, name) for name in after.cells | before.cells]
 
 
-def _kinds(old: Row | None, new: Row, knows_fallbacks: bool) -> Iterator[ChangeKind]:
+def _kinds(old: ResultRow | None, new: ResultRow, knows_fallbacks: bool) -> Iterator[ChangeKind]:
     had_failed = old is not None and old.outcome in FAILURES
     if new.outcome in FAILURES and not had_failed:
         yield "newly-failing"

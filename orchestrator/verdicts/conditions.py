@@ -34,6 +34,8 @@ def _any_fits(patterns: list[str], *values: str) -> bool:
 
 
 class Conditions:
+    """Checks `when` against one job's cell, lock and host."""
+
     def __init__(self, cell: Cell, suite: str, lock: Lock, host: Host) -> None:
         self._cell, self._suite, self._lock, self._host = cell, suite, lock, host
         variables = cell.spec.env | cell.suites[suite].env

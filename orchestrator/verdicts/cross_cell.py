@@ -1,4 +1,4 @@
-"""What the results of all cells say together."""
+"""Cross-cell analysis: groups of failures, the pins that separate cells, and CPU fallback."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -29,6 +29,8 @@ def facts_of(run: RunRecord, name: str) -> dict[str, str]:
 
 
 class CellComparer:
+    """Finds the pins that differ between the cells where a test fails and those where it passes."""
+
     def __init__(self, summary: RunSummary) -> None:
         self._jobs = summary.jobs
         self._facts = {name: facts_of(summary.run, name) for name in summary.run.cells}

@@ -22,6 +22,8 @@ def normal_pattern(text: str) -> str:
 
 @dataclass(slots=True, eq=False)
 class Expectation:
+    """One entry of a skip list, or one test of a rule."""
+
     kind: ExpectationKind
     """Which format's rules it is matched by."""
     text: str

@@ -1,18 +1,14 @@
-"""Verdicts: a pure function of attempts and expectations."""
+"""Verdicts: a pure function of attempts, expectations and the baseline. Only here is a failure new."""
 
-import json
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import MISSING, fields
-from pathlib import Path
 
-from orchestrator.errors import InputError
 from orchestrator.model.attempt import Attempt, Cause, Result, Verdict
 from orchestrator.model.backend import Backend
 from orchestrator.model.cell import WORKSPACE, Cell
 from orchestrator.model.job import FileRecord
 from orchestrator.model.ports import SkipDecision
-from orchestrator.system.files import write_text
+from orchestrator.verdicts.baseline import BASELINE_RULE, Baseline, EarlierFailures
 from orchestrator.verdicts.causes import Classifier
 from orchestrator.verdicts.entries import Expectation, ExpectationList
 from orchestrator.verdicts.matcher import Matcher
@@ -41,12 +37,14 @@ class Judge:
         listing: ExpectationList,
         backends: Iterable[Backend],
         run_skipped: bool = False,
+        baseline: Baseline | None = None,
     ) -> None:
         self._cell, self._suite = cell.name, suite
         self.classifier = Classifier(backends, listing.causes)
         entries = listing.entries
         before = [each for each in entries if each.tolerance or each.expect == "skip"]
         self._run_skipped = run_skipped
+        self._earlier = EarlierFailures(baseline, suite) if baseline else None
         self._before = matcher_for(before, cell, suite)
         self._after = matcher_for(
             [each for each in entries if each.expect in ("fail", "flaky")], cell, suite
@@ -74,10 +72,11 @@ class Judge:
         return decisions
 
     def is_new(self, failure: Attempt, path: str) -> bool:
+        """Whether the test would be new, if this attempt were its last."""
         if self._run_skipped:
             return False
-        entries = self._after.matches(failure.file, path, [failure.name]).get(failure.name)
-        return not entries or _excuse(entries, failure, self.classifier.of(failure)) is None
+        entries = self._after.matches(failure.file, path, [failure.name]).get(failure.name, [])
+        return self._verdict(failure, failure, entries)[0] == "new"
 
     def results(self, file: str, record: FileRecord, stop_reason: str) -> list[Result]:
         names = [""] if record.tests is None else record.tests
@@ -89,14 +88,14 @@ class Judge:
                 Attempt(file, name, "not-run", message=stop_reason)
             ]
             result = Result(self._cell, self._suite, path, attempts, "ok", rule=attempts[-1].rule)
-            if len(attempts) > 1 or attempts[0].outcome != "passed" or name in matches:
+            is_plain = len(attempts) == 1 and attempts[0].outcome == "passed"
+            if not is_plain or name in matches or self._earlier:
                 self._decide(result, matches.get(name, []))
             results.append(result)
         return results
 
     def _decide(self, result: Result, entries: list[Expectation]) -> None:
-        telling, rule = result.telling, None
-        verdict: Verdict = "missing" if telling.outcome == "not-run" else "ok"
+        telling = result.telling
         if telling.has_failed:
             result.cause = cause = self.classifier.of(telling)
             result.signature = normalised(headline(telling, cause, self.classifier), cause)
@@ -105,51 +104,52 @@ class Judge:
                     telling.details + telling.output
                 )
                 result.passing_tolerance = passing_tolerance(result.mismatch)
-            rule = _excuse(entries, telling, cause)
-            is_flaky = result.last.outcome in ("passed", "xfailed") or (
-                rule and rule.expect == "flaky"
+        result.verdict, rule = self._verdict(telling, result.last, entries, result.cause)
+        result.rule = rule or result.rule
+
+    def _verdict(
+        self,
+        telling: Attempt,
+        last: Attempt,
+        entries: list[Expectation],
+        cause: Cause | None = None,
+    ) -> tuple[Verdict, str | None]:
+        """With the rule behind it. The suite's own expectations come before the baseline."""
+        earlier_cause = self._earlier.cause_of(last.id) if self._earlier else None
+        if telling.outcome == "passed":
+            rule = min(entries, key=_flaky_first, default=None)
+            if rule and rule.expect == "fail":
+                return "fixed", rule.place
+            return (
+                ("fixed", BASELINE_RULE) if earlier_cause else ("ok", rule.place if rule else None)
             )
-            verdict = "flaky" if is_flaky else "known" if rule else "new"
-            rule = rule or next(iter(entries), None)  # the rule that it has outgrown
-        elif telling.outcome == "passed" and entries:
-            rule = min(entries, key=lambda entry: entry.expect != "flaky")
-            verdict = "fixed" if rule.expect == "fail" else "ok"
-        result.verdict, result.rule = verdict, rule.place if rule else result.rule
+        if not telling.has_failed:
+            return "missing" if telling.outcome == "not-run" else "ok", None
+        if entries or earlier_cause:  # a cause takes long to find, and only these ask for it
+            cause = cause or self.classifier.of(telling)
+        excuse = _excuse(entries, telling, cause)
+        rule = excuse or next(iter(entries), None)  # or else the rule that it has outgrown
+        place = rule.place if rule else None
+        if last.outcome in ("passed", "xfailed") or (excuse and excuse.expect == "flaky"):
+            return "flaky", place
+        if excuse:
+            return "known", place
+        return (
+            ("known", BASELINE_RULE) if earlier_cause and earlier_cause == cause else ("new", place)
+        )
 
 
-def _excuse(entries: list[Expectation], failure: Attempt, cause: Cause) -> Expectation | None:
+def _flaky_first(entry: Expectation) -> bool:
+    return entry.expect != "flaky"
+
+
+def _excuse(
+    entries: list[Expectation], failure: Attempt, cause: Cause | None
+) -> Expectation | None:
     fitting = [
         entry
         for entry in entries
         if entry.cause in (None, cause)
         and (not entry.message or re.search(entry.message, failure.message))
     ]
-    return min(fitting, key=lambda entry: entry.expect != "flaky", default=None)
-
-
-def save_snapshot(path: Path, listing: ExpectationList) -> None:
-    """So that a run is judged the same later, and elsewhere."""
-    kept = [field for field in fields(Expectation) if field.name not in ("when", "platforms")]
-    entries = [
-        {
-            field.name: value
-            for field in kept
-            if (value := getattr(entry, field.name)) or field.default is MISSING
-        }
-        for entry in listing.entries
-    ]
-    write_text(path, json.dumps({"entries": entries, "causes": listing.causes}))
-
-
-def load_snapshot(path: Path) -> ExpectationList:
-    if not path.exists():
-        return ExpectationList()
-    try:
-        stored = json.loads(path.read_bytes())
-        return ExpectationList(
-            [Expectation(**entry) for entry in stored["entries"]], causes=stored["causes"]
-        )
-    except (ValueError, KeyError, TypeError):
-        raise InputError(
-            f"{path}: is damaged", "Remove it to judge without expectations."
-        ) from None
+    return min(fitting, key=_flaky_first, default=None)

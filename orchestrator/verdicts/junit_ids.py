@@ -33,6 +33,8 @@ def _parts(classname: str) -> _Path:
 
 
 class CaseFinder:
+    """Pairs test ids with the cases of JUnit files."""
+
     def __init__(self, cases: Iterable[str]) -> None:
         self._classes: defaultdict[str, dict[str, str]] = defaultdict(dict)
         for case in cases:

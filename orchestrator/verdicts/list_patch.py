@@ -30,7 +30,7 @@ def _without_item(text: str, start: int, end: int) -> Edit:
     return start, end + text.startswith(" ", end), ""
 
 
-class _Doomed:
+class _Removals:
     def __init__(self, flaws: Collection[Flaw]) -> None:
         self._named = {(flaw.line, flaw.entry) for flaw in flaws}
         self._lines = {flaw.line for flaw in flaws}
@@ -49,7 +49,7 @@ class _Doomed:
         }
 
 
-def _python_edits(text: str, doomed: _Doomed, is_json: bool) -> Iterator[Edit]:
+def _python_edits(text: str, removals: _Removals, is_json: bool) -> Iterator[Edit]:
     lines = _LINES.findall(text)
     starts = [0, *accumulate(map(len, lines))]
 
@@ -69,14 +69,14 @@ def _python_edits(text: str, doomed: _Doomed, is_json: bool) -> Iterator[Edit]:
 
     for node in ast.walk(parse_python(text)):
         if isinstance(node, ast.Dict):
-            for position in doomed.among(list(map(spelling, node.keys))):
+            for position in removals.among(list(map(spelling, node.keys))):
                 value = node.values[position]
                 start, end = span(node.keys[position] or value, value)
                 # Brackets round a lone string are not part of its node.
                 closing = re.compile(r"(?:\s|#.*)*\)").match(text, end)
                 yield _without_item(text, start, closing.end() if closing else end)
         elif isinstance(node, ast.List | ast.Tuple | ast.Set) and not is_json:
-            gone = doomed.among(list(map(spelling, node.elts)))
+            gone = removals.among(list(map(spelling, node.elts)))
             kept = [each for position, each in enumerate(node.elts) if position not in gone]
             if gone and not kept and not isinstance(node, ast.List):
                 yield *span(node, node), "set()" if isinstance(node, ast.Set) else "()"
@@ -100,7 +100,7 @@ def _json_name(key: str) -> str:
     return key.strip().partition(" (")[0].strip()
 
 
-def _yaml_edits(text: str, doomed: _Doomed) -> Iterator[Edit]:
+def _yaml_edits(text: str, removals: _Removals) -> Iterator[Edit]:
     def value_of(mapping: yaml.Node, key: str) -> yaml.Node | None:
         return next((value for name, value in mapping.value if name.value == key), None)
 
@@ -116,7 +116,7 @@ def _yaml_edits(text: str, doomed: _Doomed) -> Iterator[Edit]:
         if (tests := value_of(rule, "tests")) is None:
             continue
         items = tests.value if isinstance(tests, yaml.SequenceNode) else [tests]
-        gone = doomed.among(
+        gone = removals.among(
             [(each.start_mark.line + 1, normal_pattern(each.value)) for each in items]
         )
         nodes = [rule] if len(gone) == len(items) else [items[position] for position in gone]
@@ -131,9 +131,9 @@ def _yaml_edits(text: str, doomed: _Doomed) -> Iterator[Edit]:
 
 
 def _line_edits(text: str, flaws: Collection[Flaw]) -> Iterator[Edit]:
-    doomed = {flaw.line for flaw in flaws}
+    removals = {flaw.line for flaw in flaws}
     for number, line in enumerate(_LINES.finditer(text), 1):
-        if number in doomed:
+        if number in removals:
             heading = HEADING.match(line[0])
             yield *line.span(), heading[0] + line[0][len(line[0].rstrip()) :] if heading else ""
 
@@ -141,11 +141,11 @@ def _line_edits(text: str, flaws: Collection[Flaw]) -> Iterator[Edit]:
 def pruned(text: str, form: Format, flaws: Collection[Flaw]) -> str:
     mark, text = "\ufeff" * text.startswith("\ufeff"), text.removeprefix("\ufeff")
     if form == "rules":
-        edits = _yaml_edits(text, _Doomed(flaws))
+        edits = _yaml_edits(text, _Removals(flaws))
     elif form in ("cases", "node-ids"):
         edits = _line_edits(text, flaws)
     else:  # JSON is a Python expression too
-        edits = _python_edits(text, _Doomed(flaws), form == "disabled-json")
+        edits = _python_edits(text, _Removals(flaws), form == "disabled-json")
     pieces, position = [mark], 0
     for start, end, replacement in sorted(
         edits, key=lambda edit: (edit[0], edit[0] != edit[1], -edit[1])

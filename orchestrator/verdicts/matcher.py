@@ -21,6 +21,8 @@ _LOOSENED_DTYPES = {"float32", "float64", "bfloat16"}
 
 @dataclass(frozen=True)
 class TestFile:
+    """The paths by which a list may name one test file."""
+
     file: str
     """As in test ids."""
     path: str
@@ -299,6 +301,8 @@ _INDEXES: dict[
 
 
 class Matcher:
+    """Finds the expectations that name each test of a suite."""
+
     def __init__(
         self, entries: Sequence[Expectation], folder: str = ".", source_path: str | None = None
     ) -> None:

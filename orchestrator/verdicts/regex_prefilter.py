@@ -1,45 +1,63 @@
-"""Words without which a pattern cannot match. Looking for all at once rules most text out."""
+"""A prefilter for regular expressions, by the words without which each cannot match."""
 
-import importlib
 import re
-import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
-from typing import Any
 
 from orchestrator.verdicts.substrings import Substrings
 
-_parser = importlib.import_module("re._parser" if sys.version_info >= (3, 11) else "sre_parse")
 _ANY = {""}
+_LONGEST_WORD = 40
+# What is not a literal or a plain group only ends a word, so nothing has to be known about it.
+_TOKEN = re.compile(
+    r"""(?: (?P<literal> \\[ -/:-@\[-`{-~] | (?![\\()\[|.^$*+?{])[ -~] )
+          | (?P<group> \( (?: \?[aiLmsu-]*: | \?P<\w+> | (?!\?) ) )
+          | (?P<opaque> \( )
+          | (?P<close> \) )
+          | (?P<branch> \| )
+          | \[\^?\]? (?: \\. | [^\]\\] )* \]
+          | \\ (?: x\w\w | u\w{4} | U\w{8} | N\{[^}]*\} | \d{1,3} | . )
+          | . )
+        (?: (?P<repeat> [*+?] | \{\d*,?\d*\} ) [?+]? )?""",
+    re.VERBOSE | re.DOTALL,
+)
+_AT_LEAST_ONCE = re.compile(r"\+|\{0*[1-9]")
+_HAS_COMMENTS = re.compile(r"\(\?(?:#|[a-zA-Z]*x)")
 
 
-def _is_plain(part: tuple[Any, Any]) -> bool:
-    return str(part[0]) == "LITERAL" and 32 <= part[1] < 127
+def _longest(choices: list[set[str]]) -> set[str]:
+    return max(choices, key=lambda words: min(map(len, words)))
 
 
-def _choices(parts: Any) -> Iterator[set[str]]:
-    for is_plain, run in groupby(parts, _is_plain):
-        if is_plain:
-            yield {"".join(chr(code) for _, code in run).lower()[:40]}
-            continue
-        for kind, value in run:
-            if str(kind) == "BRANCH":
-                yield set().union(*map(_best, value[1]))
-            elif str(kind) == "SUBPATTERN" or (str(kind).endswith("_REPEAT") and value[0]):
-                yield _best(value[-1])
-
-
-def _best(parts: Any) -> set[str]:
-    return max(_choices(parts), key=lambda words: min(map(len, words)), default=_ANY)
+def _words_of_group(tokens: Iterator[re.Match[str]]) -> set[str]:
+    """Reads up to the group's `)`, and gives a word for each of its branches."""
+    words: set[str] = set()
+    choices, word, is_certain = [_ANY], "", True
+    for token in tokens:
+        is_certain = not token["repeat"] or bool(_AT_LEAST_ONCE.match(token["repeat"]))
+        if token["literal"] and is_certain:
+            word += token["literal"][-1].lower()
+            if not token["repeat"]:
+                continue
+        choices, word = [*choices, {word[:_LONGEST_WORD]}], ""
+        if token["group"] or token["opaque"]:
+            inner = _words_of_group(tokens)
+            choices.append(inner if token["group"] else _ANY)
+        elif token["branch"]:
+            words, choices = words | _longest(choices), [_ANY]
+        elif token["close"]:
+            return words | _longest(choices) if is_certain else _ANY
+    return words | _longest([*choices, {word[:_LONGEST_WORD]}])
 
 
 def required_words(pattern: str) -> set[str]:
     """Every match holds one of these, in lower case. The empty one is in any text."""
-    return _best(_parser.parse(pattern))
+    return _ANY if _HAS_COMMENTS.search(pattern) else _words_of_group(_TOKEN.finditer(pattern))
 
 
 class RegexPrefilter:
+    """Rules out, in one pass over a text, the patterns that cannot match it."""
+
     def __init__(self, patterns: Sequence[str]) -> None:
         self._owners: defaultdict[str, list[int]] = defaultdict(list)
         for number, pattern in enumerate(patterns):
@@ -48,10 +66,11 @@ class RegexPrefilter:
         self._always = self._owners.pop("", [])
         self._words = Substrings(self._owners)
 
-    @property
-    def anywhere(self) -> re.Pattern[str]:
-        """Finds, in lower-case text, each place where some pattern may match."""
-        return re.compile(".") if self._always else self._words.pattern
+    def places(self, lowered: str) -> Sequence[int]:
+        """Each place in lower-case text near which some pattern may match, in order."""
+        if self._always:
+            return [line.start() for line in re.finditer(r"[^\r\n]{1,1000}", lowered)]
+        return self._words.starts(lowered)
 
     def candidates(self, text: str) -> list[int]:
         """The positions of the patterns that may match."""

@@ -1,7 +1,7 @@
 """Groups the error lines of a log into problems, the likeliest root cause first."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -24,6 +24,8 @@ _LEAD = re.compile(
 
 @dataclass
 class LogProblem:
+    """The error lines of a log that are probably one problem."""
+
     cause: Cause
     line: int
     """Where it first appears."""
@@ -31,8 +33,9 @@ class LogProblem:
     count: int = 0
 
 
-def log_prefilter(classifier: Classifier) -> re.Pattern[str]:
-    return RegexPrefilter([*(pattern for _, pattern in classifier.patterns), _ERRORS]).anywhere
+def log_prefilter(classifier: Classifier) -> Callable[[str], Sequence[int]]:
+    """Finds the places in lower-case text near which a line may report an error."""
+    return RegexPrefilter([*(pattern for _, pattern in classifier.patterns), _ERRORS]).places
 
 
 def problems_in(lines: Iterable[tuple[int, str]], classifier: Classifier) -> list[LogProblem]:

@@ -1,4 +1,4 @@
-"""The two ways to ask: with a matrix and a pin's two ends, or with a good run and a bad one."""
+"""The two modes of `bisect`: a matrix with a pin's two ends, or a good run and a bad one."""
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
@@ -28,6 +28,7 @@ from orchestrator.pipeline.matrices import (
     with_suites,
 )
 from orchestrator.pipeline.runs import recall_credentials
+from orchestrator.provision.kinds import kind_of
 from orchestrator.runs.folder import RunFolder
 from orchestrator.runs.results import read_rows
 from orchestrator.system import stop_flag, this_machine
@@ -37,6 +38,8 @@ from orchestrator.system.text import counted
 
 @dataclass(frozen=True)
 class BisectRequest:
+    """The flags that both modes take, and where to report each step."""
+
     settings: StepSettings
     cells: Sequence[str]
     suites: Sequence[str]
@@ -47,6 +50,8 @@ class BisectRequest:
 
 @dataclass(frozen=True)
 class PinEnds:
+    """A source or a package, with its good and its bad value as the user typed them."""
+
     name: str
     is_source: bool
     good: str
@@ -116,23 +121,23 @@ def bisect_runs(good_path: Path, bad_path: Path, request: BisectRequest) -> Conc
         before, after = search(points, "change", runner, request.say)
         if after - before > 1:
             return Conclusion(None, [each.name for each in changes[before:after]])
-        guilty, mix = changes[before], states[before]
+        culprit, mix = changes[before], states[before]
         if (
-            guilty.kind in ("variable", "settings")
-            or not guilty.old
-            or not guilty.new
-            or guilty.old == guilty.new
+            culprit.kind in ("variable", "settings")
+            or not culprit.old
+            or not culprit.new
+            or culprit.old == culprit.new
         ):
             notes = runner.how_it_fails(points[after])
             return Conclusion(
-                guilty.name, [guilty.new or "none"], guilty.old or "none", notes=notes
+                culprit.name, [culprit.new or "none"], culprit.old or "none", notes=notes
             )
-        request.say("bisect", f"the guilty pin is {_shown(guilty)}")
+        request.say("bisect", f"the guilty pin is {_shown(culprit)}")
         locker = Locker(Path(matrix.path).parent, request.settings.options.offline)
         pin_range = PinRange(mix.cell, mix.lock, locker, runner, request.say)
-        pin_range.known = {guilty.old: points[before], guilty.new: points[after]}
-        over = pin_range.over_commits if guilty.kind == "source" else pin_range.over_versions
-        return over(guilty.name, guilty.old, guilty.new)
+        pin_range.known = {culprit.old: points[before], culprit.new: points[after]}
+        over = pin_range.over_commits if culprit.kind == "source" else pin_range.over_versions
+        return over(culprit.name, culprit.old, culprit.new)
 
 
 @contextlib.contextmanager
@@ -173,9 +178,9 @@ def _check_pin(cell: Cell, pin: PinEnds) -> None:
         raise InputError(
             f"{cell.name} has no source '{pin.name}'", nearest(pin.name, cell.spec.sources)
         )
-    if not pin.is_source and cell.spec.kind == "existing":
+    if not pin.is_source and not kind_of(cell.spec).installs_packages:
         raise InputError(
-            f"{cell.name} is an `existing` environment, into which nothing is installed",
+            f"{cell.name} is an `{cell.spec.kind}` environment, into which nothing is installed",
             "Bisect a package in a venv, conda or container cell.",
         )
 
@@ -260,7 +265,7 @@ def _suites_with(test: str, cell: Cell, keys: list[tuple[str, str]]) -> list[str
 
 def _runnable(lock: Lock, cell: Cell, run: RunFolder) -> Lock:
     here = this_machine.OS, this_machine.ARCH
-    if cell.spec.kind != "container" and (lock.platform.os, lock.platform.arch) != here:
+    if not kind_of(cell.spec).own_system and (lock.platform.os, lock.platform.arch) != here:
         raise SetupError(f"{run.path} was locked for {lock.platform}", "Bisect on such a machine.")
     return lock
 

@@ -19,6 +19,8 @@ from orchestrator.system.text import counted
 
 @dataclass(frozen=True)
 class Conclusion:
+    """What a bisection found."""
+
     pin: str | None
     candidates: list[str]
     """One of them is the culprit. Empty where only the pin is known."""

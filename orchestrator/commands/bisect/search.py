@@ -1,4 +1,4 @@
-"""Finds where a row of things turns from good to bad, when some cannot be tried."""
+"""A binary search for the first bad item, where some items cannot be tried."""
 
 from collections.abc import Callable
 

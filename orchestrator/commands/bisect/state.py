@@ -1,4 +1,4 @@
-"""What a bisection has learnt, kept beside its steps so that it can go on after an interruption."""
+"""The state of a bisection, kept beside its steps so that it can go on after an interruption."""
 
 import contextlib
 import itertools
@@ -21,6 +21,8 @@ _FILE = "bisect.json"
 
 
 class Step(Model):
+    """How the test did with one lock."""
+
     result: Literal["passed", "failed", "unloadable", "absent", "unbuildable"]
     """`unloadable`: the test's file failed before the test could start."""
     message: str = ""
@@ -31,6 +33,8 @@ class Step(Model):
 
 
 class BisectRecord(Model):
+    """bisect.json: the question, and the steps taken so far."""
+
     version: int
     question: str
     has_ended: bool = False
@@ -41,6 +45,8 @@ class BisectRecord(Model):
 
 
 class BisectState:
+    """The folder of a bisection. Each change to its record is written at once."""
+
     def __init__(self, path: Path, record: BisectRecord) -> None:
         self.path, self.record = path, record
 

@@ -48,6 +48,8 @@ class Point:
 
 @dataclass(frozen=True)
 class JudgedStep:
+    """A step with its verdict: good, bad or skipped."""
+
     label: str
     verdict: str
     step: Step
@@ -67,6 +69,8 @@ class _Tolerances(ExpectationsLoader):
 
 
 class StepRunner:
+    """Runs each step once, and judges it against the bad end."""
+
     def __init__(
         self,
         settings: StepSettings,

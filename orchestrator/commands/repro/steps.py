@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
-from orchestrator.commands.repro.lookup import Ask, Vetting
+from orchestrator.commands.repro.lookup import Lookup
 from orchestrator.errors import ExitCode, InputError, SetupError
+from orchestrator.execution.runners import runner_of
 from orchestrator.locking.lock_file import LockEntry, inputs_of, write_lock_file
 from orchestrator.model.reproducer import Reproducer
 from orchestrator.model.run import RunOptions
@@ -35,7 +36,7 @@ from orchestrator.reproduce.answers import Answer
 from orchestrator.reproduce.local_paths import with_paths
 from orchestrator.reproduce.overrides import Overrides, retargeted
 from orchestrator.reproduce.packed_files import packed, unpack
-from orchestrator.reproduce.trust import concerns
+from orchestrator.reproduce.trust import Ask, Consent
 from orchestrator.runs.folder import RunFolder, place_for_run
 from orchestrator.system.command_text import command
 from orchestrator.system.files import write_text
@@ -45,6 +46,8 @@ from orchestrator.system.text import counted, one_line
 
 @dataclass(frozen=True, kw_only=True)
 class ReproRequest:
+    """The arguments of `repro`."""
+
     origin: str
     tests: Sequence[str] = ()
     cells: Sequence[str] = ()
@@ -105,24 +108,24 @@ def _planned(
     flags, will_run = request.flags, not (request.no_run or request.write_matrix)
     reproducer, assumed = retargeted(origin.reproducer, flags)
     assumed = [*origin.assumed, *assumed]
-    vetting = Vetting(
-        flags, request.trust or not origin.is_foreign, ask, request.options.offline, display.say
-    )
+    offline = request.options.offline
+    consent = Consent(flags, request.trust or origin.is_users_own, ask, offline)
+    lookup = Lookup(offline, display.say)
     if origin.is_loose and not request.write_matrix:
         observed = {key: None for key in ("os", "driver") if not getattr(flags, key)}
         spec = reproducer.environment.model_copy(update=observed)
         reproducer = reproducer.model_copy(update={"environment": spec})
     try:
-        vetting.require(concerns(reproducer))
+        consent.check(reproducer)
         if will_run:
             refuse_misfit(reproducer, request.options)
-        vetting.check_commits(reproducer)
-        vetting.check_lock(reproducer)
+        consent.check_pins(reproducer, lookup.resolve)
         if origin.is_index_guessed:
-            reproducer = vetting.with_nearest_torch(reproducer)
+            reproducer = lookup.with_nearest_torch(reproducer)
         if origin.is_loose:
-            reproducer, found = vetting.look_into(reproducer)
-            assumed += found
+            located, notes = lookup.look_into(reproducer)
+            consent.check(located)
+            reproducer, assumed = located, assumed + notes
     except SetupError as error:
         if will_run or not origin.is_loose:
             raise
@@ -171,7 +174,7 @@ def _write_matrix(
     if origin.matrix:
         reproducer = with_paths(reproducer, origin.matrix.parent, lambda place, _: place)
     unpack(reproducer, path.parent)
-    if reproducer.tests and reproducer.suite.runner != "command":
+    if reproducer.tests and runner_of(reproducer.suite).lists_tests:
         suite = reproducer.suite.model_copy(update={"tests": reproducer.tests})
         reproducer = reproducer.model_copy(update={"suite": suite})
     reproducer = with_rules(reproducer, path.with_suffix(".rules"))

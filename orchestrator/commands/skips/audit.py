@@ -72,6 +72,8 @@ class _Recorder(ExpectationsLoader):
 
 @dataclass
 class AuditReport:
+    """What an audit found, and what it could not judge."""
+
     entries: int
     flaws: list[Flaw]
     gaps: list[str]

@@ -26,10 +26,10 @@ def write_patches(
     patch: Path, flaws: list[Flaw], lists: dict[str, ListFile], home: Path
 ) -> list[str]:
     """One for each source, since each is a repository of its own, and one for local files."""
-    doomed: defaultdict[str, list[Flaw]] = defaultdict(list)
+    removals: defaultdict[str, list[Flaw]] = defaultdict(list)
     for flaw in flaws:
-        doomed[flaw.file] += [flaw] if flaw.is_removable else []
-    names = [name for name in doomed if doomed[name] and name in lists]
+        removals[flaw.file] += [flaw] if flaw.is_removable else []
+    names = [name for name in removals if removals[name] and name in lists]
     local = [lists[name].path.parent for name in names if not lists[name].source]
     root = Path(os.path.commonpath([home, *local]))
     diffs: defaultdict[str | None, str] = defaultdict(str)
@@ -39,12 +39,12 @@ def write_patches(
         text = each.content.decode(errors="replace")
         inner = each.path if each.source else each.path.relative_to(root)
         diffs[each.source] += unified_diff(
-            inner.as_posix(), text, pruned(text, each.form, doomed[name])
+            inner.as_posix(), text, pruned(text, each.form, removals[name])
         )
     notes = [
         f"no patch can change the issue {name}"
-        for name in doomed
-        if doomed[name] and name not in lists
+        for name in removals
+        if removals[name] and name not in lists
     ]
     for source, diff in (diffs or {None: ""}).items():
         own_name = f"{patch.stem}-{file_name(source or '')}{patch.suffix}"

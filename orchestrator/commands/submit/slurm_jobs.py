@@ -10,8 +10,9 @@ from orchestrator.errors import SetupError
 from orchestrator.fleet import slurm
 from orchestrator.fleet.shard_merge import shard_of
 from orchestrator.reports.progress import PERIOD_SECONDS, Display
+from orchestrator.runs.attempt_counter import AttemptCounter
 from orchestrator.runs.folder import RunFolder
-from orchestrator.runs.journal_merge import AttemptCounter, skim
+from orchestrator.runs.journal_merge import read_outline
 from orchestrator.system import stop_flag
 from orchestrator.system.text import counted, duration
 
@@ -21,6 +22,8 @@ _LONGEST_PAUSE, _SILENCE_SECONDS = 10, 900
 
 @dataclass
 class SlurmJob:
+    """One shard's run folder, and the state of the job that runs it."""
+
     folder: RunFolder
     submissions: int = 0
     seen: slurm.QueuedJob | None = None
@@ -43,7 +46,7 @@ class SlurmJob:
             return False
         if record.problems:
             return bool(self.submissions)
-        return not any(skim(journal).job.stop_reason for journal in self.journals)
+        return not any(read_outline(journal).stop_reason for journal in self.journals)
 
 
 def cancel_jobs(jobs: Sequence[SlurmJob], display: Display) -> None:
@@ -55,6 +58,8 @@ def cancel_jobs(jobs: Sequence[SlurmJob], display: Display) -> None:
 
 
 class JobMonitor:
+    """Polls the queue until every shard has ended or has been given up."""
+
     def __init__(self, out: Path, jobs: list[SlurmJob], restarts: int, display: Display) -> None:
         self._logs, self._jobs = (out / _LOGS).resolve(), jobs
         self._restarts, self._display = restarts, display

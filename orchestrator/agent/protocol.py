@@ -1,0 +1,285 @@
+"""Every order and event between the orchestrator, the supervisor and the workers.
+
+The orchestrator writes one `[process, order]` a line, and reads lines of `[[process, event], ...]`.
+Both ends are always of the same release, so no record has a version.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from json import JSONDecoder, JSONEncoder
+from typing import Any, Literal
+
+Outcome = Literal["passed", "failed", "skipped", "xfailed", "crashed", "timeout", "not-run"]
+
+# No variable, file or test can have this name, so no map of them passes for a record.
+_TAG = "\0"
+_RECORDS: dict[str, type] = {}
+
+
+class Record:
+    """Anything that travels. A field that has its default is not sent."""
+
+    def __init_subclass__(cls) -> None:
+        _RECORDS[cls.__name__] = cls
+
+
+def _to_fields(record: Record) -> dict[str, object]:
+    kind = type(record)
+    fields = {k: v for k, v in vars(record).items() if v is not getattr(kind, k, kind)}
+    fields[_TAG] = kind.__name__
+    return fields
+
+
+def _from_fields(fields: dict[str, Any]) -> object:
+    return _RECORDS[fields.pop(_TAG)](**fields) if _TAG in fields else fields
+
+
+# Bound at import, because tests patch `json`.
+encode = JSONEncoder(default=_to_fields, check_circular=False).encode
+decode = JSONDecoder(object_hook=_from_fields).decode
+
+
+@dataclass
+class WorkerSettings(Record):
+    """What a spawned worker must know of its job."""
+
+    preload: list[str]
+    restart: str
+    timeout: float
+    """Seconds for importing `preload`."""
+    keyword: str | None
+    secrets: list[str]
+    """Values to blank in the tests' names."""
+    torch_device: str | None
+
+
+@dataclass
+class Address(Record):
+    """A worker's pipes, and the token of its frames. Without paths, they are its standard streams."""
+
+    token: str
+    events: str | None
+    orders: str | None
+
+
+@dataclass
+class CommandLine(Record):
+    """One run of a command, with the patterns of the report files that it may write."""
+
+    line: str | list[str]
+    """A shell line, or a program and its arguments."""
+    reports: list[str]
+
+
+@dataclass
+class LoadProblem(Record):
+    """Why a file or a folder gave no tests."""
+
+    outcome: Outcome
+    message: str
+    details: str = ""
+
+
+class Order(Record):
+    """Goes down: from the orchestrator to the supervisor, or on to a worker."""
+
+
+@dataclass
+class TimedOrder(Order):
+    """An order with a deadline. A worker that misses it is killed."""
+
+    within: float
+    """Seconds until the next event."""
+
+
+@dataclass
+class Spawn(TimedOrder):
+    """The supervisor starts a new worker, which answers `Ready`."""
+
+    python: str
+    program: str
+    variables: dict[str, str]
+    directory: str
+    fallback_messages: list[str]
+    settings: WorkerSettings
+
+
+@dataclass
+class Fork(TimedOrder):
+    """The supervisor has a waiting worker fork a new one, which answers `Ready`."""
+
+    parent: int
+    fallback_messages: list[str]
+
+
+class Kill(Order):
+    """The supervisor ends a worker with all that it started."""
+
+
+@dataclass
+class Setup(Order):
+    """From the supervisor: the first thing that a spawned worker reads."""
+
+    settings: WorkerSettings
+    address: Address
+    scratch: str
+    """A folder for temporary files, which is removed when the job ends."""
+
+
+@dataclass
+class ForkTo(Order):
+    """From the supervisor: the worker forks, and its child uses this address."""
+
+    address: Address
+
+
+@dataclass
+class Find(TimedOrder):
+    """The worker looks for the files that the entries name, and answers `Found` or `Refused`."""
+
+    entries: list[str]
+    args: list[str]
+
+
+@dataclass
+class Load(TimedOrder):
+    """The worker lists the tests of a file, and answers `Collected` or `Refused`."""
+
+    file: str
+    args: list[str]
+    command: CommandLine | None = None
+
+
+@dataclass
+class Run(TimedOrder):
+    """The worker runs these tests instead of those that it has left. `within` is for each test."""
+
+    tests: list[str]
+    may_ask_ahead: bool
+    """Whether it may send `NeedsWork` during a test's teardown."""
+    tolerances: dict[str, dict[str, float]]
+
+
+class Continue(TimedOrder):
+    """Answers `Paused`: the worker goes on with its tests."""
+
+
+class Exit(TimedOrder):
+    """The worker tears its session down, and leaves."""
+
+
+class Event(Record):
+    """Goes up: from a worker to the supervisor, or on to the orchestrator."""
+
+
+class Question(Event):
+    """An event after which the worker waits for an order. That time is not counted."""
+
+
+@dataclass
+class Ready(Question):
+    """The worker has started, or has just been forked."""
+
+    fork_obstacle: str | None = None
+    """Why it must not be forked."""
+
+
+@dataclass
+class Found(Question):
+    """The files of a suite."""
+
+    entries: dict[str, dict[str, int]]
+    """For each entry, its files with their sizes."""
+    problems: dict[str, LoadProblem]
+    """The folders that pytest could not enter, or that skip themselves."""
+
+
+@dataclass
+class Refused(Question):
+    """pytest ended before it had collected anything."""
+
+    code: int
+    output: str = ""
+    """Filled in by the supervisor, as every `output` is."""
+
+
+@dataclass
+class Collected(Question):
+    """The tests of a file, by their names inside it."""
+
+    tests: list[str]
+    deselected: Sequence[str] = ()
+    path: str = ""
+    """The file, from pytest's rootdir."""
+    problem: LoadProblem | None = None
+    fork_obstacle: str | None = None
+    is_device_missing: bool = False
+    """torch sees no device, and so has generated none of the device's tests."""
+    output: str = ""
+
+
+class NeedsWork(Question):
+    """The worker wants its next batch."""
+
+
+class Paused(Question):
+    """A test failed. Its error may have spoilt the process, so the worker asks before it goes on."""
+
+
+@dataclass
+class Started(Event):
+    """A test begins. What is printed from here on is its output."""
+
+    test: str
+    at: float = 0
+    """Seconds since the epoch, filled in by the supervisor."""
+
+
+@dataclass
+class Finished(Event):
+    """The test that was started has ended."""
+
+    outcome: Outcome
+    message: str = ""
+    details: str = ""
+    duration: float = 0
+    tolerance: dict[str, float] | None = None
+    """The one that was applied."""
+    earlier: Sequence[Finished] = ()
+    """Tries that pytest-rerunfailures made before this one."""
+    exit_code: int | None = None
+    """Of a command that failed, or of a gtest program that crashed."""
+    reports: dict[str, str] | None = None
+    """The report files that a command wrote, by path, in Base64."""
+    output: str = ""
+    fallback_ops: Sequence[str] = ()
+
+
+@dataclass
+class Adopted(Event):
+    """For the supervisor alone: the worker now runs under this subreaper."""
+
+    subreaper: int
+
+
+@dataclass
+class Exited(Event):
+    """For the supervisor alone: the subreaper has seen its worker end."""
+
+    code: int
+
+
+@dataclass
+class Ended(Event):
+    """From the supervisor: the worker is gone. It is always the last event of a process."""
+
+    how: str
+    """In words, for messages only."""
+    code: int | None = None
+    timed_out: bool = False
+    died_with_subreaper: bool = False
+    """Both were killed from outside, so nobody saw its code."""
+    output: str = ""
+    fallback_ops: Sequence[str] = ()

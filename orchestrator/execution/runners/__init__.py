@@ -1,0 +1,36 @@
+"""The runners. Other packages ask a runner here, and never compare its name."""
+
+import importlib
+from functools import cache
+
+from orchestrator.execution.runners.base import Runner
+from orchestrator.model.suite import Suite
+from orchestrator.system.validation import check_choice, mistake
+
+RUNNERS = {
+    "pytest": "pytest",
+    "gtest": "gtest",
+    "command": "command",
+}
+"""Each value of `runner`, with the module in this package whose `RUNNER` it is."""
+
+
+@cache
+def _runner_named(name: str) -> Runner:
+    check_choice(name, RUNNERS, "a suite", "runner")
+    runner: Runner = importlib.import_module(f"{__name__}.{RUNNERS[name]}").RUNNER
+    return runner
+
+
+def runner_of(suite: Suite) -> Runner:
+    return _runner_named(suite.runner)
+
+
+def check_runner(suite: Suite, at: object, key: str) -> None:
+    runner = runner_of(suite)
+    if cause := runner.mistake_in(suite):
+        raise mistake(at, key, cause)
+    for owner in RUNNERS:
+        for name in _runner_named(owner).keys:
+            if getattr(suite, name) and name not in runner.keys:
+                raise mistake(at, key, f"`{name}` needs `runner: {owner}`")

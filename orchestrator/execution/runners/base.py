@@ -1,0 +1,75 @@
+"""What a runner must say. The defaults are those of one that lists the tests of each file."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+from orchestrator.agent.protocol import CommandLine
+from orchestrator.model.attempt import Attempt
+from orchestrator.model.ids import split_id
+from orchestrator.model.job import Job, covers
+from orchestrator.model.suite import Suite
+from orchestrator.system.shell_script import Bash
+
+
+class Runner(Protocol):
+    """How one sort of suite is checked, started, read back and written as a shell command."""
+
+    program: str
+    """The module of the agent that is its worker."""
+    keys: tuple[str, ...] = ()
+    """The suite's keys that it reads, of those that not every runner does."""
+    requirements: tuple[str, ...] = ()
+    """What an environment needs for it."""
+    imports_tests: bool = False
+    """Its files are Python modules that the worker imports, so a worker is worth forking."""
+    lists_tests: bool = True
+    """Otherwise an entry runs whole, and its tests are known only from its reports."""
+    starts_program_per_batch: bool = False
+    """Each batch of tests pays for starting a program, so batches should be large."""
+
+    def mistake_in(self, suite: Suite) -> str | None:
+        """What is wrong with these keys for this runner."""
+        return None
+
+    def entries(self, name: str, suite: Suite) -> list[str]:
+        """What to look for. Nothing means the whole folder."""
+        return suite.tests
+
+    def may_hold(self, name: str, suite: Suite, file: str) -> bool:
+        """Whether `--test` can mean this suite, judged before anything is checked out."""
+        entries = [split_id(entry)[0] for entry in suite.tests]
+        is_listed = any(covers(entry, file) or covers(file, entry) for entry in entries)
+        if entries and not suite.tests_from and not is_listed:
+            return False
+        return (
+            suite.dir.startswith("{")
+            or "*" in file
+            or file in entries
+            or os.path.exists(os.path.join(suite.dir, file))
+        )
+
+    def arguments(self, job: Job) -> list[str]:
+        """For the program, when it looks for files and when it loads one."""
+        return job.suite.args
+
+    def filtered(self, job: Job, file: str, names: list[str]) -> list[str]:
+        """Applies `select` and `-k`, unless the program has done so."""
+        return names
+
+    def command_for(self, suite: Suite, entry: str) -> CommandLine | None:
+        """What the agent's `command_runner` starts for an entry."""
+        return None
+
+    def shares_reports(self, suite: Suite) -> bool:
+        """Whether one entry could be handed the report files of another."""
+        return False
+
+    def attempts_of(self, whole: Attempt, reports: Mapping[str, bytes]) -> list[Attempt]:
+        """Without `lists_tests`: the attempts that an entry's end and its report files tell."""
+        return [whole]
+
+    def shell_command(
+        self, shell: Bash, suite: Suite, python: str, file: str, names: Sequence[str]
+    ) -> str:
+        """The line that runs these tests of one file, without the orchestrator."""

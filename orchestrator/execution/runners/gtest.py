@@ -1,0 +1,40 @@
+"""`runner: gtest`: GoogleTest programs."""
+
+from collections.abc import Sequence
+
+from orchestrator.execution.runners.base import Runner
+from orchestrator.model.ids import keyword_names
+from orchestrator.model.job import Job
+from orchestrator.model.keywords import compile_keywords
+from orchestrator.model.suite import Suite
+from orchestrator.system.shell_script import Bash
+
+
+class GtestRunner(Runner):
+    """Lists the tests of each GoogleTest program, and starts it once for each batch."""
+
+    program = "gtest_runner"
+    starts_program_per_batch = True
+
+    def may_hold(self, name: str, suite: Suite, file: str) -> bool:
+        return not file.endswith(".py") and super().may_hold(name, suite, file)
+
+    def filtered(self, job: Job, file: str, names: list[str]) -> list[str]:
+        for expression in (job.suite.select, job.selection.keyword):
+            matches = compile_keywords(expression or "")
+            names = [
+                name
+                for name in names
+                if matches([*keyword_names(file, name), name.replace("::", ".").lower()])
+            ]
+        return names
+
+    def shell_command(
+        self, shell: Bash, suite: Suite, python: str, file: str, names: Sequence[str]
+    ) -> str:
+        pattern = ":".join(name.replace("::", ".") or "*" for name in names)
+        program = rf".\{file}".replace("/", "\\") if shell.is_cmd else f"./{file}"
+        return shell.run(program, *suite.args, f"--gtest_filter={pattern}")
+
+
+RUNNER = GtestRunner()
