@@ -6,28 +6,13 @@ from support.packages import Repo, repack
 from support.project import TORCH, Project, absent
 
 PRINT_PYTHON = "import sys; print(sys.executable)"
-# Where these call the command, they do so many times over.
-MANY_RUNS = {
-    f"test_{topic}"
-    for topic in (
-        "audit",
-        "bisect",
-        "issue",
-        "merge",
-        "nights",
-        "provision",
-        "repro",
-        "resume",
-        "shards",
-    )
-}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    """A test that uses `wheels` locks or builds an environment, which is slow."""
     for item in items:
-        is_long = item.path.stem in MANY_RUNS and "shared_cache" in item.fixturenames
-        if is_long or "wheels" in item.fixturenames:
+        if "wheels" in item.fixturenames:
             item.add_marker(pytest.mark.slow)
 
 

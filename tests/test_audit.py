@@ -91,6 +91,7 @@ def test_the_audit_finds_the_rot_and_its_patch_removes_it(project):
     assert path.read_bytes().decode() == "\ufeff" + "".join(kept)
 
 
+@pytest.mark.slow
 def test_a_finding_must_hold_in_every_cell_that_the_entry_applies_to(project):
     project.write(
         "t/test_a.py",
@@ -128,6 +129,7 @@ def test_a_finding_must_hold_in_every_cell_that_the_entry_applies_to(project):
     assert "-test_not_run" not in (project.path / "out.patch").read_text()
 
 
+@pytest.mark.slow
 def test_entries_for_a_file_that_cannot_be_collected_are_not_called_dead(project):
     project.write("t/test_a.py", "import gone")
     project.write("t/test_b.py", "def test_b(): open('ran', 'w')")
@@ -139,6 +141,7 @@ def test_entries_for_a_file_that_cannot_be_collected_are_not_called_dead(project
     assert not (project.path / "t" / "ran").exists()
 
 
+@pytest.mark.slow
 def test_a_cell_that_cannot_be_set_up_gives_no_findings(project):
     project.write("ids.txt", "test_a.py::test_a")
     project.matrix(THIS_PYTHON | {"interpreter": "./gone"}, {"expectations": "ids.txt"})
@@ -146,6 +149,7 @@ def test_a_cell_that_cannot_be_set_up_gives_no_findings(project):
     assert (ran.code, ran.stdout) == (3, "") and not (project.path / "out.patch").exists()
 
 
+@pytest.mark.slow
 def test_a_file_of_a_repository_that_is_not_checked_out_is_not_called_gone(project, repo):
     keys = ["test_a.py", "test_gone.py", "../../../test/test_ops.py"]
     listed = f"skip_dict = {dict.fromkeys(keys)}"
@@ -156,6 +160,7 @@ def test_a_file_of_a_repository_that_is_not_checked_out_is_not_called_gone(proje
     assert [each["entry"] for each in ran.lines] == ["test_gone.py"]
 
 
+@pytest.mark.slow
 def test_each_source_gets_a_patch_of_its_own(project, repo):
     commit = repo.commit(
         {

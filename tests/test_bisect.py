@@ -85,6 +85,7 @@ def test_a_planted_commit_is_found_past_an_unbuildable_one(project, repo):
     assert not skipped.endswith(":")
 
 
+@pytest.mark.slow
 def test_steps_that_cannot_tell_leave_several_candidates(project, repo):
     skips = "import pytest\ndef test_it():\n    pytest.skip()\n"
     commits = history(repo, PASSES, "def broken(", "def test_other(): pass", skips, FAILS)
@@ -135,6 +136,7 @@ def test_wrong_ends_are_refused_with_their_reason(project, repo):
     assert "nothing is installed" in between(project, "1", "2", pin=("--package", "x")).stderr
 
 
+@pytest.mark.slow
 def test_a_test_on_a_skip_list_is_still_bisected(project, repo):
     commits = history(repo, PASSES, FAILS)
     project.write(
@@ -151,6 +153,7 @@ def test_a_test_on_a_skip_list_is_still_bisected(project, repo):
     assert between(project, *commits).lines[-1]["culprit"] == commits[1]
 
 
+@pytest.mark.slow
 def test_a_step_keeps_the_tolerances_of_a_python_list(project, repo):
     commits = history(repo, PASSES, FAILS)
     project.write("config.py", "TEST_PRECISIONS = {'test_it': 0.25}")
@@ -174,6 +177,7 @@ def test_repeats_catch_a_test_that_fails_only_at_times(project, repo, tmp_path):
     assert between(project, commits[0], "main", "--repeat", 2).lines[-1]["culprit"] == commits[1]
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_the_same_command_goes_on_after_an_interruption(project, repo, tmp_path):
     log, waiting = tmp_path / "log", tmp_path / "waiting"

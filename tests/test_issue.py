@@ -86,6 +86,7 @@ def test_each_group_gets_a_report_whose_cases_mark_its_tests_as_known(project, r
     assert bodies(project, "run2") == []
 
 
+@pytest.mark.slow
 def test_a_huge_failure_fits_githubs_limit_and_still_runs(project):
     code = "import pytest\n@pytest.mark.parametrize('n', range(600))\ndef test_" + "a" * 100
     project.write("t/test_a.py", code + "(n): raise ValueError('é' * 50_000)")
@@ -102,6 +103,7 @@ def test_a_huge_failure_fits_githubs_limit_and_still_runs(project):
     assert project.call("repro", "-", "--trust", stdin=text).code == 1
 
 
+@pytest.mark.slow
 def test_verify_finds_the_order_and_says_what_it_saw(project):
     code = "state = []\ndef test_a(): pass\ndef test_b(): state.append(1)\ndef test_c(): assert not state"
     project.write("t/test_a.py", code)

@@ -80,6 +80,7 @@ def test_the_merged_run_is_an_ordinary_one(lab, shards):
     assert (lab.resume("all").code, merged.results) == (0, derived)
 
 
+@pytest.mark.slow
 def test_a_missing_shard_is_named_and_resume_runs_only_what_it_lacks(lab, shards):
     lost = len(read_results(shards / "a2"))
     (shards / "a2" / "run.json").unlink()
@@ -92,6 +93,7 @@ def test_a_missing_shard_is_named_and_resume_runs_only_what_it_lacks(lab, shards
     assert len(log.read_text().split()) == 6 <= lost
 
 
+@pytest.mark.slow
 def test_resume_makes_up_for_a_shard_whose_set_up_failed(lab, shards):
     def never_set_up(run):
         run["problems"] = {"e+X=a": "there is no interpreter"}
@@ -105,6 +107,7 @@ def test_resume_makes_up_for_a_shard_whose_set_up_failed(lab, shards):
     assert (resumed.code, len(resumed.results)) == (0, 26), resumed
 
 
+@pytest.mark.slow
 def test_an_earlier_merge_that_lies_beside_its_shards_is_no_shard(shards):
     (shards / "a2").rename("late")
     assert merge_runs([shards], shards / "first").exit_code == 3
@@ -113,6 +116,7 @@ def test_an_earlier_merge_that_lies_beside_its_shards_is_no_shard(shards):
     assert "is left out" in refusal("shards", "shards/second")
 
 
+@pytest.mark.slow
 def test_shards_from_two_checkouts_with_a_file_that_cannot_be_collected(project, tmp_path):
     machines = [project, Project(tmp_path / "other" / "checkout", project.cache)]
     for number, machine in enumerate(machines, 1):
@@ -127,10 +131,12 @@ def test_shards_from_two_checkouts_with_a_file_that_cannot_be_collected(project,
     assert (merged.summary.verdicts["known"], merged.summary.notes) == (1, [])
 
 
+@pytest.mark.slow
 def test_a_cell_whose_shards_are_all_missing(shards):
     assert "e+X=b: it is in the plan, and all" in refusal("shards/a1", "shards/a2")
 
 
+@pytest.mark.slow
 def test_the_plan_names_a_missing_cell_where_only_the_lock_reached_the_jobs(lab, shards):
     for name in ("a1", "a2"):
         edit_record(shards / name, lambda record: record.pop("planned"))
@@ -138,6 +144,7 @@ def test_the_plan_names_a_missing_cell_where_only_the_lock_reached_the_jobs(lab,
     assert "e+X=b: it is in the plan" in refusal("shards/a1", "shards/a2", plan=plan)
 
 
+@pytest.mark.slow
 def test_a_duplicated_shard_counts_once(shards):
     shutil.copytree(shards / "a1", shards / "copy")
     assert "shard 1/2 (shards/a1) is duplicated: shards/copy" in refusal()
@@ -145,6 +152,7 @@ def test_a_duplicated_shard_counts_once(shards):
     assert "is duplicated" in refusal("shards/a1", "shards/a1", "shards/b1", "shards/b2")
 
 
+@pytest.mark.slow
 def test_a_journal_cut_at_any_line_or_lacking_any_result(shards):
     lines = journal(shards / "a2").read_bytes().strip().split(b"\n")
     for at, line in enumerate(lines):
@@ -155,6 +163,7 @@ def test_a_journal_cut_at_any_line_or_lacking_any_result(shards):
             assert "e+X=a" in refusal()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("old", "new"),
     [('"passed"', '"pessed"'), ('"outcome"', '"outcame"'), ('"load"', '"l"'), ('"reason"', '"r"')],
@@ -165,12 +174,14 @@ def test_a_record_that_is_damaged_counts_as_missing(shards, old, new):
     assert "e+X=a" in refusal()
 
 
+@pytest.mark.slow
 def test_expectations_that_are_damaged(shards):
     write_text(RunFolder.open(shards / "a1").expectations("e+X=a", "s"), "")
     with pytest.raises(InputError, match=r"s\.json: is damaged"):
         merge_runs([shards], None)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "words"),
     [
@@ -199,6 +210,7 @@ def test_a_shard_that_is_unlike_the_others(shards, change, words):
     assert words in refusal()
 
 
+@pytest.mark.slow
 def test_shards_of_another_plan(lab, shards):
     jobs = json.loads((lab.path / "plan.json").read_text())["include"]
     other_lock = CiPlan(include=[job | {"pins": "other"} for job in jobs])
@@ -207,6 +219,7 @@ def test_shards_of_another_plan(lab, shards):
     assert "it was run in 2 shards, and the plan has 3" in refusal(plan=more_shards)
 
 
+@pytest.mark.slow
 def test_a_shard_with_another_collection_of_tests(lab, shards):
     run_shard(lab, shards / "a2", env={"COUNT": "11"})
     assert (
@@ -214,11 +227,13 @@ def test_a_shard_with_another_collection_of_tests(lab, shards):
     )
 
 
+@pytest.mark.slow
 def test_a_file_that_only_one_machine_cannot_collect(lab, shards):
     run_shard(lab, shards / "a2", env={"COUNT": "many"})
     assert "another collection of tests" in refusal()
 
 
+@pytest.mark.slow
 def test_a_shard_with_another_collection_of_files(lab, shards):
     extra = lab.write("t/test_c.py", "def test_new(): pass")
     run_shard(lab, shards / "a2")
@@ -226,12 +241,14 @@ def test_a_shard_with_another_collection_of_files(lab, shards):
     assert "another collection of files than shard 1/2 (shards/a1): test_c.py" in refusal()
 
 
+@pytest.mark.slow
 def test_a_shard_that_was_split_by_other_durations(lab, shards):
     merge_runs([shards], Path("earlier"))
     run_shard(lab, shards / "a2", "--durations", Path("earlier").resolve())
     assert "(shards/a2) was split by other --durations" in refusal()
 
 
+@pytest.mark.slow
 def test_what_only_one_shard_was_judged_by_is_noted(shards):
     odd = RunFolder.open(shards / "a2")
     keep_baseline(odd, read_result_set(shards / "a1"))
@@ -242,10 +259,12 @@ def test_what_only_one_shard_was_judged_by_is_noted(shards):
     assert not (merged.folder.path / "baseline").exists()
 
 
+@pytest.mark.slow
 def test_a_green_shard_says_that_it_is_one(shards):
     assert "in 1 cell (shard 2/2)." in (shards / "a2" / "summary.md").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_what_was_wrong_survives_another_merge_and_a_resume(lab, shards):
     shutil.copytree(shards / "a1", shards / "copy")
     merge_runs([shards], Path("first"))
@@ -253,6 +272,7 @@ def test_what_was_wrong_survives_another_merge_and_a_resume(lab, shards):
     assert lab.resume(Path("first").resolve()).code == 3
 
 
+@pytest.mark.slow
 def test_nothing_to_merge_and_nothing_overwritten(shards):
     with pytest.raises(InputError, match="nothing to merge"):
         merge_runs([Path("absent")], None)
@@ -260,6 +280,7 @@ def test_nothing_to_merge_and_nothing_overwritten(shards):
         merge_runs([shards], shards / "a1")
 
 
+@pytest.mark.slow
 def test_an_empty_shard_is_fine_and_an_empty_whole_is_not(project):
     project.write("t/test_a.py", "import pytest\n@pytest.mark.skip\ndef test_it(): pass")
     project.matrix()
@@ -268,6 +289,7 @@ def test_an_empty_shard_is_fine_and_an_empty_whole_is_not(project):
     assert (merged.code, "it executed nothing" in merged.stdout) == (3, True), merged
 
 
+@pytest.mark.slow
 def test_the_entries_of_a_command_suite_each_run_in_one_shard(project):
     project.write("t/job.py", "import sys\nopen('log', 'a').write(sys.argv[1])")
     command = [sys.executable, "job.py", "{test}"]

@@ -97,6 +97,7 @@ def test_compare_names_each_change_beside_the_pins(lab):
     assert lab.call("compare", "run2", "run2").code == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("before", "after"), [("1.xml", "run2"), ("run1", "2.xml"), ("1.xml", "2.xml")]
 )
@@ -104,10 +105,12 @@ def test_junit_files_stand_in_for_either_side(lab, before, after):
     assert changes(lab.path / before, lab.path / after) == CHANGES
 
 
+@pytest.mark.slow
 def test_a_run_equals_its_own_junit_files(lab):
     assert changes(lab.path / "run2", lab.path / "run2/junit") == set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("before", "after", "is_marked"), [(1, 2.5, True), (10, 15, False), (0.01, 0.2, False)]
 )
@@ -119,12 +122,14 @@ def test_only_a_marked_slowdown_is_named(lab, tmp_path, before, after, is_marked
     assert changes(*sides) == ({("slower", "test_steady")} if is_marked else set())
 
 
+@pytest.mark.slow
 def test_an_incomplete_later_run_never_compares_as_fine(lab, tmp_path):
     lost = {"outcome": "not-run", "verdict": "missing"}
     ran = lab.call("compare", "run1", copy_run(lab.path / "run1", tmp_path / "b", test_steady=lost))
     assert (ran.code, "The later one is incomplete" in ran.stdout) == (3, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("record", "gap"),
     [
@@ -145,6 +150,7 @@ def test_nor_does_one_whose_results_do_not_show_what_it_lacks(lab, tmp_path, rec
     assert compare_paths(later, lab.path / "run1", (), ())[1] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("asked", "other"), [("e", "f"), ("e f", "e"), ("e", "e2")])
 def test_a_missing_shard_of_another_cell_does_not_count(lab, tmp_path, asked, other):
     later = shutil.copytree(lab.path / "run1", tmp_path / "b")
@@ -157,6 +163,7 @@ def test_a_missing_shard_of_another_cell_does_not_count(lab, tmp_path, asked, ot
     assert compare_paths(later, later, [asked], ())[1] == [f"{asked}: shard 2/2 is missing"]
 
 
+@pytest.mark.slow
 def test_junit_files_have_no_suites_to_choose_from(lab):
     with pytest.raises(InputError, match="both sides are JUnit"):
         compare_paths(lab.path / "1.xml", lab.path / "2.xml", (), ["s"])
@@ -215,6 +222,7 @@ def test_which_junit_case_is_a_tests(cases, test_id, found):
     assert CaseFinder(cases).pair([test_id]) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("baseline", ["run1", "1.xml"])
 def test_a_baseline_excuses_only_what_failed_in_the_same_way(lab, baseline):
     ran = lab.run("--baseline", baseline)
@@ -231,6 +239,7 @@ def test_a_baseline_excuses_only_what_failed_in_the_same_way(lab, baseline):
     assert "it shrank from 9 to 7 tests" in ran.stdout and "test_vanishes_too" in ran.stdout
 
 
+@pytest.mark.slow
 def test_a_run_keeps_its_baseline_and_merge_takes_one(lab, tmp_path):
     earlier = shutil.copytree(lab.path / "run2", tmp_path / "earlier")
     ran = lab.run("--baseline", earlier, "--shard", "1/1")
@@ -279,6 +288,7 @@ def test_history_names_the_pins_that_changed_when_a_test_began_to_fail(lab, nigh
     assert ran.stdout.endswith(f"in {nights / 'e'}:\n  - torch 2.9.0.dev2 -> 2.9.0.dev3\n")
 
 
+@pytest.mark.slow
 def test_a_regression_is_not_flaky_and_one_slow_night_is_not_slow(nights):
     ranked = [(each.ranking, short(each.id)) for each in history(nights).of_all(3)]
     assert ranked[:4] == [
@@ -289,6 +299,7 @@ def test_a_regression_is_not_flaky_and_one_slow_night_is_not_slow(nights):
     ]
 
 
+@pytest.mark.slow
 def test_the_index_follows_the_run_folders(lab, nights):
     outcomes(nights)
     shutil.rmtree(nights / "a")
@@ -300,6 +311,7 @@ def test_the_index_follows_the_run_folders(lab, nights):
     assert f"left out: {nights / 'c' / 'results.jsonl'}: is damaged" in said
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("harm", ["none", "deleted", "garbage", "cut", "rebuilt"])
 def test_the_index_is_used_and_can_always_be_rebuilt(nights, harm):
     before, index, said = outcomes(nights), index_path([nights]), []
@@ -311,11 +323,13 @@ def test_the_index_is_used_and_can_always_be_rebuilt(nights, harm):
     assert ("indexing 5 runs" in said) == (harm != "none")
 
 
+@pytest.mark.slow
 def test_the_shards_of_a_merged_run_do_not_count_again(lab, nights):
     assert lab.call("merge", nights / "d", "--out", nights / "merged").code == 1
     assert [each[0] for each in outcomes(nights).split()] == list("caebm")
 
 
+@pytest.mark.slow
 def test_a_night_counts_once_beside_its_copy_and_its_earlier_merges(lab, nights):
     shutil.copytree(nights / "a", nights / "z")
     for name, shards in {"f": ["1"], "g": ["1", "2"], "h": ["1", "2"]}.items():
@@ -324,6 +338,7 @@ def test_a_night_counts_once_beside_its_copy_and_its_earlier_merges(lab, nights)
     assert [each[0] for each in outcomes(nights).split()] == list("czebdh")
 
 
+@pytest.mark.slow
 def test_history_and_compare_command_no_ci_engine(lab, nights):
     hostile = FAILED | {"id": "a.py::b[##[error]c ##vso[d]]", "message": "##[error]e"}
     later = copy_run(lab.path / "run1", nights / "z", 5, test_steady=hostile)
@@ -335,6 +350,7 @@ def test_history_and_compare_command_no_ci_engine(lab, nights):
         assert "a.py::b[## [error]c ##vso [d]]" in lab.call(*arguments).stdout
 
 
+@pytest.mark.slow
 def test_history_says_what_it_cannot_find(nights):
     with pytest.raises(InputError, match=r"Did you mean ops/test_a\.py::test_steady\?"):
         history(nights).of_test("test_steady")

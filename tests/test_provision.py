@@ -104,6 +104,7 @@ def test_two_runs_that_race_build_once(project, wheels):
     assert sum("building the environment" in ran.stderr for ran in runs) == 1
 
 
+@pytest.mark.slow
 def test_what_tests_do_to_a_checkout_never_reaches_the_next_run(project, repo):
     repo.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},t/submodule")
     (repo.path / "t" / "submodule").mkdir(parents=True)
@@ -143,6 +144,7 @@ def test_what_tests_do_to_a_checkout_never_reaches_the_next_run(project, repo):
     assert "fix.patch does not apply" in project.run().stderr
 
 
+@pytest.mark.slow
 def test_settings_of_a_project_that_holds_the_cache_do_not_apply(project, repo):
     repo.commit({"test_a.py": PASSES})
     project.variables["ORCHESTRATOR_CACHE_DIR"] = str(project.path / "cache")
@@ -153,6 +155,7 @@ def test_settings_of_a_project_that_holds_the_cache_do_not_apply(project, repo):
     assert project.run().by_id("outcome") == {"test_a.py::test_it": "passed"}
 
 
+@pytest.mark.slow
 def test_an_existing_environment_is_checked_recorded_and_never_written(
     project, base_wheels, tmp_path
 ):
@@ -180,6 +183,7 @@ def test_an_existing_environment_is_checked_recorded_and_never_written(
     assert f"pytest: wanted <7, found {pytest.__version__}" in ran.stderr
 
 
+@pytest.mark.slow
 def test_tests_see_only_the_documented_variables(project):
     project.write("t/test_a.py", SHOWS_VARIABLES)
     backends = {"toy": {"fallback": {"on": {"SWITCH": 1}, "off": {"SWITCH": 0}}}}
@@ -218,6 +222,7 @@ def test_tests_see_only_the_documented_variables(project):
         assert own == {"OWN": "a", "BOTH": "b", "FILE": "c", "PASSED": "p", "SWITCH": switch}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "script", "failing"),
     [
@@ -364,6 +369,7 @@ def test_pruning_by_age_spares_the_wheel_of_an_environment_that_is_still_used(
     assert not litter.exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "settings",
     [

@@ -47,6 +47,7 @@ def test_the_command_that_a_failure_prints_reproduces_it(project):
     assert (ran.code, ran.stdout.splitlines()[-1]) == (1, "Reproduced: it fails here too.")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("body", "code", "answer"),
     [
@@ -62,6 +63,7 @@ def test_the_answer_is_plain(failed, body, code, answer):
     assert (ran.code, ran.stdout.splitlines()[-1].partition(":")[0]) == (code, answer)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["summary.md", "logs/mine.txt", "rules.yaml"])
 def test_a_users_file_in_the_out_folder_is_not_written_over(failed, name):
     failed.write(f"again/{name}", "mine")
@@ -71,6 +73,7 @@ def test_a_users_file_in_the_out_folder_is_not_written_over(failed, name):
     assert (failed.path / "again" / name).read_text() == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("flags", "code"),
     [(["--cell", "e", "--suite", "s"], 1), (["--cell", "other"], 2), (["--suite", "other"], 2)],
@@ -81,12 +84,14 @@ def test_a_saved_reproducer_must_be_of_the_cell_and_suite_asked_for(failed, flag
     assert (ran.code, flags[0] in ran.stderr) == (code, code == 2), ran
 
 
+@pytest.mark.slow
 def test_a_plain_report_has_no_cells_to_choose_from(project):
     project.write("report.md", f"{BAD} fails")
     ran = repro(project, "report.md", "--cell", "e")
     assert (ran.code, "report.md has neither" in ran.stderr) == (2, True), ran
 
 
+@pytest.mark.slow
 def test_a_known_failure_is_reproduced_too(project):
     project.write("t/test_a.py", TESTS)
     project.write("known.yaml", {"rules": [{"tests": BAD, "expect": "fail"}]})
@@ -97,6 +102,7 @@ def test_a_known_failure_is_reproduced_too(project):
     assert (ran.code, ran.by_id("attempts")) == (1, {BAD: 1})
 
 
+@pytest.mark.slow
 def test_a_test_in_two_cells_needs_a_choice_and_gets_that_cells_variables(project):
     project.write("t/test_a.py", TESTS)
     project.matrix(axes={"env.WHY": ["one", "two"]})
@@ -131,6 +137,7 @@ def test_a_saved_file_runs_with_an_empty_cache_after_everything_has_moved_on(pro
     assert first.code == 1
 
 
+@pytest.mark.slow
 def test_a_local_suite_travels_without_its_secrets_and_its_bulk(project):
     project.write(
         "t/test_a.py", "import helper\ndef test_bad(word):\n    assert helper.DATA == word"
@@ -154,6 +161,7 @@ def test_a_local_suite_travels_without_its_secrets_and_its_bulk(project):
     assert "Reproduced" in repro(elsewhere(project), "../saved.json").stdout
 
 
+@pytest.mark.slow
 def test_a_run_from_another_machine_follows_its_matrix_to_this_checkout(failed):
     other = elsewhere(failed)
     for name in ("t", "m.yaml", "run1"):
@@ -176,6 +184,7 @@ def test_a_venv_stands_in_for_an_interpreter_that_is_not_here(failed, wheels):
     )
 
 
+@pytest.mark.slow
 def test_the_shortest_sequence_is_found_and_saved(project):
     lines = ["state = set()"]
     for number in range(6):
@@ -207,6 +216,7 @@ def test_shortest_keeps_exactly_what_is_needed_in_few_tries(seed):
     assert len(tries) <= 2 * len(needed) * len(earlier).bit_length()
 
 
+@pytest.mark.slow
 def test_a_flaky_test_is_repeated(project):
     body = "import os\ndef test_bad():\n    with open('../n', 'a') as f:\n        assert f.write('x') and f.tell() % 3 != 1"
     project.write("t/test_a.py", body)
@@ -216,6 +226,7 @@ def test_a_flaky_test_is_repeated(project):
     assert (project.path / "n").read_text() == "xxxx"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("suite", "file", "body", "test"),
     [
@@ -241,6 +252,7 @@ def test_every_kind_of_failure_travels(project, suite, file, body, test):
     assert (ran.code, list(ran.by_id()), "Reproduced" in ran.stdout) == (1, [test], True), ran
 
 
+@pytest.mark.slow
 def test_the_plan_becomes_a_matrix_with_its_lock(failed):
     failed.call("repro", "run1", "--save", "saved.json", "--no-run")
     assert (
@@ -281,6 +293,7 @@ def test_an_opinfo_failure_is_narrowed_to_its_sample_and_keeps_its_tolerance(pro
     assert (ran.folder / "logs/e/s.log").read_text().splitlines().count("sample") == 1
 
 
+@pytest.mark.slow
 def test_saving_onto_a_folder_says_so(project):
     project.write("t/test_a.py", "def test_it(): assert 0")
     project.matrix()

@@ -56,6 +56,7 @@ def test_a_stopped_run_leaves_no_process_and_resumes_without_repeating(project, 
     assert log(project) == Counter("0123456784")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("where", ["test", "import"])
 def test_resume_cannot_loop_on_what_takes_the_machine_down(project, where):
     killer = "import os, time; os.kill(int(open('../pid').read()), 9); time.sleep(600)"
@@ -119,6 +120,7 @@ def small_disk(project):
     subprocess.run(["umount", disk], check=True)
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_the_run_and_loses_nothing(project, small_disk):
     project.write(
         "t/test_a.py",
@@ -143,6 +145,7 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(project, small_disk):
     assert (resumed.code, len(resumed.by_id())) == (0, 300)
 
 
+@pytest.mark.slow
 def test_max_failures_leaves_the_rest_not_run(project):
     project.write(
         "t/test_a.py",
@@ -154,6 +157,7 @@ def test_max_failures_leaves_the_rest_not_run(project):
     assert project.resume(ran.folder).code == 1
 
 
+@pytest.mark.slow
 def test_the_time_budget_ends_the_run(project):
     project.write("t/test_a.py", "import time\ndef test_it():\n    time.sleep(600)")
     project.matrix()
