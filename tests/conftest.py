@@ -1,9 +1,13 @@
+"""Fixtures that tests in any folder may use."""
+
 import os
 
 import pytest
 
 from support.packages import Repo, repack
 from support.project import TORCH, Project, absent
+
+pytest_plugins = ["support.cards", "support.judged_runs"]
 
 PRINT_PYTHON = "import sys; print(sys.executable)"
 

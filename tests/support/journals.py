@@ -2,6 +2,7 @@
 
 from itertools import groupby
 
+from orchestrator.model.attempt import Attempt
 from orchestrator.model.base import FORMAT_VERSION
 from orchestrator.model.run import RunRecord
 from orchestrator.runs.folder import RunFolder
@@ -31,3 +32,7 @@ def write_run(path, jobs, backend="cpu", **record):
         journal.listed(files)
         journal.close(None)
     return folder
+
+
+def failed(name, message, **rest):
+    return Attempt("a.py", name, "failed", message=message, **rest)

@@ -1,0 +1,102 @@
+"""Suites with `runner: command`."""
+
+import sys
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("command", "outcome"),
+    [
+        ("true", "passed"),
+        ("echo why; exit 4", "failed"),
+        ("kill -SEGV $$", "crashed"),
+        ("sleep 600", "timeout"),
+        (["no-such-program"], "failed"),
+    ],
+)
+def test_a_command_is_judged_by_how_it_ends(project, command, outcome):
+    project.matrix(suite={"runner": "command", "command": command, "dir": ".", "timeout": 3})
+    assert project.run().by_id("outcome") == {"s": outcome}
+
+
+def test_a_command_runs_once_for_each_entry_with_its_own_variables(project):
+    for name in ("a", "b; c"):
+        project.write(f"t/{name}.py", "import os, sys\nsys.exit(os.environ.get('WHY'))")
+    project.matrix(
+        suite={
+            "runner": "command",
+            "command": "python {test}",
+            "tests": ["*.py"],
+            "files": {"a.py": {"env": {"WHY": "set"}}},
+        }
+    )
+    assert project.run().by_id("outcome") == {"a.py": "failed", "b; c.py": "passed"}
+
+
+@pytest.mark.parametrize(
+    ("script", "code", "expected"),
+    [
+        (
+            f"{sys.executable} -m pytest --junitxml=out/r.xml",
+            1,
+            {"s::test_a::test_ok": "passed", "s::test_a::test_bad": "failed"},
+        ),
+        (
+            f"{sys.executable} -m pytest -k ok --junitxml=r.xml; exit 9",
+            1,
+            {"s::test_a::test_ok": "passed", "s": "failed"},
+        ),
+        ("echo '<testsuites><testsuite/></testsuites>' > r.xml", 3, {"s": "not-run"}),
+        ("echo '<testsuite><testc' > r.xml", 1, {"s": "failed"}),
+        ("echo '<other/>' > r.xml", 0, {"s": "passed"}),
+    ],
+)
+def test_a_command_is_judged_by_the_junit_files_that_it_writes(project, script, code, expected):
+    project.write("t/test_a.py", "def test_ok(): pass\ndef test_bad():\n    assert 0")
+    project.write(
+        "t/stale.xml", "<testsuite><testcase name='old'><failure/></testcase></testsuite>"
+    )
+    project.matrix(suite={"runner": "command", "command": script})
+    ran = project.run()
+    assert (ran.code, ran.by_id("outcome")) == (code, expected)
+
+
+@pytest.mark.parametrize("junit", ["*.xml", "{test}.xml"])
+def test_commands_side_by_side_keep_their_own_junit_files(project, junit):
+    for name in "abc":
+        project.write(f"t/{name}", f"<testsuite><testcase name='of_{name}'/></testsuite>")
+    command = "sleep 0.3; cp {test} {test}.xml; sleep 0.3"
+    project.matrix(
+        suite={"runner": "command", "command": command, "tests": list("abc"), "junit": junit}
+    )
+    ran = project.run("--workers", "3")
+    assert (ran.code, set(ran.by_id())) == (0, {f"{name}::of_{name}" for name in "abc"})
+    assert junit == "*.xml" or "one at a time" not in ran.said
+
+
+def reports(case):
+    return f"echo '<testsuite>{case}</testsuite>' > r.xml"
+
+
+GOOD = reports('<testcase name="good"/>')
+
+
+@pytest.mark.parametrize(
+    ("first", "code", "expected"),
+    [
+        (reports('<testcase name="bad"><failure/></testcase>'), 1, {"s::bad": "new"}),
+        ("exit 1", 0, {"s": "flaky"}),
+    ],
+)
+def test_a_retried_command_loses_no_failure_of_its_first_try(project, first, code, expected):
+    project.write("t/run.sh", f"if mkdir tried; then {first}; else {GOOD}; fi")
+    project.matrix(suite={"runner": "command", "command": "sh run.sh", "retries": 1})
+    ran = project.run()
+    assert (ran.code, ran.by_id("verdict")) == (code, {"s::good": "ok", **expected})
+
+
+@pytest.mark.parametrize(("test", "code"), [("s::good", 0), ("s::typo", 3)])
+def test_an_id_that_a_command_does_not_report_is_not_run(project, test, code):
+    project.matrix(suite={"runner": "command", "command": GOOD, "dir": "."})
+    assert project.run("--test", test).code == code

@@ -1,0 +1,67 @@
+"""Suites with `runner: gtest`, on a real gtest program."""
+
+import subprocess
+
+import pytest
+
+from support.faults import wrong_outcomes
+from support.project import absent
+
+PROGRAM = r"""
+#include <gtest/gtest.h>
+#include <unistd.h>
+TEST(A, test_passed__first) { printf("[  FAILED  ] Other.name\nno newline"); }
+TEST(A, test_crashed__segfault) { *(volatile int*)0 = 1; }
+TEST(A, test_failed__compares) { EXPECT_EQ(1, 2) << "why"; }
+TEST(A, test_crashed__exits_with_zero) { exit(0); }
+TEST(A, test_timeout__sleeps) { sleep(600); }
+TEST(A, test_skipped__by_itself) { GTEST_SKIP() << "not here"; }
+TEST(A, DISABLED_test_skipped__disabled) {}
+TEST(A, test_passed__leaves_a_child) { if (!fork()) { sleep(600); _exit(0); } }
+struct Broken : testing::Test { static void SetUpTestSuite() { abort(); } };
+TEST_F(Broken, test_crashed__in_suite_setup) {}
+template <class T> struct Typed : testing::Test {};
+using Both = testing::Types<int, float>;
+TYPED_TEST_SUITE(Typed, Both);
+TYPED_TEST(Typed, test_passed__typed) {}
+struct Valued : testing::TestWithParam<int> {};
+TEST_P(Valued, test_passed__valued) {}
+INSTANTIATE_TEST_SUITE_P(Some, Valued, testing::Range(0, 20));
+int main(int argc, char** argv) { puts("A banner."); testing::InitGoogleTest(&argc, argv); return RUN_ALL_TESTS(); }
+"""
+
+
+@pytest.fixture(scope="module")
+def gtest_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("gtest")
+    (folder / "a.cc").write_text(PROGRAM)
+    if subprocess.run(
+        "g++ a.cc -lgtest -pthread -o program", shell=True, cwd=folder, capture_output=True
+    ).returncode:
+        absent("g++ or gtest is not installed")
+    return str(folder)
+
+
+@pytest.mark.parametrize("workers", ["1", "3"])
+def test_gtest_survives_each_fault_test_by_test(project, gtest_folder, workers):
+    project.matrix(suite={"runner": "gtest", "dir": gtest_folder, "timeout": 3})
+    ran = project.run("--workers", workers)
+    assert (ran.code, len(ran.by_id()), wrong_outcomes(ran.results)) == (1, 31, {})
+    messages = ran.by_id("message")
+    assert "SIGSEGV" in messages["program::A::test_crashed__segfault"]
+    assert "why" in messages["program::A::test_failed__compares"]
+
+
+def test_gtest_is_filtered_like_pytest(project, gtest_folder):
+    project.matrix(
+        suite={
+            "runner": "gtest",
+            "dir": gtest_folder,
+            "tests": ["program::Typed/1", "program::A"],
+            "select": "passed",
+        }
+    )
+    assert set(project.run("-k", "not child").by_name()) == {
+        "A::test_passed__first",
+        "Typed/1::test_passed__typed",
+    }

@@ -1,0 +1,16 @@
+"""Which failures keep their stack and output in report.html."""
+
+from orchestrator.pipeline.report_writer import write_reports
+from orchestrator.reports import evidence
+from support.journals import failed, write_run
+from support.project import read_results
+
+
+def test_a_flood_of_one_failure_leaves_room_for_a_rare_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(evidence, "MAX_RESULTS", 10)
+    flood = [failed(f"test_{n}", "common", details="stack") for n in range(50)]
+    jobs = {("e", "s"): flood, ("f", "s"): [*flood, failed("test_last", "rare", details="stack")]}
+    summary = write_reports(write_run(tmp_path, jobs))
+    kept = [result.last.name for result in summary.failures if result.last.details]
+    assert (len(kept), kept[-1]) == (10, "test_last")
+    assert [line["details"] for line in read_results(tmp_path)] == ["stack"] * 101

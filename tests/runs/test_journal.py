@@ -1,0 +1,34 @@
+"""A journal whose writer dies at any point."""
+
+import os
+import random
+
+import pytest
+
+from orchestrator.model.attempt import Attempt
+from orchestrator.model.job import FileRecord
+from orchestrator.runs.journal import JournalWriter, read_journal
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_a_journal_keeps_every_whole_record_through_any_series_of_deaths(seed, tmp_path):
+    chance, path = random.Random(seed), tmp_path / "journal"
+    texts = ["", "é\U0001f525", "a\nb\r", '"},{"t":"closed"', "\0\u2028\udc80"]
+    names = [f"test_{number}[{chance.choice(texts)}]" for number in range(40)]
+    kept = {}
+    while due := [name for name in names if name not in kept]:
+        batch = chance.sample(due, chance.randint(1, len(due)))
+        journal, ends = JournalWriter(path), {}
+        journal.claimed(1, "f.py", batch, alone=False)
+        least = path.stat().st_size
+        for name in batch:
+            outcome, message = chance.choice(["passed", "failed"]), chance.choice(texts)
+            journal.attempted(attempt := Attempt("f.py", name, outcome, message=message))
+            journal.flush()
+            ends[path.stat().st_size - 1] = attempt
+        journal.close(None)
+        os.truncate(path, cut := chance.randint(least, max(ends)))
+        kept |= {each.name: [each] for end, each in ends.items() if end <= cut}
+        job = read_journal(path)
+        assert job.files.get("f.py", FileRecord()).attempts == kept
+        assert {name for _, name in job.suspects} == set(batch) - set(kept)
