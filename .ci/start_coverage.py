@@ -1,0 +1,76 @@
+"""Starts branch coverage in pytest, in the orchestrator and in its agent.
+
+While .ci/measure runs, every Python of the virtual environment runs this file at start-up. The
+agent gets almost no environment variables, so coverage's own start-up hook would not reach it.
+"""
+
+import atexit
+import contextlib
+import os
+import sys
+
+ROOT = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
+DATA = os.path.join(ROOT, ".coverage-data")
+
+
+def is_measured():
+    # Tests pass no PYTEST variable on, so only pytest and its xdist workers have this one.
+    return "PYTEST_MEASURED" in os.environ or any(
+        "orchestrat" in word for word in sys.orig_argv[1:]
+    )
+
+
+def let_supervisor_start_coverage(event, arguments):
+    """`python -S` reads no .pth file."""
+    if event == "subprocess.Popen":
+        argv = arguments[1]
+        is_our_python = os.path.dirname(argv[0]) == os.path.dirname(sys.executable)
+        if is_our_python and "supervisor" in argv and "-S" in argv:
+            argv.remove("-S")
+
+
+def start():
+    # The agent keeps bytecode in a cache that is often empty. Do not compile coverage again for it.
+    prefix, sys.pycache_prefix = sys.pycache_prefix, None
+    import coverage
+
+    sys.pycache_prefix = prefix
+    measurement = coverage.Coverage(
+        data_file=os.path.join(DATA, "unfinished", "coverage"),
+        data_suffix=True,
+        config_file=False,
+        branch=True,
+        # By path, because the agent is loaded under another package name.
+        include=[os.path.join(ROOT, "orchestrator", "*")],
+    )
+    # Tests read stderr, so nothing may be printed there.
+    measurement.set_option("run:disable_warnings", ["no-data-collected"])
+    leave, saved_by = os._exit, set()
+
+    def save():
+        if os.getpid() in saved_by:
+            return
+        saved_by.add(os.getpid())
+        # Some tests run as another user, who cannot write the data.
+        with contextlib.suppress(Exception):
+            measurement.save()
+            # A process may be killed while it saves, so only a whole file is handed on.
+            file = measurement.get_data().data_filename()
+            os.rename(file, os.path.join(DATA, os.path.basename(file)))
+
+    def save_and_leave(code):
+        try:
+            save()
+        finally:
+            leave(code)
+
+    # A forked child goes on measuring, and saves to a file of its own.
+    os._exit = save_and_leave
+    atexit.register(save)
+    sys.addaudithook(let_supervisor_start_coverage)
+    measurement.start()
+
+
+# Python reads the .pth files of a virtual environment twice.
+if is_measured() and "coverage" not in sys.modules:
+    start()
