@@ -1,3 +1,5 @@
+"""Fixtures that tests in any folder may use."""
+
 import os
 
 import pytest
@@ -5,29 +7,16 @@ import pytest
 from support.packages import Repo, repack
 from support.project import TORCH, Project, absent
 
+pytest_plugins = ["support.cards", "support.judged_runs"]
+
 PRINT_PYTHON = "import sys; print(sys.executable)"
-# Where these call the command, they do so many times over.
-MANY_RUNS = {
-    f"test_{topic}"
-    for topic in (
-        "audit",
-        "bisect",
-        "issue",
-        "merge",
-        "nights",
-        "provision",
-        "repro",
-        "resume",
-        "shards",
-    )
-}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    """A test that uses `wheels` locks or builds an environment, which is slow."""
     for item in items:
-        is_long = item.path.stem in MANY_RUNS and "shared_cache" in item.fixturenames
-        if is_long or "wheels" in item.fixturenames:
+        if "wheels" in item.fixturenames:
             item.add_marker(pytest.mark.slow)
 
 
