@@ -80,7 +80,7 @@ def retargeted(reproducer: Reproducer, flags: Overrides) -> tuple[Reproducer, li
         spec["driver"] = spec.get("driver") if system == old.os else None
     implied = "existing" if flags.interpreter else "container" if flags.image else None
     if kind := flags.kind or implied or ("venv" if is_rebuilt else None):
-        _change_kind(spec, kind)
+        _change_kind(spec, old.kind, kind)
     _override(spec, flags)
     changed = validate(Reproducer, tree, _AT)
     check_kind(changed.environment, _AT, "environment")
@@ -137,9 +137,9 @@ def _move_to_backend(tree: Stored, old: str, new: str) -> None:
         tree[key] = {renamed(test): value for test, value in tree.get(key, {}).items()}
 
 
-def _change_kind(spec: Stored, kind: str) -> None:
+def _change_kind(spec: Stored, old: str, kind: str) -> None:
     check_choice(kind, KINDS, _AT, "environment.kind")
-    if kind != spec.get("kind", "venv"):
+    if kind != old:
         for key in (*keys_of_kinds(), "container"):
             spec.pop(key, None)
         spec["kind"] = kind

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from orchestrator.runs.folder import RunFolder
-from orchestrator.verdicts.judge import load_snapshot
+from orchestrator.verdicts.snapshot import load_snapshot
 from support.packages import Repo, make_wheel, write_index
 from support.project import THIS_PYTHON, wait_until
 

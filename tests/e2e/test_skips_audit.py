@@ -171,3 +171,11 @@ def test_each_source_gets_a_patch_of_its_own(project, repo):
     subprocess.run(["git", "apply", "out.patch"], cwd=project.path, check=True)
     assert (repo.path / "test" / "ids.txt").read_text() == "test_a.py::test_a\n"
     assert (project.path / "ids.txt").read_text() == ""
+
+
+def test_entries_for_a_file_that_is_gone_are_dead_even_if_the_suite_still_names_it(project):
+    project.write("t/test_b.py", "def test_b(): pass")
+    project.write("ids.txt", "test_gone.py::test_a\ntest_b.py::test_b")
+    project.matrix(suite={"tests": ["test_gone.py", "test_b.py"], "expectations": "ids.txt"})
+    ran = project.call("skips", "audit", "m.yaml", "--repeat", "0", "--json")
+    assert (ran.code, findings(ran)) == (0, [(1, "dead", "test_gone.py::test_a")]), ran

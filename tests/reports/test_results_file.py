@@ -21,5 +21,7 @@ def test_lines_that_share_their_text_keep_their_own_fields():
         for text in texts
         for number, name in enumerate(texts)
     ]
-    write_results(file := io.StringIO(), results)
-    assert file.getvalue().splitlines() == [json.dumps(result_fields(each)) for each in results]
+    write_results(file := io.BytesIO(), results)
+    assert file.getvalue().decode().splitlines() == [
+        json.dumps(result_fields(each)) for each in results
+    ]
