@@ -71,3 +71,18 @@ def test_a_newer_format_is_refused_and_left_as_it_is(stored, file, command):
     ran = stored.call(*command.split())
     assert (ran.code, "Upgrade torch-test-orchestrator" in ran.stderr) == (2, True), ran
     assert json.loads(path.read_bytes()) == newer
+
+
+@pytest.mark.parametrize(
+    ("part", "keys", "cause"),
+    [
+        ("environment", {"kind": "dokcer"}, "environment.kind: expected 'venv', 'conda', "),
+        ("environment", {"kind": "existing"}, "environment: `kind: existing` needs `interpreter`"),
+        ("suite", {"runner": "x"}, "suite.runner: expected 'pytest', "),
+    ],
+)
+def test_a_reproducer_with_a_wrong_kind_or_runner_is_named(stored, part, keys, cause):
+    tree = json.loads((stored.path / "reproducer.json").read_bytes())
+    stored.write("r.json", json.dumps(tree | {part: tree[part] | keys}))
+    ran = stored.call("repro", "r.json", "--no-run", "--offline")
+    assert (ran.code, f"r.json: {cause}" in ran.stderr) == (2, True), ran

@@ -87,7 +87,7 @@ class ProcessTree:
         self.kill()
 
     def adopted_by(self, subreaper: int | None) -> None:
-        """The job object is the subreaper."""
+        """Windows needs no subreaper: the job object holds every descendant."""
 
     def wake(self) -> None:
         """A process cannot stop itself here."""

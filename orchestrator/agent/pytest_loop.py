@@ -91,7 +91,7 @@ class FileSession:
         while self._queue:
             name = self._queue.popleft()
             self._begin(name, session.config)
-            began, sound = perf_counter(), True
+            began, is_intact = perf_counter(), True
             try:
                 if item := self._items.pop(name, None):
                     following = self._items.get(self._queue[0] if self._queue else "")
@@ -101,9 +101,9 @@ class FileSession:
                 else:
                     result = Finished("not-run", _UNSTABLE)
             except BaseException as error:  # pytest.exit, KeyboardInterrupt, or a broken hook
-                result, sound = _escaped(error), False
+                result, is_intact = _escaped(error), False
             self._finish(result, perf_counter() - began - self._waited)
-            if not sound:
+            if not is_intact:
                 os._exit(0)
             self._go_on(result)
         worker.watchdog.disarm()

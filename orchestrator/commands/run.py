@@ -103,8 +103,8 @@ def _run_matrix(request: RunRequest, display: Display) -> FinishedRun:
     matrix = open_matrix(request.matrix)
     cells = choose(matrix, request.cells, request.suites, request.selection.tests)
     probe, loader = HostProbe(), ExpectationsLoader(request.options.offline)
-    misfits = {cell.name: "; ".join(why) for cell in cells if (why := probe.inspect(cell)[1])}
-    left_out = misfits if request.runnable else {}
+    mismatches = {cell.name: "; ".join(why) for cell in cells if (why := probe.inspect(cell)[1])}
+    left_out = mismatches if request.runnable else {}
     for name in left_out:
         display.say(name, f"left out: {left_out[name]}")
     if not (cells := [cell for cell in cells if cell.name not in left_out]):
@@ -114,7 +114,9 @@ def _run_matrix(request: RunRequest, display: Display) -> FinishedRun:
     loader.check_local_files(cells)
     locks, path = {}, request.lock or lock_path(matrix)
     if request.lock or (path.exists() and not request.update):
-        here = [cell for cell in cells if request.options.ignore_host or cell.name not in misfits]
+        here = [
+            cell for cell in cells if request.options.ignore_host or cell.name not in mismatches
+        ]
         locks = locks_from_file(path, matrix, here, display.say)
     record = new_record(matrix, cells, locks, request.selection, request.options)
     pins = pins_digest(request.lock) if request.lock else ""

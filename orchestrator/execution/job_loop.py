@@ -386,13 +386,13 @@ class _JobLoop:
             self.held_slots.give_back(slot)
 
     def _explain_end(self, process: WorkerProcess, work: FileWork, event: Ended) -> None:
-        def worded(doing: str, timeout: float) -> tuple[Outcome, str]:
+        def described(doing: str, timeout: float) -> tuple[Outcome, str]:
             return crash_message(event, doing, timeout, self._services.environment.launcher)
 
         timeout = self._pool.timeout(work)
         work.losses += process.test is not None or process.is_tainted or process.is_retry
         if process.test is not None:
-            outcome, message = worded("", timeout)
+            outcome, message = described("", timeout)
             seconds = round(max(time.time() - process.test_started, 0), 3)
             result = Finished(
                 outcome,
@@ -405,7 +405,7 @@ class _JobLoop:
         elif process.stage in ("starting", "loading") and not process.has_file:
             is_starting = process.stage == "starting"
             doing = " while it started" if is_starting else " while it collected this file"
-            outcome, message = worded(
+            outcome, message = described(
                 doing, max(timeout, START_SECONDS) if is_starting else timeout
             )
             # An exception in `preload` or a conftest.py ends the process, but is no crash.

@@ -43,7 +43,7 @@ class ShardLayout:
 
     lengths: list[int]
     whole: dict[str, int] = field(default_factory=dict)
-    cuts: dict[str, SplitFile] = field(default_factory=dict)
+    split_files: dict[str, SplitFile] = field(default_factory=dict)
 
 
 def lay_out(weights: Mapping[str, FileWeight], shards: int, may_cut: bool) -> ShardLayout:
@@ -78,7 +78,7 @@ def _place(
     weights: Mapping[str, FileWeight], sizes: Mapping[str, int], to_cut: set[str], shards: int
 ) -> ShardLayout:
     """What cannot be divided goes first, longest first. The short tests then level the shards."""
-    layout = ShardLayout([0] * shards, cuts={file: SplitFile() for file in sorted(to_cut)})
+    layout = ShardLayout([0] * shards, split_files={file: SplitFile() for file in sorted(to_cut)})
     lengths = layout.lengths
     pieces = [(size, file, "") for file, size in sizes.items() if file not in to_cut]
     pieces += [(size, file, name) for file in to_cut for name, size in weights[file].slow.items()]
@@ -86,7 +86,7 @@ def _place(
     for size, file, name in sorted(pieces, reverse=True):
         shard = lengths.index(min(lengths))
         if file in to_cut:
-            cut, load = layout.cuts[file], weights[file].load
+            cut, load = layout.split_files[file], weights[file].load
             holder = min(cut.portions, key=lengths.__getitem__, default=None)
             # A shard that has the file already saves a load, so it gets the test while it has room.
             if holder is not None and (
@@ -105,7 +105,7 @@ def _place(
 
 
 def _level(layout: ShardLayout, weights: Mapping[str, FileWeight]) -> None:
-    files = sorted(layout.cuts, key=lambda file: (-weights[file].load, file))
+    files = sorted(layout.split_files, key=lambda file: (-weights[file].load, file))
     low = 0
     high = max(layout.lengths) + sum(weights[file].load + weights[file].rest for file in files)
     while low < high:
@@ -115,7 +115,7 @@ def _level(layout: ShardLayout, weights: Mapping[str, FileWeight]) -> None:
         else:
             high = middle
     for file, shard, portion in _fill(layout, weights, files, high) or ():
-        portions = layout.cuts[file].portions
+        portions = layout.split_files[file].portions
         layout.lengths[shard] += portion + (0 if shard in portions else weights[file].load)
         portions[shard] = portion
 
@@ -126,7 +126,7 @@ def _fill(
     """Fills shards up to the level, one after the other. None if the tests do not fit."""
     lengths, filled = list(layout.lengths), []
     for file in files:
-        left, holders = weights[file].rest, layout.cuts[file].portions
+        left, holders = weights[file].rest, layout.split_files[file].portions
         starts = sorted(
             (length + (0 if shard in holders else weights[file].load), shard)
             for shard, length in enumerate(lengths)

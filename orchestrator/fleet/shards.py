@@ -79,8 +79,8 @@ class Shard:
     def _loads(self, file: str) -> bool:
         if file in self._layout.whole:
             return self._layout.whole[file] == self._place
-        if file in self._layout.cuts:
-            return self._place in self._layout.cuts[file].portions
+        if file in self._layout.split_files:
+            return self._place in self._layout.split_files[file].portions
         return self._may_cut or self._homes[file] == self._place
 
     def tests(self, file: str, everything: Sequence[str]) -> list[str]:
@@ -88,7 +88,7 @@ class Shard:
             return list(everything) if self._loads(file) else []
         # Scrambled, because sorted names repeat their dtypes with a period that N may share.
         names = sorted(set(everything) - {""}, key=lambda name: (_scrambled(name), name))
-        if cut := self._layout.cuts.get(file):
+        if cut := self._layout.split_files.get(file):
             home, mine = min(cut.portions), self._part_of(cut, names)
         else:
             home = self._homes[file]

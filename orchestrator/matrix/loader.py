@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.errors import nearest
-from orchestrator.execution.runners import RUNNERS, check_runner
+from orchestrator.execution.runners import check_runner
 from orchestrator.matrix.axes import Axis, Exclusions, points, read_axes
 from orchestrator.matrix.inheritance import Tree, as_map, flattened, merged
 from orchestrator.matrix.paths import PathResolver, anchored_backend
@@ -15,8 +15,8 @@ from orchestrator.model.backend import Backend
 from orchestrator.model.base import Model, Name
 from orchestrator.model.cell import Cell, EnvironmentSpec, Matrix
 from orchestrator.model.suite import Suite
-from orchestrator.provision.kinds import KINDS, check_kind, kind_of
-from orchestrator.system.validation import check_choice, check_version, key_in, mistake, validate
+from orchestrator.provision.kinds import check_kind, kind_of
+from orchestrator.system.validation import check_version, key_in, mistake, validate
 from orchestrator.system.yaml_tree import Text, load_yaml
 
 MAX_CELLS = 10_000
@@ -86,17 +86,14 @@ class _CellBuilder:
         # Also those that no environment runs.
         self._plain = {n: validate(Suite, s, n, f"suites.{n}") for n, s in self._suites.items()}
         for name, suite in self._plain.items():
-            key = f"suites.{name}"
-            check_choice(suite.runner, RUNNERS, self._suites[name].get("runner"), f"{key}.runner")
-            check_runner(suite, name, key)
+            check_runner(suite, name, f"suites.{name}", self._suites[name].get("runner"))
 
     def cell(self, name: Text, tree: Tree, point: dict[str, str]) -> Cell:
         key = f"environments.{name}"
         for axis in self._axes:
             tree = axis.applied(tree, point[axis.name])
         written = validate(EnvironmentSpec, tree, name, key)
-        check_choice(written.kind, KINDS, tree.get("kind"), f"{key}.kind")
-        check_kind(written, name, key)
+        check_kind(written, name, key, tree.get("kind"))
         paths = {source: spec.path or source for source, spec in written.sources.items()}
         tree = PathResolver(paths.values()).environment(tree, bool(kind_of(written).own_system))
         spec = validate(EnvironmentSpec, tree, name, key)

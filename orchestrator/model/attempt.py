@@ -22,7 +22,7 @@ Cause = Literal[
 ]
 
 ReasonCode = Literal["exit-status", "no-such-file", "went-down"]
-"""Why an attempt ended so, where code must know. No code may read that from the message.
+"""Why an attempt ended so, where code must know. Its message can then be reworded.
 
 `exit-status`: a command failed, and its message says only that.
 `no-such-file`: `tests` names what is not there.
@@ -88,7 +88,7 @@ class Result:
         return self.attempts[-1]
 
     @property
-    def telling(self) -> Attempt:
+    def deciding(self) -> Attempt:
         """The last attempt that failed, or else the last."""
         return next(
             (each for each in reversed(self.attempts) if each.has_failed), self.attempts[-1]

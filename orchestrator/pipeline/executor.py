@@ -90,10 +90,11 @@ class Executor:
             by_backend.setdefault("" if isolated else cells[name].spec.backend, []).append(
                 (rank, cells[name])
             )
-        lines = [
-            self._thread(self._run_backend, line, owed, isolated) for line in by_backend.values()
+        threads = [
+            self._thread(self._run_backend, ranked, owed, isolated)
+            for ranked in by_backend.values()
         ]
-        self._wait_for(lines)
+        self._wait_for(threads)
 
     def _thread(self, target: Callable[..., None], *arguments: object) -> threading.Thread:
         def guarded() -> None:
@@ -120,11 +121,11 @@ class Executor:
                     stop_flag.request(f"the time budget of {budget:g} s ran out")
 
     def _run_backend(
-        self, line: list[tuple[int, Cell]], owed: dict[str, list[str]], isolated: bool
+        self, ranked: list[tuple[int, Cell]], owed: dict[str, list[str]], isolated: bool
     ) -> None:
         """The cells of one back end. Each is set up while the one before it runs."""
         threads = []
-        for rank, cell in line:
+        for rank, cell in ranked:
             if stop_flag.reason():
                 break
             started = threading.Event()

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from orchestrator.errors import InputError, nearest
-from orchestrator.execution.runners import runner_of
+from orchestrator.execution.runners import check_runner, runner_of
 from orchestrator.model.attempt import Cause, Result
 from orchestrator.model.cell import is_url
 from orchestrator.model.facts import Facts, ReportedTest
@@ -17,6 +17,7 @@ from orchestrator.model.reproducer import Reproducer
 from orchestrator.pipeline.judge import judged
 from orchestrator.pipeline.matrices import bundled_folder
 from orchestrator.pipeline.runs import recall_credentials
+from orchestrator.provision.kinds import check_kind
 from orchestrator.provision.variables import passed_variables
 from orchestrator.reproduce.from_report import plan_of
 from orchestrator.reproduce.from_results import reproducer_of
@@ -160,10 +161,7 @@ def of_report(
             is_index_guessed=plan.is_index_guessed,
         )
     asked = list(map(normal_id, tests))
-    found: Iterable[Reproducer] = (
-        load_stored(Reproducer, Path(shown), "a reproducer", each.encode(errors="replace"))
-        for each in blocks
-    )
+    found: Iterable[Reproducer] = (_read_reproducer(each, Path(shown)) for each in blocks)
     if cells or suites:
         found = _of_jobs(list(found), cells, suites)
     reproducer = next((each for each in found if all(_within(a, each.tests) for a in asked)), None)
@@ -179,6 +177,13 @@ def of_report(
         assumed = [f"of its {len(blocks)} reproducers the first is meant; --test chooses another"]
     is_own = is_users_own(None if name == STANDARD_INPUT else name, is_saved)
     return ReproInput(reproducer, is_users_own=is_own, assumed=assumed)
+
+
+def _read_reproducer(text: str, path: Path) -> Reproducer:
+    reproducer = load_stored(Reproducer, path, "a reproducer", text.encode(errors="replace"))
+    check_kind(reproducer.environment, path, "environment")
+    check_runner(reproducer.suite, path, "suite")
+    return reproducer
 
 
 def _of_jobs(

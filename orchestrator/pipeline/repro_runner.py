@@ -40,7 +40,7 @@ def cell_of(reproducer: Reproducer, matrix: Path) -> Cell:
     return cell.model_copy(update={"name": reproducer.cell})
 
 
-def refuse_misfit(reproducer: Reproducer, options: RunOptions) -> None:
+def check_host(reproducer: Reproducer, options: RunOptions) -> None:
     """Before anything is fetched. A back end of its own is probed only once it is unpacked."""
     if options.ignore_host or reproducer.backends:
         return

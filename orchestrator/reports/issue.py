@@ -77,7 +77,7 @@ def issue_body(
     block: str | None,
     verified: str | None,
 ) -> str:
-    first = group.results[0].telling
+    first = group.results[0].deciding
     count = len({result.last.id for result in group.results})
     cells = ", ".join(group.cells[:10]) + (", ..." if len(group.cells) > 10 else "")
     blocks = [

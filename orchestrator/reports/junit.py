@@ -35,22 +35,22 @@ def _xml(kind: type[Error | Failure | Skipped], message: str, type_: str, text: 
 
 def _content(result: Result) -> tuple[str, str]:
     """What a case holds, and what it counts as. CI turns red exactly where the exit code does."""
-    last, telling = result.last, result.telling
-    message, content, kind = one_line(telling.message, 1000), "", "passed"
+    last, deciding = result.last, result.deciding
+    message, content, kind = one_line(deciding.message, 1000), "", "passed"
     if result.verdict == "missing":
         content, kind = _xml(Error, NOT_RUN_MARK + message, "not-run"), "errors"
     elif result.verdict == "new":
-        is_error = telling.outcome != "failed" or not telling.name
+        is_error = deciding.outcome != "failed" or not deciding.name
         element, kind = (Error, "errors") if is_error else (Failure, "failures")
-        content = _xml(element, message, result.cause, telling.details or telling.message)
+        content = _xml(element, message, result.cause, deciding.details or deciding.message)
     elif last.has_failed:
         message = f"{result.verdict}{EXCUSED_MARK}{one_line(result.rule or '')}): {message}"
         content, kind = _xml(Skipped, message, "pytest.xfail"), "skipped"
     elif last.outcome != "passed":
         type_ = "pytest.skip" if last.outcome == "skipped" else "pytest.xfail"
         content, kind = _xml(Skipped, message, type_), "skipped"
-    if telling.has_failed and telling.output:
-        content += f"<system-out>{escape(printable(telling.output))}</system-out>"
+    if deciding.has_failed and deciding.output:
+        content += f"<system-out>{escape(printable(deciding.output))}</system-out>"
     return content, kind
 
 

@@ -72,7 +72,7 @@ def _group(group: Group) -> Iterator[str]:
     yield bullets([f"{result.last.id} ({result.cell})" for result in group.results])
     if group.separated_by:
         yield f"What separates the cells:\n\n{bullets(group.separated_by, 5)}"
-    yield fenced("\n".join(first.telling.message.splitlines()[:15])[:1500])
+    yield fenced("\n".join(first.deciding.message.splitlines()[:15])[:1500])
     yield fenced(rerun_command(".", first), "sh")
 
 

@@ -81,7 +81,7 @@ class _Index:
     def _note_of(self, result: Result) -> int:
         if not result.cause:
             return self._note(None, f"{result.rule} expects it to fail")
-        return self._note(result.cause, one_line(result.telling.message))
+        return self._note(result.cause, one_line(result.deciding.message))
 
     def _columns(self, job: JobSummary) -> dict[str, Any]:
         notes, groups, ops = ([0] * len(job.codes) for _ in range(3))

@@ -25,7 +25,7 @@ def job_state(summary: RunSummary, job: JobSummary) -> str:
 
 def group_title(group: Group) -> str:
     """Its signature, which blanks numbers and names, unless all its failures have the same."""
-    lines = (result.telling.message.partition("\n")[0] for result in group.results)
+    lines = (result.deciding.message.partition("\n")[0] for result in group.results)
     line, blanked = next(lines), group.signature.split(" ")
     words = line.split(" ")
     says_as_much = words[0] == blanked[0] and len(words) >= len(blanked) and len(line) < 160

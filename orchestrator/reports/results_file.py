@@ -28,13 +28,13 @@ def result_fields(result: Result) -> dict[str, Any]:
     if last.tolerance:
         fields["tolerance"] = last.tolerance
     if result.cause:
-        telling = result.telling
+        deciding = result.deciding
         fields |= {
-            "message": telling.message,
+            "message": deciding.message,
             "signature": result.signature,
             "passing_tolerance": result.passing_tolerance,
         }
-        fields |= {"details": telling.details, "output": telling.output}
+        fields |= {"details": deciding.details, "output": deciding.output}
         # A lone surrogate is legal in Python's JSON, and in few other readers'.
         fields |= {
             name: fields[name].encode(errors="backslashreplace").decode()

@@ -19,7 +19,7 @@ class Answer:
 
     reproducer: Reproducer
     results: list[Result]
-    """Without those that only run before them."""
+    """Without the earlier tests that only set the failure up."""
     problems: list[str]
     differences: list[str]
     """From the host and the pins of the first failure."""
@@ -73,6 +73,6 @@ def _is_same(reproducer: Reproducer, result: Result) -> bool:
     quoted = _EXCEPTION.search(reproducer.error or "")
     return (
         not quoted
-        or quoted[0] in f"{result.telling.message}\n{result.telling.details}"
-        or (quoted[0] == "AssertionError" and result.telling.message.startswith("assert "))
+        or quoted[0] in f"{result.deciding.message}\n{result.deciding.details}"
+        or (quoted[0] == "AssertionError" and result.deciding.message.startswith("assert "))
     )

@@ -28,7 +28,7 @@ def reproducer_of(
     narrow = {"expectations": [], "retries": 0, "min_tests": 1, "may_be_empty": []}
     if not is_whole:
         narrow |= {"tests": files, "tests_from": None, "ignore": []}
-    samples = set(_SAMPLE.findall(f"{first.telling.message}\n{first.telling.details}"))
+    samples = set(_SAMPLE.findall(f"{first.deciding.message}\n{first.deciding.details}"))
     return Reproducer(
         version=FORMAT_VERSION,
         cell=cell.name,
@@ -57,4 +57,4 @@ def failure_of(result: Result) -> Failure | None:
     if result.cause is None:
         return None
     signature = result.signature or ""
-    return Failure(outcome=result.telling.outcome, cause=result.cause, signature=signature)
+    return Failure(outcome=result.deciding.outcome, cause=result.cause, signature=signature)

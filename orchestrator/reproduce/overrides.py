@@ -9,7 +9,6 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from orchestrator.errors import InputError, nearest
-from orchestrator.execution.runners import check_runner
 from orchestrator.model.cell import NIGHTLY, is_wheel
 from orchestrator.model.ids import join_id, split_id
 from orchestrator.model.lock import Lock
@@ -84,7 +83,6 @@ def retargeted(reproducer: Reproducer, flags: Overrides) -> tuple[Reproducer, li
     _override(spec, flags)
     changed = validate(Reproducer, tree, _AT)
     check_kind(changed.environment, _AT, "environment")
-    check_runner(changed.suite, "the reproducer", "suite")
     return changed, assumed
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import MISSING, fields
+from dataclasses import fields
 from pathlib import Path
 from sys import intern
 from typing import Any, get_args
@@ -15,7 +15,7 @@ from orchestrator.model.release_1_messages import SHARD_NOTE_END, reason_code_in
 from orchestrator.system.json_lines import decode_line, encode_line
 from orchestrator.system.secrets import redact
 
-_OPTIONAL = [field.name for field in fields(Attempt) if field.default is not MISSING]
+_OPTIONAL = [each.name for each in fields(Attempt) if each.kw_only and each.name != "reason_code"]
 _OUTCOMES = {outcome: outcome for outcome in get_args(Outcome)}
 _Claims = dict[int, tuple[str, set[str], bool]]
 _COPIED_AT_ONCE = 10_000
@@ -79,6 +79,15 @@ class JournalWriter:
             if value := getattr(attempt, name):
                 record[name] = redact(value) if name in _TEXTS else value
         self._unwritten.append(encode_line(record))
+        # In a record of its own: the first release drops an attempt that has an unknown key.
+        if code := attempt.reason_code:
+            self._add(
+                "reason_code",
+                file=attempt.file,
+                name=attempt.name,
+                outcome=attempt.outcome,
+                code=code,
+            )
 
     def copy(self, record: dict[str, Any]) -> None:
         """Adds a record of another journal."""
@@ -126,7 +135,7 @@ def _apply(record: dict[str, Any], job: JobRecord, claims: _Claims) -> None:
             record[key] = intern(record[key])
         record["outcome"] = _OUTCOMES[record["outcome"]]
         attempt = Attempt(**record)
-        if attempt.message and not attempt.reason_code:
+        if attempt.message:
             attempt.reason_code = reason_code_in(attempt)
         file = job.files.get(attempt.file) or job.files.setdefault(attempt.file, FileRecord())
         earlier = file.attempts.get(attempt.name)
@@ -137,6 +146,10 @@ def _apply(record: dict[str, Any], job: JobRecord, claims: _Claims) -> None:
         for claim in claims.values():
             if claim[0] == attempt.file:
                 claim[1].discard(attempt.name)
+    elif kind == "reason_code":
+        attempt = job.files[record["file"]].attempts[record["name"]][-1]
+        if attempt.outcome == record["outcome"]:
+            attempt.reason_code = record["code"]
     elif kind == "claimed":
         job.last_process = max(job.last_process, record["process"])
         claims.pop(record["process"], None)

@@ -7,6 +7,8 @@ from pathlib import Path
 from orchestrator.model.job import JobRecord
 from orchestrator.runs.journal import JournalWriter, job_of, records_in
 
+_OF_A_TEST = ("attempt", "reason_code")
+
 
 @dataclass(frozen=True)
 class ShardJournal:
@@ -18,7 +20,7 @@ class ShardJournal:
 
 def read_outline(path: Path) -> JobRecord:
     """What a journal says, without its attempts."""
-    return job_of(each for each in records_in(path) if each["t"] not in ("attempt", "claimed"))
+    return job_of(each for each in records_in(path) if each["t"] not in (*_OF_A_TEST, "claimed"))
 
 
 def write_merged(path: Path, whole: JobRecord, shards: Sequence[ShardJournal]) -> None:
@@ -36,7 +38,7 @@ def write_merged(path: Path, whole: JobRecord, shards: Sequence[ShardJournal]) -
     for number, shard in enumerate(shards):
         for record in records_in(shard.path):
             if (
-                record["t"] != "attempt"
+                record["t"] not in _OF_A_TEST
                 or (record.get("file"), record.get("name")) in shard.left_out
             ):
                 continue

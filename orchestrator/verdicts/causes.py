@@ -99,11 +99,11 @@ class Classifier:
             return self.of_text(said, _LOUD) or "timeout"
         if failure.outcome == "crashed":
             return self.of_text(said, _LOUD) or self.of_text(failure.message, STICKY) or "crash"
-        is_mute = failure.reason_code == "exit-status"
+        says_only_status = failure.reason_code == "exit-status"
         return (
             self.of_text(failure.message)
             or self.of_text(_messages(failure.details))
-            or self.of_text(failure.output, None if is_mute else _LOUD)
+            or self.of_text(failure.output, None if says_only_status else _LOUD)
             or "other"
         )
 

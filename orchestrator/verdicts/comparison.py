@@ -23,7 +23,7 @@ from orchestrator.verdicts.junit_ids import CaseFinder, case_id
 SLOWER_FACTOR, SLOWER_SECONDS = 2, 0.5
 
 # What JUnit has no element for, as pytest's plugins and our own files word it.
-_WORDED: list[tuple[Outcome, re.Pattern[str], Outcome]] = [
+_OUTCOMES_BY_MESSAGE: list[tuple[Outcome, re.Pattern[str], Outcome]] = [
     ("failed", re.compile(r".*worker '\w+' crashed"), "crashed"),
     ("failed", re.compile("Failed: Timeout"), "timeout"),
     ("failed", re.compile(NOT_RUN_MARK), "not-run"),
@@ -34,7 +34,7 @@ _NO_CALL = "collection failure"
 
 def _row_of(case: JUnitCase, classifier: Classifier) -> ResultRow:
     outcome, message = case.outcome, case.message
-    for given, pattern, meant in _WORDED if message else ():
+    for given, pattern, meant in _OUTCOMES_BY_MESSAGE if message else ():
         if case.outcome == given and pattern.match(message):
             outcome = meant
     if outcome not in FAILURES:

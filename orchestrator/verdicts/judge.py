@@ -1,4 +1,4 @@
-"""Verdicts: a pure function of attempts, expectations and the baseline. Only here is a failure new."""
+"""Decides each verdict, as a pure function of attempts, expectations and the baseline."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -95,39 +95,39 @@ class Judge:
         return results
 
     def _decide(self, result: Result, entries: list[Expectation]) -> None:
-        telling = result.telling
-        if telling.has_failed:
-            result.cause = cause = self.classifier.of(telling)
-            result.signature = normalised(headline(telling, cause, self.classifier), cause)
+        deciding = result.deciding
+        if deciding.has_failed:
+            result.cause = cause = self.classifier.of(deciding)
+            result.signature = normalised(headline(deciding, cause, self.classifier), cause)
             if cause == "accuracy":
-                result.mismatch = mismatch_in(telling.message) or mismatch_in(
-                    telling.details + telling.output
+                result.mismatch = mismatch_in(deciding.message) or mismatch_in(
+                    deciding.details + deciding.output
                 )
                 result.passing_tolerance = passing_tolerance(result.mismatch)
-        result.verdict, rule = self._verdict(telling, result.last, entries, result.cause)
+        result.verdict, rule = self._verdict(deciding, result.last, entries, result.cause)
         result.rule = rule or result.rule
 
     def _verdict(
         self,
-        telling: Attempt,
+        deciding: Attempt,
         last: Attempt,
         entries: list[Expectation],
         cause: Cause | None = None,
     ) -> tuple[Verdict, str | None]:
         """With the rule behind it. The suite's own expectations come before the baseline."""
         earlier_cause = self._earlier.cause_of(last.id) if self._earlier else None
-        if telling.outcome == "passed":
+        if deciding.outcome == "passed":
             rule = min(entries, key=_flaky_first, default=None)
             if rule and rule.expect == "fail":
                 return "fixed", rule.place
             return (
                 ("fixed", BASELINE_RULE) if earlier_cause else ("ok", rule.place if rule else None)
             )
-        if not telling.has_failed:
-            return "missing" if telling.outcome == "not-run" else "ok", None
+        if not deciding.has_failed:
+            return "missing" if deciding.outcome == "not-run" else "ok", None
         if entries or earlier_cause:  # a cause takes long to find, and only these ask for it
-            cause = cause or self.classifier.of(telling)
-        excuse = _excuse(entries, telling, cause)
+            cause = cause or self.classifier.of(deciding)
+        excuse = _excuse(entries, deciding, cause)
         rule = excuse or next(iter(entries), None)  # or else the rule that it has outgrown
         place = rule.place if rule else None
         if last.outcome in ("passed", "xfailed") or (excuse and excuse.expect == "flaky"):

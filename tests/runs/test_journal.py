@@ -7,7 +7,8 @@ import pytest
 
 from orchestrator.model.attempt import Attempt
 from orchestrator.model.job import FileRecord
-from orchestrator.runs.journal import JournalWriter, read_journal
+from orchestrator.runs.journal import JournalWriter, read_journal, records_in
+from orchestrator.runs.journal_merge import ShardJournal, read_outline, write_merged
 
 
 @pytest.mark.parametrize("seed", range(30))
@@ -32,3 +33,16 @@ def test_a_journal_keeps_every_whole_record_through_any_series_of_deaths(seed, t
         job = read_journal(path)
         assert job.files.get("f.py", FileRecord()).attempts == kept
         assert {name for _, name in job.suspects} == set(batch) - set(kept)
+
+
+def test_a_reason_code_outlasts_any_wording_and_a_merge_and_adds_no_key_to_its_attempt(tmp_path):
+    attempt = Attempt("a.sh", "", "failed", message="reworded", reason_code="exit-status")
+    (journal := JournalWriter(tmp_path / "shard")).attempted(attempt)
+    journal.attempted(Attempt("a.sh", "", "not-run", reason_code="no-such-file"))
+    journal.close(None)
+    outline = read_outline(tmp_path / "shard")
+    write_merged(tmp_path / "whole", outline, [ShardJournal(tmp_path / "shard", ())])
+    for path in (tmp_path / "shard", tmp_path / "whole"):
+        assert read_journal(path).files["a.sh"].attempts[""] == [attempt]
+        stored = next(each for each in records_in(path) if each["t"] == "attempt")
+        assert stored.keys() == {"t", "file", "name", "outcome", "message"}

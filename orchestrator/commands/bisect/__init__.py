@@ -60,11 +60,11 @@ def bisect(
     as_json: Json = False,
 ) -> None:
     """Find the commit or the version at which a test began to fail."""
-    trial = StepSettings(
+    settings = StepSettings(
         normal_id(test), repeat, RunOptions(ignore_host=ignore_host, offline=offline)
     )
     request = BisectRequest(
-        trial, cell or (), suite or (), out, say, lambda step: _tell(step, as_json)
+        settings, cell or (), suite or (), out, say, lambda step: _tell(step, as_json)
     )
     if second:
         if source or package or good or bad or lock:

@@ -26,7 +26,7 @@ from orchestrator.pipeline.repro_runner import (
     ReproRunner,
     as_yaml,
     cell_of,
-    refuse_misfit,
+    check_host,
     with_rules,
 )
 from orchestrator.reports.progress import Display
@@ -118,7 +118,7 @@ def _planned(
     try:
         consent.check(reproducer)
         if will_run:
-            refuse_misfit(reproducer, request.options)
+            check_host(reproducer, request.options)
         consent.check_pins(reproducer, lookup.resolve)
         if origin.is_index_guessed:
             reproducer = lookup.with_nearest_torch(reproducer)
@@ -194,7 +194,7 @@ def _write_matrix(
 def answer_lines(answer: Answer) -> Iterator[str]:
     reproducer, shown = answer.reproducer, answer.same or answer.failures
     if shown:
-        message = "\n".join(shown[0].telling.message.strip().splitlines()[:15])[:2000]
+        message = "\n".join(shown[0].deciding.message.strip().splitlines()[:15])[:2000]
         yield f"\n{indented(one_line(shown[0].last.id))}\n    {indented(message)}\n"
     if answer.same and reproducer.in_order:
         yield from labelled("only after", reproducer.tests[:-1])

@@ -26,7 +26,9 @@ def runner_of(suite: Suite) -> Runner:
     return _runner_named(suite.runner)
 
 
-def check_runner(suite: Suite, at: object, key: str) -> None:
+def check_runner(suite: Suite, at: object, key: str, runner_at: object = None) -> None:
+    """`at` and `key` are the suite's place. `runner_at` is that of its `runner`, if known."""
+    check_choice(suite.runner, RUNNERS, runner_at or at, f"{key}.runner")
     runner = runner_of(suite)
     if cause := runner.mistake_in(suite):
         raise mistake(at, key, cause)

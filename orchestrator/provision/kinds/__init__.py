@@ -32,6 +32,8 @@ def keys_of_kinds() -> dict[str, str]:
     return {key: name for name in KINDS for key in kind_named(name).keys}
 
 
-def check_kind(spec: EnvironmentSpec, at: object, key: str) -> None:
+def check_kind(spec: EnvironmentSpec, at: object, key: str, kind_at: object = None) -> None:
+    """`at` and `key` are the environment's place. `kind_at` is that of its `kind`, if known."""
+    check_choice(spec.kind, KINDS, kind_at or at, f"{key}.kind")
     if cause := kind_of(spec).mistake_in(spec):
         raise mistake(at, key, cause)
