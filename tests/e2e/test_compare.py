@@ -106,3 +106,28 @@ def test_a_missing_shard_of_another_cell_does_not_count(lab, tmp_path, asked, ot
 def test_junit_files_have_no_suites_to_choose_from(lab):
     with pytest.raises(InputError, match="both sides are JUnit"):
         compare_paths(lab.path / "1.xml", lab.path / "2.xml", (), ["s"])
+
+
+def test_only_the_chosen_suite_is_compared(lab, tmp_path):
+    later = copy_run(lab.path / "run1", tmp_path / "later")
+    with (later / "results.jsonl").open("a") as file:
+        file.write(json.dumps(read_results(lab.path / "run1")[0] | {"suite": "other"}) + "\n")
+
+    def kinds(suite):
+        ran = lab.call("compare", "run1", later, "--json", "--suite", suite)
+        return [each["change"] for each in ran.lines if each["change"] != "pin"]
+
+    assert (kinds("s"), kinds("other")) == ([], ["added"])
+
+
+def test_many_vanished_tests_are_counted_by_file(lab, tmp_path):
+    earlier = copy_run(lab.path / "run1", tmp_path / "earlier")
+    result = read_results(earlier)[0]
+    with (earlier / "results.jsonl").open("a") as file:
+        file.writelines(json.dumps(result | {"id": f"gone.py::t{n}"}) + "\n" for n in range(500))
+    (line,) = [
+        line
+        for line in lab.call("compare", earlier, "run1").stdout.split("\n")
+        if "gone.py" in line
+    ]
+    assert "500" in line

@@ -121,3 +121,11 @@ def test_history_says_what_it_cannot_find(nights):
         history(nights).of_test("'; DROP TABLE tests; --")
     with pytest.raises(InputError, match="there is no run folder"):
         history(nights / "absent").of_all(1)
+
+
+def test_history_as_json(lab, nights):
+    of_test = lab.call("history", nights, "--test", BREAKS, "--json").lines
+    assert [each["outcome"] for each in of_test] == ["passed"] * 3 + ["failed"] * 2
+    assert [Path(each["run"]).name for each in of_test if each["began_failing"]] == ["b"]
+    ranked = lab.call("history", nights, "--json", "--top", "1").lines
+    assert [short(each["id"]) for each in ranked] == ["test_steady", "test_vanishes"]

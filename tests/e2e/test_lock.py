@@ -1,6 +1,7 @@
 """`lock`, and how a run keeps to the lock file."""
 
 import hashlib
+import json
 
 import pytest
 
@@ -122,3 +123,26 @@ def test_an_unknown_architecture_is_named(project):
     project.matrix()
     ran = project.call("lock", "m.yaml", "--arch", "x86")
     assert (ran.code, "--arch: expected x86_64 or aarch64" in ran.stderr) == (2, True), ran
+
+
+def test_a_lock_that_lacks_a_cell_or_a_commit_is_refused(project, wheels, repo):
+    repo.commit({"test_a.py": PRINTS_TORCH})
+    project.matrix({"sources": {"r": {"url": str(repo.path)}}})
+    (platform,) = lock(project)
+    stored = json.loads((project.path / "m.lock").read_bytes())
+    stored["cells"]["e"][platform]["lock"]["commits"] = {}
+    for cells, words in ((stored["cells"], "lacks a commit of e"), ({}, "no lock for the cell e")):
+        project.write("m.lock", json.dumps(stored | {"cells": cells}))
+        ran = project.run()
+        assert (ran.code, words in ran.stderr) == (2, True), ran
+
+
+def test_a_local_wheel_that_changed_after_the_lock_is_not_installed(project, wheels):
+    make_wheel(project.path / "dist", "torch", "2.8.0")
+    project.write("t/test_a.py", PRINTS_TORCH)
+    project.matrix({"torch": {"wheel": "dist/torch-2.8.0-py3-none-any.whl"}})
+    project.use_empty_cache()
+    lock(project)
+    make_wheel(project.path / "dist", "torch", "2.8.0", {"torch/more.py": ""})
+    ran = project.run()
+    assert (ran.code != 0, "orchestrate lock" in ran.said) == (True, True), ran

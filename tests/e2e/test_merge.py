@@ -297,3 +297,21 @@ def test_the_entries_of_a_command_suite_each_run_in_one_shard(project):
     merged = project.call("merge", "run1", "run2", "--out", "all", folder="all")
     assert (merged.code, merged.by_id("outcome")) == (0, dict.fromkeys("abc", "passed"))
     assert sorted((project.path / "t" / "log").read_text()) == list("abc")
+
+
+def test_a_planned_suite_that_no_shard_ran(shards):
+    for shard in shards.iterdir():
+        edit_record(shard, lambda record: record["planned"]["e+X=a"].append("other"))
+    assert "e+X=a: no shard ran the planned other" in refusal()
+
+
+def test_a_file_that_is_in_no_shard(shards):
+    for shard in ("a1", "a2"):
+        path = journal(shards / shard)
+        records = [json.loads(line) for line in path.read_text().splitlines() if line]
+        for record in records:
+            if "files" in record:
+                record["files"] = [each for each in record["files"] if each != "test_b.py"]
+        kept = [json.dumps(each) for each in records if each.get("file") != "test_b.py"]
+        path.write_text("\n".join(kept) + "\n")
+    assert "some of its files are in no shard" in refusal()

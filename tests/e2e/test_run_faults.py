@@ -145,3 +145,32 @@ def test_the_death_of_the_supervisor_is_incomplete_and_can_be_resumed(project):
     assert (ran.code, ran.by_name("outcome")) == (3, {"test_it": "not-run"})
     assert project.resume(ran.folder).code == 0
     assert processes_with(mark) == []
+
+
+@pytest.mark.parametrize("fault", ["raise RuntimeError('no more')", "os._exit(1)"])
+def test_a_file_that_loads_only_once_leaves_its_other_tests_not_run(project, fault):
+    project.write(
+        "t/test_a.py",
+        f"""
+        import os
+        if os.path.exists("crashed"):
+            {fault}
+        def test_first():
+            open("crashed", "w").close()
+            os.abort()
+        def test_second(): pass
+        """,
+    )
+    project.matrix(suite={"restart": "spawn"})
+    ran = project.run("--workers", "1")
+    assert ran.by_name("outcome") == {"test_first": "crashed", "test_second": "not-run"}
+    assert ran.code == 3
+    assert "could not be loaded again" in ran.by_name("message")["test_second"]
+
+
+def test_a_test_that_pytest_only_sets_up_has_not_run(project):
+    project.write("t/test_a.py", "def test_it(): assert 0")
+    project.write("t/conftest.py", "def pytest_configure(config): config.option.setuponly = True")
+    project.matrix()
+    ran = project.run()
+    assert (ran.code, ran.by_name("outcome")) == (3, {"test_it": "not-run"})

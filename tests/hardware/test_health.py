@@ -2,6 +2,9 @@
 
 import pytest
 
+from support.cards import TOY
+from support.project import THIS_PYTHON
+
 
 @pytest.mark.parametrize(("mask", "code"), [("0,1", 1), ("0", 3)])
 def test_a_dead_device_is_retired_and_its_work_moves(project, cards, mask, code):
@@ -24,3 +27,21 @@ def test_a_dead_device_is_retired_and_its_work_moves(project, cards, mask, code)
         "failed",
         *["passed" if code == 1 else "not-run"] * 11,
     ]
+
+
+def test_a_card_that_is_listed_but_fails_its_health_command_is_retired(project, cards):
+    project.write(
+        "t/test_a.py",
+        """
+        def test_first():
+            open("../cards/0", "w").write("ECC errors")
+            raise RuntimeError("CUDA error: device-side assert triggered")
+        def test_second(): pass
+        """,
+    )
+    health = ["sh", "-c", f"! grep . '{project.path}/cards/'$TOY_MASK >&2"]
+    backends = {"toy": TOY["toy"] | {"health": health}}
+    project.matrix(THIS_PYTHON | {"backend": "toy"}, backends=backends)
+    ran = project.run(env={"TOY_MASK": "0"})
+    assert (ran.code, "its health command failed: ECC errors" in ran.stdout) == (3, True), ran
+    assert ran.by_name("outcome") == {"test_first": "failed", "test_second": "not-run"}

@@ -178,12 +178,63 @@ def test_a_mistake_is_named_with_its_place(load, text, expected):
         ("{runner: command, command: c, tests: ['a::b']}", "runs whole"),
         ("{source: r}", "has no source 'r'"),
         ("{runner: command}", "needs `command`"),
+        ("{command: c}", "needs `runner: command`"),
+        ("{select: '(a b)'}", "not a -k expression"),
+        ("{select: 'a or and'}", "not a -k expression"),
+        ("{select: 'a; b'}", "cannot stand in"),
+        ("{expectations: ['{source}/a.py']}", "needs the suite's `source`"),
+        ("{expectations: [{file: x, github: a/b}]}", "either `file` or `github`"),
+        ("{expectations: [{github: a/b}]}", "`github` and `labels` go together"),
+        ("{expectations: [{file: x, when: {torch: 'soon!'}}]}", "expected a version"),
         ("{expectations: [{file: x, when: {oss: linux}}]}", "'os'"),
     ],
 )
 def test_a_mistake_in_a_suite_is_named(load, suite, expected):
     with pytest.raises(InputError, match=f"(?s)m.yaml:3.*{expected}"):
         load(f"environments: {{a: {{}}}}\nsuites:\n  s: {suite}\n")
+
+
+@pytest.mark.parametrize(
+    ("environment", "expected"),
+    [
+        ("{torch: {version: 2.8.0, wheel: a-1-py3-none-any.whl}}", "either `version` or `wheel`"),
+        ("{torch: {wheel: torch.zip}}", "ends in .whl"),
+        ("{kind: container}", "either `image` or `dockerfile`"),
+        ("{suites: []}", "must run a suite"),
+        ("{extends: [a, b]}", "one environment's name"),
+        ("{extends: m.yaml}", "is a whole matrix"),
+        ("{sources: {r: {url: u, commit: c, commit_from: wheel}}}", "either `commit` or"),
+        ("{sources: {r: {url: u, commit_from: wheel}}}", "needs the environment's `torch`"),
+        ("{sources: {r: {url: u, commit_from: no/x.txt}}}", "another source's path"),
+        ("{sources: {r: {url: u, commit: c}, s: {url: u, commit: c, path: r}}}", "the same path"),
+        ("{sources: {r: {url: u, commit_from: s/x}, s: {url: u, commit_from: r/x}}}", "a cycle"),
+        (
+            "{kind: existing, interpreter: p, sources: {r: {url: u, commit: c, build: true}}}",
+            "nothing is installed",
+        ),
+    ],
+)
+def test_a_mistake_in_an_environment_is_named(load, environment, expected):
+    with pytest.raises(InputError, match=f"(?s)m.yaml:2.*{expected}"):
+        load(f"environments:\n  e: {environment}\n{SUITES}")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("axes: {fallback: on}", "expected a list of values"),
+        ("axes: {fallback: [on, on]}", "duplicate value 'on'"),
+        ("axes: {env.python: [a], python: ['3.11']}", "both be called 'python'"),
+        ("exclude: {environment: e}", "exclude"),
+        ("exclude: [e]", "each entry must map"),
+        ("exclude: [{enviroment: e}]", "no such axis.*'environment'"),
+        ("exclude: [{environment: e}]", "no cell is left"),
+        ("--- {a: b}", "a second document"),
+    ],
+)
+def test_a_mistake_in_the_axes_or_beside_them_is_named(load, text, expected):
+    with pytest.raises(InputError, match=f"(?s)m.yaml:3.*{expected}"):
+        load(f"environments: {{e: {{}}}}\n{SUITES}{text}\n")
 
 
 @pytest.mark.slow

@@ -1,4 +1,7 @@
-"""Reproducers that are built in this process."""
+"""Reproducers that are built in this process, and the plain steps of an issue."""
+
+import re
+import subprocess
 
 from orchestrator.model.reproducer import Reproducer
 from orchestrator.system.validation import validate
@@ -29,3 +32,14 @@ def reproducer(changes):
             **changes["lock"],
         }
     return validate(Reproducer, tree, "test")
+
+
+def run_plain_steps(project, issue):
+    (steps,) = re.findall(r"(?ms)^```bash\n(set -e\n.*?)^```", issue)
+    return subprocess.run(
+        ["bash", "-c", steps],
+        cwd=project.path,
+        env=project.variables,
+        capture_output=True,
+        text=True,
+    )

@@ -1,5 +1,8 @@
 """Skip lists in Python are read and never executed."""
 
+import pytest
+
+from orchestrator.errors import InputError
 from support.judging import matched, read
 
 
@@ -58,3 +61,26 @@ def test_dipu_configs_are_imported_merged_and_matched(tmp_path):
     assert {entry.place for entry in listing.entries if entry.text == "test_old"} == {
         f"{tmp_path / 'config_base.py'}:1"
     }
+
+
+def test_a_skip_dict_may_be_changed_after_it_is_made(tmp_path):
+    listing = read(
+        tmp_path / "a.py",
+        """
+        COMMON = {"a.py": ("test_a",), "b.py": ["test_b"]}
+        skip_dict = {**COMMON}
+        skip_dict["a.py"] += ("test_added",)
+        skip_dict["b.py"].append("test_appended")
+        skip_dict["b.py"].extend(["test_extended"])
+        skip_dict.update({"c.py": COMMON["a.py"]})
+        print(skip_dict)
+        """,
+    )
+    skipped = ["a.py::test_added", "b.py::test_appended", "b.py::test_extended", "c.py::test_a"]
+    assert matched(listing, [*skipped, "a.py::test_b", "c.py::test_b"]) == skipped
+
+
+@pytest.mark.parametrize("change", ["skip_dict['b.py'] += ('x',)", "skip_dict.pop('a.py')"])
+def test_a_change_that_cannot_be_followed_is_refused_with_its_line(tmp_path, change):
+    with pytest.raises(InputError, match=r"a\.py:2"):
+        read(tmp_path / "a.py", f"skip_dict = {{'a.py': ('x',)}}\n{change}")

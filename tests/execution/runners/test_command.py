@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+from support.reproducers import run_plain_steps
+
 
 @pytest.mark.parametrize(
     ("command", "outcome"),
@@ -100,3 +102,12 @@ def test_a_retried_command_loses_no_failure_of_its_first_try(project, first, cod
 def test_an_id_that_a_command_does_not_report_is_not_run(project, test, code):
     project.matrix(suite={"runner": "command", "command": GOOD, "dir": "."})
     assert project.run("--test", test).code == code
+
+
+@pytest.mark.parametrize("command", ["cat {test}; exit 7", ["sh"]])
+def test_the_plain_steps_of_an_issue_run_the_command_that_failed(project, command):
+    project.write("t/a b.sh", "echo from the script; exit 7")
+    project.matrix(suite={"runner": "command", "command": command, "tests": ["a b.sh"]})
+    ran = project.run()
+    by_hand = run_plain_steps(project, project.call("issue", ran.folder).stdout)
+    assert (ran.code, by_hand.returncode, "from the script" in by_hand.stdout) == (1, 7, True)

@@ -6,6 +6,7 @@ import pytest
 
 from support.faults import wrong_outcomes
 from support.project import absent
+from support.reproducers import run_plain_steps
 
 PROGRAM = r"""
 #include <gtest/gtest.h>
@@ -31,15 +32,18 @@ int main(int argc, char** argv) { puts("A banner."); testing::InitGoogleTest(&ar
 """
 
 
-@pytest.fixture(scope="module")
-def gtest_folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("gtest")
-    (folder / "a.cc").write_text(PROGRAM)
+def compiled(folder, source):
+    (folder / "a.cc").write_text(source)
     if subprocess.run(
         "g++ a.cc -lgtest -pthread -o program", shell=True, cwd=folder, capture_output=True
     ).returncode:
         absent("g++ or gtest is not installed")
     return str(folder)
+
+
+@pytest.fixture(scope="module")
+def gtest_folder(tmp_path_factory):
+    return compiled(tmp_path_factory.mktemp("gtest"), PROGRAM)
 
 
 @pytest.mark.parametrize("workers", ["1", "3"])
@@ -65,3 +69,51 @@ def test_gtest_is_filtered_like_pytest(project, gtest_folder):
         "A::test_passed__first",
         "Typed/1::test_passed__typed",
     }
+
+
+FAULTY_MAIN = r"""
+#include <gtest/gtest.h>
+TEST(A, it) {}
+int main(int argc, char** argv) {
+  std::string fault = getenv("FAULT");
+  testing::InitGoogleTest(&argc, argv);
+  bool lists = testing::GTEST_FLAG(list_tests);
+  if (lists && fault == "aborts-while-listing") abort();
+  if (lists && fault == "fails-while-listing") return 2;
+  if (!lists && fault == "runs-nothing") return 0;
+  int code = RUN_ALL_TESTS();
+  fflush(stdout);
+  if (!lists && fault == "aborts-at-the-end") abort();
+  return !lists && fault == "fails-at-the-end" ? 1 : code;
+}
+"""
+
+
+def test_a_program_whose_main_goes_wrong_is_never_green(project, tmp_path):
+    expected = {
+        "none": {"program::A::it": "passed"},
+        "aborts-while-listing": {"program": "crashed"},
+        "fails-while-listing": {"program": "failed"},
+        "runs-nothing": {"program::A::it": "not-run"},
+        "aborts-at-the-end": {"program::A::it": "crashed"},
+        "fails-at-the-end": {"program::A::it": "failed"},
+    }
+    project.matrix(
+        suite={"runner": "gtest", "dir": compiled(tmp_path, FAULTY_MAIN), "tests": ["program"]},
+        axes={"env.FAULT": list(expected)},
+    )
+    ran = project.run()
+    assert {each: ran.by_id("outcome", f"e+FAULT={each}") for each in expected} == expected
+    assert ran.code == 3
+
+
+def test_the_plain_steps_of_an_issue_run_the_failing_test_alone(project, gtest_folder):
+    tests = ["program::A::test_failed__compares", "program::A::test_passed__first"]
+    project.matrix(suite={"runner": "gtest", "dir": gtest_folder, "tests": tests})
+    ran = project.run()
+    by_hand = run_plain_steps(project, project.call("issue", ran.folder).stdout)
+    assert (by_hand.returncode, "[  FAILED  ] A.test_failed__compares" in by_hand.stdout) == (
+        1,
+        True,
+    )
+    assert "1 test from 1 test suite" in by_hand.stdout
