@@ -14,6 +14,22 @@ def sees_device(torch: Any, name: str) -> bool:
     return not hasattr(runtime, "is_available") or bool(runtime.is_available())  # type: ignore[union-attr]
 
 
+def still_works(name: str) -> bool | None:
+    """Whether this process can still use the device. None if it has not started the runtime.
+
+    It only copies, so that no kernel is compiled and no fallback is reported.
+    """
+    torch: Any = sys.modules.get("torch")
+    runtime: Any = vars(torch).get(name) if torch else None
+    try:
+        if not getattr(runtime, "is_initialized", bool)():
+            return None
+        getattr(runtime, "synchronize", bool)()
+        return bool(torch.ones(1, dtype=torch.uint8, device="cpu").to(name).cpu().item() == 1)
+    except Exception:
+        return False
+
+
 def main() -> None:
     name, timeout, *modules = sys.argv[2:]
     del sys.argv[1:]

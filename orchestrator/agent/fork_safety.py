@@ -11,14 +11,16 @@ import sys
 import threading
 import time
 import warnings
+from typing import Callable
 
 RUNS_PROGRAMS = "it runs other programs"
 """Why the workers of gtest and of commands are not forked."""
 _HARMLESS_DEVICE = re.compile(r"/dev/(null|zero|full|u?random|tty.*|pts/.*|ptmx)")
-_TORCH_RUNTIMES = ("cuda", "xpu", "mps", "mtia", "npu", "mlu")
+# Not mps: it does not exist on Linux, where torch 2.5 and 2.6 still say that a fork has broken it.
+TORCH_RUNTIMES = ("cuda", "xpu", "mtia", "npu", "mlu")
 
 
-def obstacle() -> str | None:
+def obstacle(torch_device: str | None) -> str | None:
     """What forbids a fork, or None."""
     if sys.platform != "linux":
         return f"{sys.platform} cannot fork safely"
@@ -26,7 +28,7 @@ def obstacle() -> str | None:
         return f"the thread {threading.enumerate()[-1].name} is running"
     if device := _open_device():
         return f"{device} is open"
-    if _runtime_is_lost_in_a_child():
+    if not holds_in_a_child(lambda: _runtimes_are_intact(torch_device)):
         return "a device runtime has started"
     # Thread pools that are safe, such as NumPy's, have stopped at the fork just above.
     if _thread_count() > 1:
@@ -70,16 +72,24 @@ def _open_device() -> str | None:
     return None
 
 
-def _runtime_is_lost_in_a_child() -> bool:
+def _runtimes_are_intact(torch_device: str | None) -> bool:
+    torch = vars(sys.modules.get("torch", os))
+    names = [*TORCH_RUNTIMES, torch_device or ""]
+    if ask := getattr(torch.get("_C"), "_get_privateuse1_backend_name", None):
+        names.append(ask())
+    return not any(getattr(torch.get(name), "_is_in_bad_fork", bool)() for name in names)
+
+
+def holds_in_a_child(condition: Callable[[], bool]) -> bool:
+    """Asks in a fork, so that this process stays as it is."""
     child = fork()
     if child == 0:
-        lost = True
+        holds = False
         try:
-            runtimes = [vars(sys.modules.get("torch", os)).get(name) for name in _TORCH_RUNTIMES]
-            lost = any(getattr(runtime, "_is_in_bad_fork", bool)() for runtime in runtimes)
+            holds = condition()
         finally:
-            os._exit(int(lost))
+            os._exit(int(not holds))
     try:
-        return os.waitpid(child, 0)[1] != 0
+        return os.waitpid(child, 0)[1] == 0
     except ChildProcessError:  # the suite ignores SIGCHLD, so nothing can be learnt
-        return True
+        return False

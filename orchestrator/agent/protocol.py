@@ -13,6 +13,9 @@ from typing import Any, Literal
 
 Outcome = Literal["passed", "failed", "skipped", "xfailed", "crashed", "timeout", "not-run"]
 
+BATCH_LIFE_SECONDS = 0.5
+"""After so long, a pytest worker asks again before it starts another test of its batch."""
+
 # No variable, file or test can have this name, so no map of them passes for a record.
 _TAG = "\0"
 _RECORDS: dict[str, type] = {}
@@ -53,6 +56,7 @@ class WorkerSettings(Record):
     secrets: list[str]
     """Values to blank in the tests' names."""
     torch_device: str | None
+    cache_stacks: bool
 
 
 @dataclass
@@ -126,6 +130,8 @@ class Setup(Order):
     address: Address
     scratch: str
     """A folder for temporary files, which is removed when the job ends."""
+    open_files: int | None = None
+    """The user's limit, which the supervisor has raised for itself alone."""
 
 
 @dataclass
@@ -214,9 +220,11 @@ class Collected(Question):
     path: str = ""
     """The file, from pytest's rootdir."""
     problem: LoadProblem | None = None
+    serial: Sequence[str] = ()
+    """Those of `tests` that must run while no other test does."""
     fork_obstacle: str | None = None
-    is_device_missing: bool = False
-    """torch sees no device, and so has generated none of the device's tests."""
+    sees_device: bool | None = None
+    """Without its device, torch generates none of the device's tests. None if nobody asked it."""
     output: str = ""
 
 
@@ -253,8 +261,22 @@ class Finished(Event):
     """Of a command that failed, or of a gtest program that crashed."""
     reports: dict[str, str] | None = None
     """The report files that a command wrote, by path, in Base64."""
+    device_works: bool | None = None
+    """Whether the process could use its device right after the test. None if it has used none."""
+    ran_out_of_descriptors: bool = False
     output: str = ""
     fallback_ops: Sequence[str] = ()
+
+
+class Stalled(Event):
+    """From the supervisor: the test has outlived its batch, so others may take the rest of that."""
+
+
+@dataclass
+class Heartbeat(Event):
+    """From the supervisor, for the connection alone: it is still running."""
+
+    pid: int
 
 
 @dataclass
@@ -273,7 +295,7 @@ class Exited(Event):
 
 @dataclass
 class Ended(Event):
-    """From the supervisor: the worker is gone. It is always the last event of a process."""
+    """From the supervisor: the worker is gone, or given up. It is always the last event of a process."""
 
     how: str
     """In words, for messages only."""
@@ -281,5 +303,15 @@ class Ended(Event):
     timed_out: bool = False
     died_with_subreaper: bool = False
     """Both were killed from outside, so nobody saw its code."""
+    was_ordered: bool = False
+    """It was killed because of a `Kill`."""
+    has_survived: bool = False
+    """SIGKILL did not end it, as when it is stuck in a driver. It may still hold its device."""
+    host_fault: str | None = None
+    """What the host lacked to start it. No test is to blame."""
+    ran_out_of_memory: bool = False
+    """Filled in by the connection, which can ask the container."""
+    at: float = 0
+    """Seconds since the epoch."""
     output: str = ""
     fallback_ops: Sequence[str] = ()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import sys
 import traceback
@@ -13,14 +14,23 @@ from typing import Any
 
 import pytest
 
-from .devices import sees_device
-from .protocol import Collected, Exit, Finished, Load, NeedsWork, Order, Paused, Run
+from . import stack_cache
+from .devices import sees_device, still_works
+from .fork_safety import holds_in_a_child
+from .protocol import (
+    BATCH_LIFE_SECONDS,
+    Collected,
+    Exit,
+    Finished,
+    Load,
+    NeedsWork,
+    Order,
+    Paused,
+    Run,
+)
 from .pytest_outcome import clipped, collection_problem, outcome
 from .tolerances import ToleranceOverride
 from .worker import Worker
-
-# A batch that turns out slow goes back, so that idle workers can share it.
-_BATCH_SECONDS = 1.0
 
 
 class FileSession:
@@ -41,6 +51,7 @@ class FileSession:
         self._handed_at = self._waited = 0.0
         self._reports: list[pytest.TestReport] = []
         self._expected_error = ""
+        self._lacked_descriptors = False
         self._warned: set[str] = set()
         self._tolerance = ToleranceOverride()
         self.reported = False
@@ -73,16 +84,17 @@ class FileSession:
             error = raised.value.__context__ if raised.typename == "XFailed" else raised.value
             lines = traceback.format_exception_only(type(error), error) if error else []
             self._expected_error = clipped("".join(lines), 4000)
+            self._lacked_descriptors |= _is_lack_of_descriptors(error)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
         worker = self._worker
         collected = self._describe(session)
         self._loading.close()
-        collected.fork_obstacle = obstacle = worker.fork_obstacle()
-        if obstacle and "torch" in sys.modules and (device := worker.settings.torch_device):
-            # Without its device, torch generates none of the device's tests and says nothing.
-            collected.is_device_missing = not sees_device(sys.modules["torch"], device)
+        if worker.settings.cache_stacks:
+            stack_cache.install(worker.settings.torch_device)
+        collected.fork_obstacle = worker.fork_obstacle()
+        collected.sees_device = self._sees_device(will_fork=not collected.fork_obstacle)
         forks = worker.forks
         self.reported = True
         self._take(worker.ask(collected))
@@ -93,15 +105,13 @@ class FileSession:
             self._begin(name, session.config)
             began, is_intact = perf_counter(), True
             try:
-                if item := self._items.pop(name, None):
-                    following = self._items.get(self._queue[0] if self._queue else "")
-                    following = following or self._successors[name]
-                    item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
-                    result = outcome(self._reports)
-                else:
-                    result = Finished("not-run", _UNSTABLE)
+                item = self._items[name]
+                following = self._items[self._queue[0]] if self._queue else self._successors[name]
+                item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
+                result = outcome(self._reports)
             except BaseException as error:  # pytest.exit, KeyboardInterrupt, or a broken hook
                 result, is_intact = _escaped(error), False
+                self._lacked_descriptors |= _is_lack_of_descriptors(error)
             self._finish(result, perf_counter() - began - self._waited)
             if not is_intact:
                 os._exit(0)
@@ -112,6 +122,15 @@ class FileSession:
             session._setupstate.teardown_exact(None)
             worker.leave()
         return True
+
+    def _sees_device(self, will_fork: bool) -> bool | None:
+        torch, device = sys.modules.get("torch"), self._worker.settings.torch_device
+        if not torch or not device:
+            return None
+        # The question can start the runtime, after which this process could not be forked.
+        if will_fork and holds_in_a_child(lambda: sees_device(torch, device)):
+            return True
+        return sees_device(torch, device)
 
     def _name(self, item: pytest.Item) -> str:
         plain, bracket, parameters = (item.nodeid.partition("::")[2] or item.name).partition("[")
@@ -131,11 +150,13 @@ class FileSession:
         path = session.items[0].nodeid.partition("::")[0] if session.items else ""
         problems = [r for r in self._collection_problems if r.failed or not session.items]
         problem = collection_problem(problems) if problems else None
-        return Collected(list(self._items), self._deselected, path, problem)
+        serial = [name for name, item in self._items.items() if item.get_closest_marker("serial")]
+        return Collected(list(self._items), self._deselected, path, problem, serial)
 
     def _begin(self, name: str, config: pytest.Config) -> None:
         self._worker.begin_test(name, self._timeout)
         self._reports, self._waited, self._expected_error = [], 0.0, ""
+        self._lacked_descriptors = False
         self._warned.clear()
         # Python shows a warning once for each line, which would hide a fallback from later tests.
         with warnings.catch_warnings():
@@ -147,6 +168,10 @@ class FileSession:
         self._queue = deque(self._order.tests if self._order else ())
         self._handed_at = perf_counter()
 
+    def _needs_work(self) -> bool:
+        """A batch that turns out slow goes back, so that idle workers can share it."""
+        return not self._queue or perf_counter() - self._handed_at > BATCH_LIFE_SECONDS
+
     def _choose_next_test_at_teardown(self, session: pytest.Session) -> None:
         """pytest keeps the fixtures that the next test needs, so it must know that test.
 
@@ -157,8 +182,7 @@ class FileSession:
 
         def teardown_exact(nextitem: pytest.Item | None) -> None:
             asked_at = perf_counter()
-            is_due = not self._queue or asked_at - self._handed_at > _BATCH_SECONDS
-            if is_due and self._order and self._order.may_ask_ahead:
+            if self._needs_work() and self._order and self._order.may_ask_ahead:
                 self._take(self._worker.ask(NeedsWork()))
                 self._waited += perf_counter() - asked_at
             tear_down(next(filter(None, map(self._items.get, self._queue)), None))
@@ -171,20 +195,22 @@ class FileSession:
         elif result.outcome == "failed" and result.message.startswith("Failed: Timeout"):
             result.outcome = "timeout"  # pytest-timeout's signal method
         result.duration, result.tolerance = round(duration, 6), self._tolerance.applied
+        result.ran_out_of_descriptors = self._lacked_descriptors and result.outcome != "passed"
+        if device := self._worker.settings.torch_device:
+            result.device_works = still_works(device)
         self._worker.channel.send(result)
 
     def _go_on(self, result: Finished) -> None:
         is_suspect = result.outcome in ("failed", "xfailed", "timeout")
+        is_suspect |= result.device_works is False or result.ran_out_of_descriptors
         if is_suspect and isinstance(self._worker.ask(Paused()), Exit):
             self._take(None)
-        elif not self._queue and self._order:
+        elif self._order and self._needs_work():
             self._take(self._worker.ask(NeedsWork()))
 
 
-_UNSTABLE = (
-    "a new process did not collect this test again: make its id the same every time "
-    "(no addresses, times or random values in parameters)"
-)
+def _is_lack_of_descriptors(error: BaseException | None) -> bool:
+    return isinstance(error, OSError) and error.errno == errno.EMFILE
 
 
 def _escaped(error: BaseException) -> Finished:

@@ -7,6 +7,7 @@ offers, and runs no test code. When its input closes, for whatever reason, it en
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 import shutil
 import sys
@@ -15,17 +16,34 @@ import threading
 import time
 from queue import SimpleQueue
 
-from .protocol import Event, Fork, ForkTo, Kill, Order, Setup, Spawn, decode, encode
+from .protocol import (
+    Ended,
+    Event,
+    Fork,
+    ForkTo,
+    Heartbeat,
+    Kill,
+    Order,
+    Setup,
+    Spawn,
+    decode,
+    encode,
+)
 from .worker_handle import WorkerHandle
 
 _MAIN = os.path.join(os.path.dirname(__file__), "main.py")
 _TICK = 0.05
+_HEARTBEAT_SECONDS = 1
+_LONGEST_TICK = 0.5
+_ORPHAN_SECONDS = 5
+_HOST_ERRORS = (errno.EMFILE, errno.ENFILE, errno.EAGAIN, errno.ENOMEM, errno.ENOSPC)
 
 
 class Supervisor:
     """Obeys the orchestrator's orders, and kills the workers that miss their deadlines."""
 
     def __init__(self) -> None:
+        self._open_files = _raise_limit_of_open_files()
         self._scratch = tempfile.mkdtemp(prefix="orchestrate-")
         # Apart from the tests' temporary files, which a test may sweep away.
         self._pipes = os.path.join(self._scratch, "pipes")
@@ -37,6 +55,7 @@ class Supervisor:
         self._events: SimpleQueue[tuple[int, Event]] = SimpleQueue()
 
     def serve(self) -> None:
+        self._events.put((0, Heartbeat(os.getpid())))
         for target in (self._relay, self._keep_time):
             threading.Thread(target=target, daemon=True).start()
         try:
@@ -48,26 +67,34 @@ class Supervisor:
 
     def _obey(self, number: int, order: Order) -> None:
         if isinstance(order, (Spawn, Fork)):
-            worker = WorkerHandle(number, self._pipes, self._events.put, order.fallback_messages)
-            if isinstance(order, Spawn):
-                self._spawn(worker, order)
-            else:
-                self._fork(worker, order)
-            self._workers[number] = worker
+            try:
+                self._start(number, order)
+            except (OSError, RuntimeError) as error:  # no descriptor, process or thread is left
+                self._events.put((number, Ended("could not be started", host_fault=str(error))))
         elif target := self._workers.get(number):
             if isinstance(order, Kill):
-                target.kill()
+                target.kill(is_ordered=True)
             else:
                 target.send(order)
+
+    def _start(self, number: int, order: Spawn | Fork) -> None:
+        worker = WorkerHandle(number, self._pipes, self._events.put, order.fallback_messages)
+        if isinstance(order, Spawn):
+            self._spawn(worker, order)
+        else:
+            self._fork(worker, order)
+        self._workers[number] = worker
 
     def _spawn(self, worker: WorkerHandle, order: Spawn) -> None:
         argv = [order.python, _MAIN, order.program]
         try:
             worker.tree.spawn(argv, order.variables, order.directory)
         except (OSError, ValueError) as error:
+            if getattr(error, "errno", None) in _HOST_ERRORS:
+                raise
             worker.end(f"could not be started: {error}")
         worker.watch(order.within)
-        worker.send(Setup(order.settings, worker.address, self._temporary))
+        worker.send(Setup(order.settings, worker.address, self._temporary, self._open_files))
 
     def _fork(self, worker: WorkerHandle, order: Fork) -> None:
         worker.parent = self._workers.get(order.parent)
@@ -78,15 +105,22 @@ class Supervisor:
             worker.parent.send(ForkTo(worker.address))
 
     def _keep_time(self) -> None:
+        now = beat_at = time.monotonic()
         while True:
             time.sleep(_TICK)
+            before, now = now, time.monotonic()
+            if now - beat_at > _HEARTBEAT_SECONDS:
+                beat_at = now
+                self._events.put((0, Heartbeat(os.getpid())))
             for worker in list(self._workers.values()):
                 if worker.ended.is_set():
                     del self._workers[worker.number]
+                elif now - before > _LONGEST_TICK:
+                    worker.postpone(now - before)
                 elif worker.parent and worker.parent.ended.is_set() and not worker.is_adopted:
                     worker.end("lost its parent")
                 else:
-                    worker.check(time.monotonic())
+                    worker.check(now)
 
     def _relay(self) -> None:
         with contextlib.suppress(OSError):
@@ -106,7 +140,21 @@ class Supervisor:
         if sys.platform != "win32":
             from .subreaper import end_orphans
 
-            end_orphans()
+            # One that survives SIGKILL would be waited for without end.
+            (ending := threading.Thread(target=end_orphans, daemon=True)).start()
+            ending.join(_ORPHAN_SECONDS)
+
+
+def _raise_limit_of_open_files() -> int | None:
+    """Each worker takes several descriptors here. Returns the limit as it was."""
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    usual, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    return usual
 
 
 def main() -> None:

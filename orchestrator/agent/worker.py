@@ -62,8 +62,12 @@ class Worker:
         with open(os.devnull, "rb") as nothing:
             os.dup2(nothing.fileno(), 0)
         if sys.platform != "win32":
+            import resource
+
             from .subreaper import continue_under_subreaper
 
+            usual, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (setup.open_files or usual, most))
             continue_under_subreaper(self.channel)
         self._open_streams()
         self.watchdog = Watchdog(self)
@@ -103,7 +107,7 @@ class Worker:
         self.watchdog.disarm()
         if self.settings.restart == "spawn":
             return "restart: spawn"
-        obstacle = fork_safety.obstacle()
+        obstacle = fork_safety.obstacle(self.settings.torch_device)
         return None if self.settings.restart == "fork" and sys.platform == "linux" else obstacle
 
     def _fork(self, address: Address) -> bool:

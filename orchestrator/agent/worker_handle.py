@@ -15,6 +15,7 @@ from .exit_status import describe_exit
 from .frames import Splitter
 from .output import Output
 from .protocol import (
+    BATCH_LIFE_SECONDS,
     Adopted,
     Collected,
     Ended,
@@ -24,6 +25,7 @@ from .protocol import (
     Order,
     Question,
     Refused,
+    Stalled,
     Started,
     TimedOrder,
     encode,
@@ -39,6 +41,8 @@ _STACK_GRACE = 0.3
 _KILL_GRACE = 10.0
 # Quick tests cost one wake-up for many. A worker that often waits for orders is not kept waiting.
 _NAP_FOR_EACH_TEST, _LONGEST_NAP, _SMALL_READ = 0.0005, 0.01, 16_384
+# With a margin, because the worker's clock for its batch starts a little after ours.
+_STALL_SECONDS = 2 * BATCH_LIFE_SECONDS
 _QUIET_OUTCOMES = ("passed", "skipped")
 
 
@@ -66,7 +70,8 @@ class WorkerHandle:
         self._within = 0.0
         self._deadline: float | None = None
         self._left_of_test: float | None = None
-        self._in_test = self._timed_out = False
+        self._stalls_at: float | None = None
+        self._in_test = self._timed_out = self._was_ordered = False
         self._killed_at: float | None = None
         self._streak = 0
 
@@ -81,26 +86,43 @@ class WorkerHandle:
                 self._within = order.within  # a test that is under way keeps its own time
                 left = self._within if self._left_of_test is None else self._left_of_test
                 self._deadline = time.monotonic() + left
+                self._stalls_at = time.monotonic() + _STALL_SECONDS if self._in_test else None
         self._orders.put(order)
 
-    def kill(self) -> None:
+    def kill(self, is_ordered: bool = False) -> None:
         with self._lock:
             if self._killed_at is None and not self.ended.is_set():
-                self._killed_at = time.monotonic()
+                self._killed_at, self._was_ordered = time.monotonic(), is_ordered
                 self.tree.kill()
+
+    def postpone(self, seconds: float) -> None:
+        """The supervisor did not run for so long, so the worker's events may not have been read."""
+        with self._lock:
+            self._deadline = self._deadline and self._deadline + seconds
+            self._stalls_at = self._stalls_at and self._stalls_at + seconds
+            self._killed_at = self._killed_at and self._killed_at + seconds
 
     def check(self, now: float) -> None:
         with self._lock:
             if self._killed_at is not None:
                 if now > self._killed_at + _KILL_GRACE:
-                    self.end("could not be killed")
+                    self.end("could not be killed", has_survived=True)
             elif self._deadline is not None and now > self._deadline:
                 self.tree.wake()
                 if now > self._deadline + _STACK_GRACE:
                     self._timed_out = True
                     self.kill()
+            elif self._stalls_at is not None and now > self._stalls_at and not self.ended.is_set():
+                self._stalls_at = None
+                self._emit((self.number, Stalled()))
 
-    def end(self, how: str, code: int | None = None, died_with_subreaper: bool = False) -> None:
+    def end(
+        self,
+        how: str,
+        code: int | None = None,
+        died_with_subreaper: bool = False,
+        has_survived: bool = False,
+    ) -> None:
         with self._lock:
             if self.ended.is_set():
                 return
@@ -109,6 +131,9 @@ class WorkerHandle:
                 code,
                 timed_out=self._timed_out,
                 died_with_subreaper=died_with_subreaper,
+                was_ordered=self._was_ordered,
+                has_survived=has_survived,
+                at=round(time.time(), 3),
                 output=self._output.text(),
                 fallback_ops=list(self._output.fallback_ops),
             )
@@ -156,8 +181,9 @@ class WorkerHandle:
         if isinstance(event, Started):
             event.at = round(time.time(), 3)
             self._output, self._in_test = Output(self._patterns), True
+            self._stalls_at = now + _STALL_SECONDS
         elif isinstance(event, Finished):
-            self._in_test, self._streak = False, self._streak + 1
+            self._in_test, self._streak, self._stalls_at = False, self._streak + 1, None
             if self._output.fallback_ops:
                 event.fallback_ops = list(self._output.fallback_ops)
             if event.outcome not in _QUIET_OUTCOMES:
@@ -168,7 +194,7 @@ class WorkerHandle:
             # Waiting for an order is not the test's time.
             is_timed = self._in_test and self._deadline is not None
             self._left_of_test = (self._deadline or now) - now if is_timed else None
-            self._deadline, self._streak = None, 0
+            self._deadline, self._streak, self._stalls_at = None, 0, None
         else:
             self._deadline = now + self._within
         self._emit((self.number, event))

@@ -55,15 +55,13 @@ class Selector:
         wanted = {file: size for file, size in sizes.items() if self._is_asked(file)}
         return wanted, list(filter(self._is_asked, absent))
 
-    def unused_settings(self) -> list[str]:
-        """The keys of `files` that fit no file, here or outside the selection."""
+    def absent_settings(self) -> list[str]:
+        """The keys of `files` that name nothing on the disk, as far as it is visible from here."""
         suite = self._job.suite
-        return [
-            pattern
-            for pattern in suite.files
-            if not any(covers(pattern, file) for file in self._names)
-            and not glob.glob(pattern, root_dir=suite.dir)
-        ]
+        return [pattern for pattern in suite.files if not glob.glob(pattern, root_dir=suite.dir)]
+
+    def fits_no_file(self, pattern: str) -> bool:
+        return not any(covers(pattern, file) for file in self._names)
 
     def _is_asked(self, file: str) -> bool:
         return not self._asked or any(covers(pattern, file) for pattern in self._asked)

@@ -1,11 +1,11 @@
 """Whether a device works: it is listed, its health command passes, and torch computes on it."""
 
 import os
-from collections.abc import Sequence
 
 from orchestrator.hardware.devices import PROBE_SECONDS, inside_mask, list_devices
 from orchestrator.model.cell import Cell
 from orchestrator.model.environment import AGENT, Environment
+from orchestrator.model.slot import DeviceFault
 from orchestrator.system.processes import run_program
 
 # The first import of torch from a cold disk, and the first kernel, can both be slow.
@@ -13,18 +13,20 @@ TORCH_SECONDS = 300
 
 
 def device_fault(
-    cell: Cell, environment: Environment, device: str, is_listed: bool, preload: Sequence[str]
-) -> str | None:
+    cell: Cell, environment: Environment, device: str, is_listed: bool, uses_torch: bool
+) -> DeviceFault | None:
     backend = cell.backend
     mask = {backend.mask: device} if backend.mask else {}
     if is_listed and not inside_mask(list_devices(backend).devices, [device]):
-        return "it is no longer listed"
+        return DeviceFault(device, "it is no longer listed")
     if backend.health:
         answer = run_program(backend.health, os.environ | mask, timeout=PROBE_SECONDS)
         if answer.code:
-            return f"its health command failed: {answer.complaint}"
+            return DeviceFault(device, f"its health command failed: {answer.complaint}")
     interpreter = environment.interpreter
-    if backend.torch_device and (interpreter.torch_version_file or "torch" in interpreter.packages):
+    has_torch = interpreter.torch_version_file or "torch" in interpreter.packages
+    if uses_torch and backend.torch_device and has_torch:
+        preload = dict.fromkeys(name for suite in cell.suites.values() for name in suite.preload)
         argv = [interpreter.executable, str(AGENT), "devices", backend.torch_device]
         answer = environment.launcher.run(
             [*argv, str(TORCH_SECONDS), *preload],
@@ -33,5 +35,6 @@ def device_fault(
         )
         if answer.code:
             said = answer.complaint.splitlines()[-1]
-            return f"the cell's torch cannot use `{backend.torch_device}`: {said}"
+            why = f"the cell's torch cannot use `{backend.torch_device}`: {said}"
+            return DeviceFault(device, why, is_of_torch=True)
     return None

@@ -21,9 +21,10 @@ Cause = Literal[
     "other",
 ]
 
-ReasonCode = Literal["exit-status", "no-such-file", "went-down"]
+ReasonCode = Literal["device-died", "exit-status", "no-such-file", "went-down"]
 """Why an attempt ended so, where code must know. Its message can then be reworded.
 
+`device-died`: the test raised no error of its own, but its device died while it ran.
 `exit-status`: a command failed, and its message says only that.
 `no-such-file`: `tests` names what is not there.
 `went-down`: the machine or the run died twice during the test, so it is not tried again.

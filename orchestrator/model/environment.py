@@ -75,8 +75,8 @@ class Connection(Protocol):
 
     def write(self, data: bytes) -> None: ...
 
-    def close(self) -> str:
-        """Closes its input, waits for its end, and returns what it wrote to stderr."""
+    def close(self, is_unresponsive: bool = False) -> str:
+        """Closes its input, waits for its end if that can come, and returns its stderr."""
 
 
 class Launcher(Protocol):

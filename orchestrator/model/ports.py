@@ -6,8 +6,6 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 
 from orchestrator.model.attempt import Attempt
-from orchestrator.model.job import Job
-from orchestrator.model.slot import Slot
 
 Say = Callable[[str, str], None]
 """Tells the user something: takes a subject, such as a cell's name, and a text."""
@@ -68,18 +66,3 @@ class Journal(Protocol):
 
     def remarked(self, text: str, is_problem: bool, is_for_shard: bool = False) -> None:
         """A problem makes the job incomplete. A note for a shard is dropped by `merge`."""
-
-    def flush(self) -> None: ...
-
-
-class Progress(Protocol):
-    """Where a job shows what it is doing."""
-
-    def say(self, subject: str, text: str) -> None: ...
-
-    def expect(self, job: Job, tests: int, files_left: int) -> None: ...
-
-    def doing(self, job: Job, slot: Slot, what: str | None) -> None: ...
-
-    def done(self, job: Job, attempt: Attempt, is_new: bool) -> None:
-        """Called once for each test, with its last attempt."""

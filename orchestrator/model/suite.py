@@ -29,6 +29,8 @@ class FileSettings(Model):
     """Variables for this file only."""
     timeout: Seconds | None = None
     """Replaces the suite's timeout."""
+    workers: Annotated[int, Field(ge=1)] | None = None
+    """At most so many tests of these files run at once, in all cells together."""
 
 
 class Suite(Model):
@@ -60,14 +62,22 @@ class Suite(Model):
     """Settings for single files, or for patterns of them."""
     timeout: Seconds = 600
     """Seconds for one test, and for collecting one file."""
+    max_timeouts: Annotated[int, Field(ge=0)] = 10
+    """After so many timeouts in a row, the rest of a file is `not-run`. 0 means no limit."""
     retries: Annotated[int, Field(ge=0, le=100)] = 0
     """Further tries of a new failure, each alone in a fresh process."""
     devices: Annotated[int, Field(ge=1)] = 1
     """Devices for each worker."""
+    workers: Annotated[int, Field(ge=1)] | None = None
+    """At most so many of its tests run at once, in all cells together."""
+    load_ahead: bool = True
+    """Whether another process may use a device while a test runs on it, to load a file or to probe."""
     preload: Scalars = []
     """Modules to import once, before any test file."""
     restart: Literal["auto", "fork", "spawn"] = "auto"
     """How new processes are made. `auto` forks only where that is safe."""
+    cache_stacks: bool = True
+    """Whether workers keep the stacks that torch formats again for every OpInfo sample."""
     command: Scalar | list[Scalar] | None = None
     """For `runner: command`: a shell line, or a program and its arguments."""
     junit: Scalars = ["**/*.xml"]

@@ -70,9 +70,9 @@ class Exec:
         with contextlib.suppress(OSError):
             self._socket.shutdown(socket.SHUT_WR)
 
-    def close(self) -> str:
+    def close(self, is_unresponsive: bool = False) -> str:
         self.end_input()
-        self._ended.wait(20)
+        self._ended.wait(0 if is_unresponsive else 20)
         self._stream.close()
         self._socket.close()
         return self.errors.decode(errors="replace")

@@ -119,10 +119,10 @@ class Display:
         lines = []
         for slot, (job, what, since) in sorted(
             self._slots.copy().items(),
-            key=lambda pair: (pair[1][0].cell.spec.backend, pair[0].number),
+            key=lambda pair: (pair[0].backend, pair[0].number),
         ):
             waited = time.monotonic() - since
-            name = f"{job.cell.spec.backend}:{slot.device or slot.number}"
+            name = f"{slot.backend}:{slot.device or slot.number}"
             line = f"{name:7} {duration(waited) if waited >= 1 else '':>11}  {one_line(what, 500)}"
             lines.append(indented(f"  {line}  ({one_line(str(job))})"))
         return lines

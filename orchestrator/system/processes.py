@@ -1,6 +1,7 @@
 """Starts programs on this machine, and ends them with their children."""
 
 import contextlib
+import errno
 import os
 import shutil
 import signal
@@ -17,6 +18,7 @@ from orchestrator.model.environment import Completed
 from orchestrator.system import stop_flag
 
 NOT_FOUND, TIMED_OUT = 127, 124
+_HOST_ERRORS = (errno.EMFILE, errno.ENFILE, errno.EAGAIN, errno.ENOMEM)
 
 # Out of the terminal's reach: on Ctrl-C we end them ourselves, in order.
 _APART: dict[str, Any] = (
@@ -47,6 +49,8 @@ def run_program(
                 **_APART,
             )
         except OSError as error:
+            if error.errno in _HOST_ERRORS:  # that says nothing about the program
+                raise
             return Completed(NOT_FOUND, b"", f"cannot start {argv[0]}: {error.strerror}".encode())
         try:
             assert process.stdin is not None
@@ -127,8 +131,10 @@ class LocalConnection:
             self._process.stdin.write(data)
             self._process.stdin.flush()
 
-    def close(self) -> str:
+    def close(self, is_unresponsive: bool = False) -> str:
         assert self._process.stdin is not None
+        if is_unresponsive:  # first, because a write to it may be blocked
+            end_tree(self._process)
         with contextlib.suppress(OSError):
             self._process.stdin.close()
         with contextlib.suppress(subprocess.TimeoutExpired):

@@ -94,6 +94,8 @@ class Classifier:
         return None
 
     def of(self, failure: Attempt) -> Cause:
+        if failure.reason_code == "device-died":
+            return "device-lost"
         said = f"{failure.message}\n{failure.output}"
         if failure.outcome == "timeout":
             return self.of_text(said, _LOUD) or "timeout"

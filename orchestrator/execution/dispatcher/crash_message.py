@@ -2,10 +2,8 @@
 
 import re
 
-from orchestrator.agent.protocol import Ended, Event, Finished
+from orchestrator.agent.protocol import Ended
 from orchestrator.model.attempt import Outcome
-from orchestrator.model.environment import Launcher
-from orchestrator.system import stop_flag
 
 _STACK = re.compile(r"Fatal Python error: |Windows fatal exception: |Timeout \(\d+:\d\d:[\d.]+\)!")
 _RUNNER_FRAME = re.compile(
@@ -17,32 +15,18 @@ _PLUGIN_TIMEOUT = re.compile(r"\+{3,} Timeout \+{3,}")
 _CAUSE = re.compile(
     r"(?m)^(?:E   |.*\berror: |ERROR: |(?:INTERNALERROR> )?(?=[\w.]*(?:Error|Exit|Warning|Skipped): ))(\S.*)"
 )
-_KILL_GRACE = 1
-_SIGKILL, _SIGTERM = -9, -15
 
 
-def is_cancellation(event: Event) -> bool:
-    """Slurm and systemd signal all of a job's processes, and the tests often before us."""
-    if isinstance(event, Ended):
-        was_killed = not event.timed_out and (
-            event.died_with_subreaper or event.code in (_SIGKILL, _SIGTERM)
-        )
-    else:
-        was_killed = isinstance(event, Finished) and event.exit_code in (_SIGKILL, _SIGTERM)
-    return was_killed and stop_flag.comes_within(_KILL_GRACE)
-
-
-def crash_message(
-    event: Ended, doing: str, timeout: float, launcher: Launcher
-) -> tuple[Outcome, str]:
+def crash_message(event: Ended, doing: str, timeout: float) -> tuple[Outcome, str]:
     output = event.output
     outcome: Outcome = "crashed"
     headline = f"the process {event.how}{doing}"
     if event.timed_out:
         outcome, headline = "timeout", f"timed out after {timeout:g} s{doing}"
+        headline += f", and the process {event.how}" if event.has_survived else ""
     elif event.code == 1 and _PLUGIN_TIMEOUT.search(output):
         outcome, headline = "timeout", f"timed out, by pytest-timeout{doing}"
-    elif event.code in (_SIGKILL, None) and launcher.ran_out_of_memory():
+    elif event.ran_out_of_memory:
         headline = (
             f"the process was killed because the container ran out of memory (SIGKILL){doing}"
         )

@@ -1,0 +1,233 @@
+"""What the dispatcher knows of a run: its devices, its slots and its open jobs."""
+
+import sys
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+from orchestrator.execution.dispatcher.events import JobSetup, PlannedJob
+from orchestrator.execution.dispatcher.orders import DispatchOrder, RecordRemark, ShowText
+from orchestrator.execution.dispatcher.result_tracker import (
+    FailureLimit,
+    LoadResult,
+    ResultTracker,
+    RunResult,
+)
+from orchestrator.execution.dispatcher.work_queue import DeviceIds, FileWork
+from orchestrator.execution.dispatcher.worker import WorkerProcess
+from orchestrator.execution.dispatcher.worker_pool import WorkerPool
+from orchestrator.execution.runners import runner_of
+from orchestrator.model.slot import Slot
+
+FIRST_STREAK = 10
+
+
+@dataclass(eq=False)
+class DeviceState:
+    """One device, for the whole run."""
+
+    id: str
+    fault: str | None = None
+    """Why it was retired."""
+    refused: dict[str, str] = field(default_factory=dict)
+    """The cells whose torch could never use it, and why. That may be the cell's fault."""
+    has_served: set[str] = field(default_factory=set)
+    """The cells whose torch has ever computed on it."""
+    checked: set[str] = field(default_factory=set)
+    """Those of them that need no new probe before their next worker."""
+    is_in_slot: bool = False
+    taken_until: float = 0
+    """Another run holds it, so it is not asked for again before this time."""
+    is_exclusive: bool = False
+    """A probe has failed beside a worker, and then passed alone."""
+
+
+class Urgency(IntEnum):
+    """How soon a slot must be probed."""
+
+    LATER = 0
+    NOW = 1
+    """Beside its tests."""
+    PAUSE = 2
+    """Its worker gets no tests until the answer has come."""
+    ALONE = 3
+    """Its workers end first. Only such a probe can retire a device."""
+
+
+@dataclass(slots=True)
+class HeldResult:
+    """A result that stands only once its devices have been found alive."""
+
+    job: "ActiveJob"
+    work: FileWork
+    result: RunResult | LoadResult
+    is_pass: bool = False
+    device_works: bool | None = None
+    """What its own worker found right after it."""
+    is_fault: bool = False
+    """It timed out, or its error is one that a sick device gives."""
+    must_run_again: bool = False
+
+    @property
+    def is_doubtful(self) -> bool:
+        """The device may have been dead by then."""
+        return not self.is_pass if self.device_works is None else not self.device_works
+
+
+@dataclass
+class RunningProbe:
+    """A probe whose answer has not come."""
+
+    job: "ActiveJob"
+    urgency: Urgency
+    began: float
+    is_first: bool
+    """It is a cell's check before it uses these devices."""
+    covers: int
+    """How many of the slot's held results it can confirm."""
+    covers_lists: int
+
+
+@dataclass(eq=False)
+class SlotState:
+    """A slot, with the workers on it and the results that wait for its probe."""
+
+    slot: Slot
+    devices: tuple[DeviceState, ...]
+    probe_at: float
+    is_leased: bool = False
+    active: WorkerProcess | None = None
+    """The only worker that may run tests. It keeps the slot until it has ended."""
+    standbys: list[WorkerProcess] = field(default_factory=list)
+    """They load what comes next, or have been told to end."""
+    parents: list[WorkerProcess] = field(default_factory=list)
+    """Only on devices. On the CPU, a parent serves all slots."""
+    held: list[HeldResult] = field(default_factory=list)
+    held_lists: list[tuple["ActiveJob", FileWork]] = field(default_factory=list)
+    """Files that were collected here, with no torch to say that it saw the device."""
+    urgency: Urgency = Urgency.LATER
+    probe: RunningProbe | None = None
+    streak: int = 0
+    """Doubtful results in a row."""
+    streak_limit: int = FIRST_STREAK
+    has_seen_failure: bool = False
+    has_failed_probe: bool = False
+    has_survivor: bool = False
+    not_ahead: set[str] = field(default_factory=set)
+    """The cells whose first probe failed beside a worker."""
+
+    @property
+    def ids(self) -> DeviceIds:
+        return self.slot.devices
+
+    @property
+    def workers(self) -> list[WorkerProcess]:
+        return [self.active, *self.standbys] if self.active else list(self.standbys)
+
+    @property
+    def is_blocked(self) -> bool:
+        return max(self.urgency, self.probe.urgency if self.probe else 0) >= Urgency.PAUSE
+
+
+class ActiveJob:
+    """A job between `JobOpened` and `CloseJob`."""
+
+    def __init__(self, number: int, plan: PlannedJob, setup: JobSetup, run: "RunState") -> None:
+        self.number, self.plan, self.setup, self._run = number, plan, setup, run
+        self.job, self.suite, self.cell = setup.job, setup.job.suite, setup.job.cell.name
+        self.runner, self.backend = runner_of(self.suite), setup.job.cell.spec.backend
+        self.device_kind = setup.job.cell.backend.mask or self.backend
+        self.devices = [
+            run.devices.setdefault((self.device_kind, id), DeviceState(id)) for id in setup.devices
+        ]
+        self.per_worker = self.suite.devices if setup.job.cell.backend.has_devices else 0
+        # With retired devices too, so that a result does not depend on when one was retired.
+        full = self._capacity_of(len(self.devices))
+        self.threads = max(1, setup.cores // max(full, 1))
+        self.one_at_a_time = plan.is_isolated or setup.job.selection.in_order
+        self.results = ResultTracker(
+            number,
+            setup,
+            run.orders,
+            run.limit,
+            only=list(setup.past.suspects) if plan.is_isolated else None,
+            is_parallel=not self.one_at_a_time and full > 1,
+            defers_serial=not self.one_at_a_time and (full > 1 or run.has_many_groups),
+        )
+        self.queue, self.pool = self.results.queue, WorkerPool(self, run)
+        self.can_fork: bool | None = False if self.suite.restart == "spawn" else None
+        """Whether the last file that was collected could be forked."""
+        self.has_lost_workers = False
+        self.may_start_spare = True
+        self.is_closed = False
+        self._said: set[str] = set()
+
+    def _capacity_of(self, devices: int) -> int:
+        by_devices = devices // self.per_worker if self.per_worker else sys.maxsize
+        return min(by_devices, self.setup.max_workers or sys.maxsize)
+
+    def can_use(self, device: DeviceState) -> bool:
+        return not device.fault and self.cell not in device.refused and device in self.devices
+
+    @property
+    def capacity(self) -> int:
+        """How many workers it could have at once."""
+        return self._capacity_of(sum(map(self.can_use, self.devices)))
+
+    def fits(self, slot: SlotState) -> bool:
+        has_shape = slot.slot.backend == self.backend and len(slot.devices) == self.per_worker
+        return has_shape and all(map(self.can_use, slot.devices))
+
+    def device_sets(self, among: list[DeviceState]) -> list[tuple[DeviceState, ...]]:
+        """The slots that could be made of these devices, with those that had a test to themselves."""
+        usable, size = list(filter(self.can_use, among)), self.per_worker
+        if not size:
+            return [()]
+        sets = [tuple(usable[at : at + size]) for at in range(0, len(usable) - size + 1, size)]
+        by_id = {device.id: device for device in usable}
+        earlier = (ids for work in self.queue.begun if work.is_uneven for ids in work.lists)
+        sets += [tuple(by_id[id] for id in ids) for ids in earlier if by_id.keys() >= set(ids)]
+        return list(dict.fromkeys(sets))
+
+    def say(self, text: str, is_note: bool = True) -> None:
+        """Once. A note also goes into the reports."""
+        if text not in self._said and not self.is_closed:
+            self._said.add(text)
+            self._run.orders.append(ShowText(self.job, text))
+            if is_note:
+                self._run.orders.append(RecordRemark(self.number, text))
+
+
+@dataclass(eq=False)
+class RunState:
+    """What all parts of the dispatcher share."""
+
+    limit: FailureLimit
+    has_many_groups: bool
+    now: float = 0
+    orders: list[DispatchOrder] = field(default_factory=list)
+    """Those that have not been returned yet."""
+    jobs: list[ActiveJob] = field(default_factory=list)
+    """In the order of the plan."""
+    slots: list[SlotState] = field(default_factory=list)
+    devices: dict[tuple[str, str], DeviceState] = field(default_factory=dict)
+    opening: dict[str, float] = field(default_factory=dict)
+    """The groups for which a job is being set up, and since when."""
+    serial_group: str | None = None
+    """The group whose `serial` tests have the host to themselves."""
+    spare_cores: float = 0
+    is_short_of_memory: bool = False
+
+    def has_room(self, job: ActiveJob, work: FileWork, slot: SlotState | None) -> bool:
+        """Whether the limits allow one more worker, in place of any that is active on `slot`."""
+        if self.serial_group is None and not job.one_at_a_time and not work.limits:
+            return True
+        others = [each.active for each in self.slots if each.active and each is not slot]
+        if self.serial_group is not None:
+            return job.plan.group == self.serial_group and not others
+        if job.one_at_a_time and any(other.job is job for other in others):
+            return False
+        return all(
+            sum(other.work is not None and limit in other.work.limits for other in others)
+            < limit.most
+            for limit in work.limits
+        )

@@ -1,0 +1,119 @@
+"""One worker as the dispatcher sees it: a state machine."""
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import TYPE_CHECKING
+
+from orchestrator.agent.protocol import Finished
+from orchestrator.execution.dispatcher.work_queue import FileWork
+from orchestrator.model.attempt import Attempt
+
+if TYPE_CHECKING:
+    from orchestrator.execution.dispatcher.state import ActiveJob, SlotState
+
+VariablesKey = tuple[tuple[str, str], ...]
+"""The variables that a process starts with, as far as they differ within a job."""
+
+
+class Stage(Enum):
+    """Where a worker is in its life. Whatever the stage, `Ended` ends it."""
+
+    STARTING = auto()
+    """It was spawned or forked, and has not said `Ready`."""
+    SPARE = auto()
+    """It has imported `preload`, and waits for a file."""
+    LOADING = auto()
+    """It collects a file, or looks for the suite's files."""
+    WAITING = auto()
+    """It has its file, and waits for tests."""
+    RUNNING = auto()
+    PAUSED = auto()
+    """A test has failed, and it waits to hear whether it may go on."""
+    PARENT = auto()
+    """It only forks: a zygote has imported `preload`, and a template has also collected a file."""
+    LEAVING = auto()
+    """It was told to exit. It may still be in the teardown of its last test."""
+    KILLED = auto()
+    """It is being killed, and nothing that it still says counts."""
+
+
+_NEXT_STAGES = {
+    Stage.STARTING: {Stage.SPARE, Stage.LOADING, Stage.WAITING, Stage.PARENT},
+    Stage.SPARE: {Stage.LOADING, Stage.LEAVING},
+    Stage.LOADING: {Stage.WAITING, Stage.PARENT, Stage.LEAVING},
+    Stage.WAITING: {Stage.RUNNING, Stage.LEAVING},
+    Stage.RUNNING: {Stage.WAITING, Stage.PAUSED},
+    Stage.PAUSED: {Stage.RUNNING, Stage.LEAVING},
+    Stage.PARENT: {Stage.LEAVING},
+    Stage.LEAVING: {Stage.LEAVING},
+    Stage.KILLED: set(),
+}
+"""Any stage can also become `KILLED`."""
+
+
+@dataclass(eq=False)
+class WorkerProcess:
+    """What the dispatcher knows of one worker."""
+
+    number: int
+    job: "ActiveJob"
+    slot: "SlotState"
+    key: VariablesKey
+    work: FileWork | None
+    parent: "WorkerProcess | None"
+    born: float
+    stage: Stage = Stage.STARTING
+    collected: frozenset[str] | None = None
+    """Its tests, once it has its file."""
+    is_early: bool = False
+    """It was started while another worker had the slot, so its failure to load proves nothing."""
+    needed_at: float = 0
+    """While it stands by: when its slot is expected to be free for it."""
+    batch: dict[str, None] = field(default_factory=dict)
+    batch_size: int = 0
+    test: str | None = None
+    test_started: float = 0
+    has_run: bool = False
+    is_retry: bool = False
+    is_spoilt: bool = False
+    """It met an error after which it must run no other test."""
+    ran_beside_another: bool = False
+    """Its command ran beside another, in the same folder."""
+
+    def move_to(self, stage: Stage) -> None:
+        assert stage is Stage.KILLED or stage in _NEXT_STAGES[self.stage], (self.stage, stage)
+        self.stage = stage
+
+    @property
+    def is_active(self) -> bool:
+        """It has its slot to run tests. The slot's other workers stand by, or are parents."""
+        return self.slot.active is self
+
+    @property
+    def is_ending(self) -> bool:
+        return self.stage is Stage.LEAVING or self.stage is Stage.KILLED
+
+    @property
+    def is_loading(self) -> bool:
+        return self.stage is Stage.STARTING or self.stage is Stage.LOADING
+
+    def attempt(self, event: Finished) -> Attempt:
+        work, slot, name = self.work, self.slot.slot, self.test
+        assert work is not None and name is not None
+        return Attempt(
+            work.file,
+            name,
+            event.outcome,
+            duration=event.duration,
+            started=self.test_started,
+            process=self.number,
+            worker=slot.number,
+            device=slot.device,
+            message=event.message,
+            details=event.details,
+            output=event.output,
+            rule=work.decisions[name].rule if event.tolerance else None,
+            tolerance=event.tolerance,
+            fallback_ops=event.fallback_ops,
+            reason_code="exit-status" if event.outcome == "failed" and event.exit_code else None,
+        )

@@ -1,0 +1,132 @@
+"""One job's life outside the dispatcher: its cell, its journal and its supervisor."""
+
+import contextlib
+from collections.abc import Callable
+from queue import SimpleQueue
+
+from orchestrator.errors import OrchestratorError, StorageError
+from orchestrator.execution.agent_connection import AgentConnection, spawn_order
+from orchestrator.execution.dispatcher.events import (
+    DispatchEvent,
+    JobDelayed,
+    JobOpened,
+    JobSetup,
+    PlannedJob,
+    Probed,
+)
+from orchestrator.execution.runners import runner_of
+from orchestrator.execution.selector import Selector
+from orchestrator.execution.suspects import blame_suspects
+from orchestrator.hardware.health import device_fault
+from orchestrator.hardware.host import assumed_devices
+from orchestrator.hardware.load import cpu_workers
+from orchestrator.model.base import digest
+from orchestrator.model.job import Job, JobRecord
+from orchestrator.model.slot import Slot
+from orchestrator.pipeline.cell_setup import OpenCell
+from orchestrator.pipeline.expectations_loader import ExpectationsLoader
+from orchestrator.pipeline.judge import judge_for
+from orchestrator.pipeline.shard_durations import share_of
+from orchestrator.reports.progress import Display
+from orchestrator.runs.folder import RunFolder
+from orchestrator.runs.journal import JournalWriter, read_journal
+from orchestrator.runs.times import recall_times
+from orchestrator.system import stop_flag
+from orchestrator.system.cache import cache_dir, locked
+from orchestrator.verdicts.snapshot import save_snapshot
+
+
+class JobSession:
+    """Between `JobOpened` and `end`, only the executor's thread uses `journal` and `agent`."""
+
+    journal: JournalWriter
+    agent: AgentConnection
+
+    def __init__(
+        self,
+        number: int,
+        plan: PlannedJob,
+        folder: RunFolder,
+        display: Display,
+        post: Callable[[DispatchEvent], None],
+    ) -> None:
+        self._number, self._plan, self._folder = number, plan, folder
+        self._display, self._post = display, post
+        self._endings: SimpleQueue[str | None] = SimpleQueue()
+        self.has_survivors = False
+
+    def end(self, reason: str | None) -> None:
+        self._endings.put(reason)
+
+    def run(self, opened: OpenCell, loader: ExpectationsLoader) -> None:
+        """In a thread of its own, until `end` is called."""
+        plan, self._opened = self._plan, opened
+        path = self._folder.journal(plan.cell, plan.suite)
+        past, self.journal = read_journal(path), JournalWriter(path)
+        try:
+            blame_suspects(past, self.journal)
+            reason = self._serve(self._setup(past, loader))
+        except StorageError:
+            raise
+        except (OrchestratorError, OSError) as error:
+            reason = stop_flag.reason() or str(error)
+            self._display.say(f"{plan.cell} {plan.suite}", reason)
+        self.journal.close(reason or ("the run was killed" if plan.is_isolated else None))
+
+    def _setup(self, past: JobRecord, loader: ExpectationsLoader) -> JobSetup:
+        opened, folder, name = self._opened, self._folder, self._plan.suite
+        cell, suite, record = opened.cell, opened.suite(name), folder.record
+        snapshot = folder.expectations(cell.name, name)
+        if suite.expectations and not snapshot.exists():
+            listing = loader.for_job(
+                record, cell.name, name, suite.expectations, opened.fill, opened.workspace.root
+            )
+            save_snapshot(snapshot, listing)
+        judge, host = judge_for(folder, cell.name, name), record.hosts[cell.name]
+        times, share = recall_times(cell, name), share_of(folder, cell.name, name)
+        job = Job(cell, name, suite, record.selection, times, share)
+        selector, on_cpu = Selector(job), not cell.backend.has_devices
+        return JobSetup(
+            job,
+            past,
+            judge,
+            devices=[device.id for device in host.devices or assumed_devices(cell)],
+            max_workers=record.options.workers or (cpu_workers(host) if on_cpu else None),
+            cores=host.cores,
+            spawn=spawn_order(job, opened.environment, judge.fallback_messages),
+            arguments=runner_of(suite).arguments(job),
+            plain_files=selector.plain_files(),
+            absent_settings=selector.absent_settings(),
+        )
+
+    def _serve(self, setup: JobSetup) -> str | None:
+        with self._folder_lock(setup.job):
+            self.agent = AgentConnection(self._number, self._opened.environment, self._post)
+            try:
+                self._post(JobOpened(self._number, setup))
+                self.agent.start()
+                reason = self._endings.get()
+            finally:
+                errors = self.agent.close().strip()
+                self.has_survivors = self.agent.is_unresponsive
+                self._display.job_ended(setup.job)
+        return f"{reason}: {errors[-2000:]}" if reason and errors else reason
+
+    def _folder_lock(self, job: Job) -> contextlib.AbstractContextManager[object]:
+        """Two commands in one folder would take each other's JUnit files for their own."""
+        if runner_of(job.suite).lists_tests:
+            return contextlib.nullcontext()
+        path = cache_dir() / "locks" / f"{digest(job.suite.dir)}.lock"
+        return locked(path, on_wait=lambda: self._post(JobDelayed(self._number)))
+
+    def probe(self, slot: Slot, uses_torch: bool) -> Probed:
+        """It takes seconds. Whatever goes wrong, there is an answer."""
+        cell, environment = self._opened.cell, self._opened.environment
+        is_listed = bool(cell.backend.devices and self._folder.record.hosts[cell.name].devices)
+        try:
+            faults = [
+                device_fault(cell, environment, id, is_listed, uses_torch) for id in slot.devices
+            ]
+        except Exception as error:
+            return Probed(slot, error=str(error) or type(error).__name__)
+        return Probed(slot, list(filter(None, faults)))

@@ -1,0 +1,1 @@
+"""Runs the dispatcher through invented nights, with no process, clock or file."""
