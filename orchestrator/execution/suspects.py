@@ -18,4 +18,6 @@ def blame_suspects(past: JobRecord, journal: Journal) -> None:
             if not name:
                 record.tests = [*filter(None, record.tests or ()), ""]
                 journal.collected(file, record.path or file, record.tests, 0, "")
+                for test in (each for each in record.tests if not record.is_settled(each)):
+                    journal.attempted(Attempt(file, test, "not-run", message=message))
             del past.suspects[file, name]

@@ -106,7 +106,11 @@ class DeviceChecks:
                     worker.job.pool.kill(worker)
             if slot.workers:
                 return
-        elif urgency is Urgency.PAUSE and active and active.stage is Stage.RUNNING:
+        elif (
+            urgency is Urgency.PAUSE
+            and active
+            and (active.is_ending or active.stage is Stage.RUNNING)
+        ):
             return
         probe = RunningProbe(
             job, urgency, self._run.now, False, len(slot.held), len(slot.held_lists)

@@ -250,6 +250,10 @@ class ResultTracker:
         new = [name for name in names if name not in work.known]
         work.is_uneven, work.known = True, work.known.union(new)
         # Those that an interrupted run had listed are in the queue already.
+        for name in set(listed.event.serial).intersection(new) if self._defers_serial else ():
+            for queue in filter(lambda each: name in each, (work.pending, work.retries)):
+                queue.remove(name)
+                work.serial.append(name)
         earlier = set(self._past.files.get(file, FileRecord()).tests or ())
         if not (new := [name for name in new if name not in earlier]):
             return
@@ -309,6 +313,12 @@ class ResultTracker:
         file, share = attempt.file, self._job.share
         record = self._past.files.get(file, FileRecord())
         work.path, work.tests = record.path or file, list(record.tests or ())
+        for name in filter(None, work.tests):  # an interrupted run had collected them
+            if not record.is_settled(name):
+                why = f"its file could not be loaded again: {attempt.message}"
+                self._order(
+                    RecordAttempt(self._number, Attempt(file, name, "not-run", message=why))
+                )
         if record.is_settled(""):
             return
         is_mine = not share or file == WHOLE_SUITE or bool(share.tests(file, [""]))

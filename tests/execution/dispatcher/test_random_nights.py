@@ -9,6 +9,7 @@ from collections import Counter
 
 import pytest
 
+from orchestrator.model.ids import WHOLE_SUITE
 from support.simulator.host import Host
 from support.simulator.night import random_night
 
@@ -25,6 +26,9 @@ def check_results(host):
     for job in host.jobs:
         record, retries = host.record(job), night.keys[job[1]].get("retries", 0)
         assert record.stop_reason is None or not is_calm
+        if WHOLE_SUITE in record.files:
+            assert record.files[WHOLE_SUITE].attempts[""][-1].reason_code == "went-down"
+            continue
         assert record.stop_reason or set(record.files) == set(night.suites[job[1]])
         for file_name, file in record.files.items():
             truth = night.suites[job[1]][file_name]
@@ -40,7 +44,7 @@ def check_results(host):
                 case, runs = truth.cases[name], host.executions[*job, file_name, name]
                 assert len(attempts) <= 1 + retries and all(a.has_failed for a in attempts[:-1])
                 if attempts[-1].outcome == "not-run":
-                    assert not is_calm or case.only_on, attempts[-1].message
+                    assert not is_calm or case.only_on or "" in file.tests, attempts[-1].message
                     continue
                 if is_calm and not night.interruptions and not night.is_exclusive:
                     assert len(runs) == len(attempts)

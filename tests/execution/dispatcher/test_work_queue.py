@@ -3,8 +3,8 @@
 import random
 
 import pytest
-from orchestrator.execution.dispatcher.work_queue import FileWork, WorkQueue
 
+from orchestrator.execution.dispatcher.work_queue import FileWork, WorkQueue
 from orchestrator.model.job import FileTimes
 
 
