@@ -59,7 +59,7 @@ class Contest:
         self.variables = {
             name: value for name, value in os.environ.items() if not name.startswith("PYTHON")
         } | {"ORCHESTRATOR_CACHE_DIR": str(folder / "cache"), "OMP_NUM_THREADS": "1"}
-        self._pytest: Path | None = None
+        self.pytest_script: Path | None = None
 
     def write(self, name: str, text: str) -> None:
         (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -75,9 +75,12 @@ class Contest:
 
     def ours(self, suite: dict[str, Any], *flags: str) -> Timing:
         self.matrix(suite)
+        return self.run("--workers=2", *flags)
+
+    def run(self, *flags: str) -> Timing:
         self._runs += 1
         out = self.folder / f"run{self._runs}"
-        argv = [sys.executable, "-m", "orchestrator", "run", "m.yaml", "--workers=2", *flags]
+        argv = [sys.executable, "-m", "orchestrator", "run", "m.yaml", *flags]
         timing = timed([*argv, "--out", out], self.folder, self.variables)
         with open(out / "results.jsonl", encoding="utf-8") as results:
             for result in map(json.loads, results):
@@ -88,10 +91,18 @@ class Contest:
 
     def pytest(self, folder: str, *arguments: str, **variables: str) -> Timing:
         """The `pytest` script, since `python -m pytest` is far slower on OpInfo tests."""
-        if self._pytest is None:
+        if self.pytest_script is None:
             found = self.orchestrate("shell", "m.yaml", "--", "sh", "-c", "command -v pytest")
-            self._pytest = Path(found.strip())
-        argv = [self._pytest, "-q", "-rf", "--tb=native", "-p", "no:cacheprovider", *arguments]
+            self.pytest_script = Path(found.strip())
+        argv = [
+            self.pytest_script,
+            "-q",
+            "-rf",
+            "--tb=native",
+            "-p",
+            "no:cacheprovider",
+            *arguments,
+        ]
         timing = timed(argv, self.folder / folder, self.variables | variables)
         counts = re.findall(
             r"(\d+) (passed|failed|skipped|xfailed)", timing.output.strip().rpartition("\n")[2]

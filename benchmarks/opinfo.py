@@ -18,14 +18,14 @@ def measure(scratch: Path) -> Iterator[Row]:
 
     ours, serial = contest.ours(suite), contest.pytest("t")
     what = f"{ours.outcomes.total():,} OpInfo tests"
-    yield fraction(what, ours, serial, 0.6)
+    yield fraction(what, ours, serial, 0.25)
     yield faster(what, ours, "xdist", contest.pytest("t", *XDIST), 3)
     yield fraction(f"{what}, `restart: spawn`", contest.ours(suite | spawn), serial, 0.7)
 
     crashing = {"env": {"CRASH_ONE_IN": "100"}}
     xdist = contest.pytest("t", *XDIST, **crashing["env"])
     what += f" with {len(xdist.failed - serial.failed)} segfaults"
-    yield faster(what, contest.ours(suite | crashing), "xdist", xdist, 4)
+    yield faster(what, contest.ours(suite | crashing), "xdist", xdist, 8)
     yield faster(
         f"{what}, `restart: spawn`", contest.ours(suite | crashing | spawn), "xdist", xdist, 2
     )

@@ -48,6 +48,6 @@ def measure(scratch: Path) -> Iterator[Row]:
     yield (
         "one empty test in a cached environment (median of 5)",
         figure,
-        "under 1.5 s more",
-        more < 1.5,
+        "under 0.8 s more",
+        more < 0.8,
     )

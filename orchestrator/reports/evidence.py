@@ -52,7 +52,10 @@ class Evidence:
         self._ranked.sort(key=lambda entry: entry[0])
         count, room = 0, MAX_CHARACTERS
         while count < min(len(self._ranked), MAX_RESULTS) and room > 0:
-            room -= _size(self._ranked[count][1])
+            result = self._ranked[count][1]
+            for attempt in result.attempts:  # from now on in memory, even if the journal goes
+                attempt.output = attempt.output
+            room -= _size(result)
             count += 1
         for _, result in self._ranked[count:]:
             _strip(result)

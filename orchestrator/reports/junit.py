@@ -18,6 +18,7 @@ from orchestrator.system.files import replacing
 from orchestrator.system.junit import EXCUSED_MARK, NOT_RUN_MARK
 from orchestrator.system.text import one_line, printable
 
+_LONG_CASE = 1000
 _NEEDS_CARE = re.compile(r"[^ !#-%'-;=?-~]")
 
 
@@ -83,6 +84,9 @@ class JUnitWriter:
                 content, kind = _content(result)
                 self._counts[kind] += 1
             cases.append(_case(classname, name, last.duration, content))
+            if len(content) > _LONG_CASE:
+                self._cases.write("".join(cases))
+                cases = []
         self._cases.write("".join(cases))
         self._counts["tests"] += len(results)
 

@@ -4,6 +4,7 @@ import contextlib
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
+from functools import lru_cache, partial
 from pathlib import Path
 from sys import intern
 from typing import Any, get_args
@@ -12,6 +13,7 @@ from orchestrator.errors import StorageError
 from orchestrator.model.attempt import Attempt, Outcome
 from orchestrator.model.job import FileRecord, JobRecord
 from orchestrator.model.release_1_messages import SHARD_NOTE_END, reason_code_in
+from orchestrator.runs.stored_attempt import StoredAttempt, Texts
 from orchestrator.system.json_lines import decode_line, encode_line
 from orchestrator.system.secrets import redact
 
@@ -19,6 +21,7 @@ _OPTIONAL = [each.name for each in fields(Attempt) if each.kw_only and each.name
 _OUTCOMES = {outcome: outcome for outcome in get_args(Outcome)}
 _Claims = dict[int, tuple[str, set[str], bool]]
 _COPIED_AT_ONCE = 10_000
+_TEXT_BYTES, _LONG_RECORD = 30_000_000, 2_000
 _TEXTS = ("message", "details", "output")
 
 
@@ -112,20 +115,42 @@ class JournalWriter:
             self.flush()
 
 
-def records_in(path: Path) -> Iterator[dict[str, Any]]:
-    """The whole ones. A journal that is not there has none."""
+def _placed_records(path: Path) -> Iterator[tuple[int, int, dict[str, Any]]]:
+    """The whole ones, each with its offset and its length. A journal that is not there has none."""
+    end = 0
     with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
         for line in file:
+            end += len(line)
             try:
                 record = decode_line(line)
             except ValueError:
                 continue
             if isinstance(record, dict) and "t" in record:
-                yield record
+                yield end - len(line), len(line), record
 
 
-def read_journal(path: Path) -> JobRecord:
-    return job_of(records_in(path))
+def records_in(path: Path) -> Iterator[dict[str, Any]]:
+    return (record for _, _, record in _placed_records(path))
+
+
+def read_journal(path: Path, text_bytes: float = _TEXT_BYTES) -> JobRecord:
+    """After the first `text_bytes`, long texts are read when they are used, so `path` must stay."""
+
+    @lru_cache(maxsize=1)
+    def texts_at(offset: int) -> Texts:
+        with open(path, "rb") as file:
+            file.seek(offset)
+            record = decode_line(file.readline())
+        return record.get("details", ""), record.get("output", "")
+
+    def records() -> Iterator[dict[str, Any]]:
+        room = text_bytes
+        for offset, length, record in _placed_records(path):
+            if length > _LONG_RECORD and record["t"] == "attempt" and (room := room - length) < 0:
+                record["read_texts"] = partial(texts_at, offset)
+            yield record
+
+    return job_of(records())
 
 
 def _apply(record: dict[str, Any], job: JobRecord, claims: _Claims) -> None:
@@ -134,7 +159,11 @@ def _apply(record: dict[str, Any], job: JobRecord, claims: _Claims) -> None:
         for key in ("file", "name"):  # shared, they save a quarter of the memory
             record[key] = intern(record[key])
         record["outcome"] = _OUTCOMES[record["outcome"]]
-        attempt = Attempt(**record)
+        if read_texts := record.pop("read_texts", None):
+            attempt: Attempt = (stored := StoredAttempt(**record))
+            stored.leave_texts_on_disk(read_texts)
+        else:
+            attempt = Attempt(**record)
         if attempt.message:
             attempt.reason_code = reason_code_in(attempt)
         file = job.files.get(attempt.file) or job.files.setdefault(attempt.file, FileRecord())

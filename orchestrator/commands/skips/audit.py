@@ -1,5 +1,6 @@
 """Collects every suite, runs only what its lists skip, and judges the lists."""
 
+import math
 import os
 import tempfile
 from collections.abc import Callable, Sequence
@@ -124,7 +125,7 @@ class _Runs:
                 executor.run()
             if executor.storage_error or stop_flag.was_interrupted():
                 raise executor.storage_error or Interrupted()
-            jobs = {job: read_journal(folder.journal(*job)) for job in folder.jobs()}
+            jobs = {job: read_journal(folder.journal(*job), math.inf) for job in folder.jobs()}
         self._locks = folder.record.locks
         for (cell, suite), job in jobs.items():
             if why := folder.record.problems.get(cell) or job.stop_reason:

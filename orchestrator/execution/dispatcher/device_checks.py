@@ -28,7 +28,7 @@ _INTERVAL_IN_PROBES = 20
 """A slow probe is made less often, so that it runs a twentieth of the time at most."""
 _EXCLUSIVE_INTERVAL = 600
 _STREAK_GROWTH = 4
-_MAX_HELD = 2000
+_MAX_HELD_FAILURES = 200
 _MAX_SUSPECTS = 3
 _MAX_DEATHS = 2
 
@@ -61,10 +61,11 @@ class DeviceChecks:
                 return Urgency.PAUSE
             if last.has_failed and self._run.limit.most and policy.is_new(last, held.work.path):
                 return Urgency.PAUSE
-            if last.has_failed and not slot.has_seen_failure:
-                slot.has_seen_failure = True  # users wait for the first one
+            slot.failures += last.has_failed
+            # Users wait for the first failure, and the texts of many would fill the memory.
+            if last.has_failed and slot.failures % _MAX_HELD_FAILURES == 1:
                 return Urgency.NOW
-        return Urgency.NOW if len(slot.held) == _MAX_HELD else Urgency.LATER
+        return Urgency.LATER
 
     def hold_list(self, slot: SlotState, job: ActiveJob, work: FileWork) -> None:
         slot.held_lists.append((job, work))

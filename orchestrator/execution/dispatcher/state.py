@@ -109,7 +109,7 @@ class SlotState:
     streak: int = 0
     """Doubtful results in a row."""
     streak_limit: int = FIRST_STREAK
-    has_seen_failure: bool = False
+    failures: int = 0
     has_failed_probe: bool = False
     has_survivor: bool = False
     not_ahead: set[str] = field(default_factory=set)

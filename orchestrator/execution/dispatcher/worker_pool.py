@@ -96,7 +96,8 @@ class WorkerPool:
         worker.slot.standbys.remove(worker)
         slot.active, worker.slot = worker, slot
         if worker.collected is None:
-            what = f"loading {worker.work.file}"
+            file = worker.work.file
+            what = "looking for test files" if file == WHOLE_SUITE else f"loading {file}"
             self._run.orders.append(ShowActivity(self._job.job, slot.slot, what))
 
     def keep_as_parent(self, worker: WorkerProcess, obstacle: str | None) -> bool:

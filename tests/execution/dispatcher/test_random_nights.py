@@ -41,7 +41,7 @@ def check_results(host):
                 if not name:
                     assert attempts[-1].outcome in (truth.load_fault, "not-run")
                     continue
-                case, runs = truth.cases[name], host.executions[*job, file_name, name]
+                case, runs = truth.cases[name], host.executions[(*job, file_name, name)]
                 assert len(attempts) <= 1 + retries and all(a.has_failed for a in attempts[:-1])
                 if attempts[-1].outcome == "not-run":
                     assert not is_calm or case.only_on or "" in file.tests, attempts[-1].message

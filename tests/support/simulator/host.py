@@ -161,7 +161,7 @@ class Host:
                 self._leased.update(() if taken else slot.devices)
                 self._post(events.Leased(slot, *taken[:1]))
             case orders.Release(slot):
-                assert not [each for each in self._on(slot.devices)], "a process outlives its lease"
+                assert not self._on(slot.devices), "a process outlives its lease"
                 self._leased -= set(slot.devices)
             case orders.ProbeDevices():
                 assert order.job in self._journals and self._leased >= set(order.slot.devices)
