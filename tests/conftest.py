@@ -7,7 +7,7 @@ import pytest
 from support.packages import Repo, repack
 from support.project import TORCH, Project, absent
 
-pytest_plugins = ["support.cards", "support.judged_runs"]
+pytest_plugins = ["support.cards", "support.engine", "support.judged_runs"]
 
 PRINT_PYTHON = "import sys; print(sys.executable)"
 

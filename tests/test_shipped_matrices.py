@@ -11,7 +11,7 @@ from support.project import ROOT
 
 MATRICES = sorted((ROOT / "matrices").glob("*.yaml"))
 ENVIRONMENTS = sorted((ROOT / "environments").glob("*.yaml"))
-RUN_BY_THE_TESTS = ROOT / "matrices" / "smoke.yaml"
+RUN_BY_THE_TESTS = {ROOT / "matrices" / name for name in ("smoke.yaml", "sim.yaml")}
 
 
 @pytest.mark.parametrize("path", MATRICES, ids=lambda path: path.name)
@@ -30,7 +30,7 @@ def test_an_environment_can_be_extended_from_anywhere(project, path):
 
 
 def test_what_was_never_run_says_so_first():
-    for path in {*MATRICES, *(ROOT / "environments").iterdir()} - {RUN_BY_THE_TESTS}:
+    for path in {*MATRICES, *(ROOT / "environments").iterdir()} - RUN_BY_THE_TESTS:
         assert re.match(r"# Not run\b", path.read_text(encoding="utf-8")), path
 
 

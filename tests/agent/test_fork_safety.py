@@ -22,3 +22,14 @@ def test_auto_does_not_fork_a_process_with_threads(project, at_import):
     ran = project.run()
     assert ran.by_name("outcome")["test_it"] == "passed"
     assert "spawned, not forked" in ran.stdout
+
+
+def test_mps_does_not_forbid_a_fork_on_linux(project):
+    # As in torch 2.5 and 2.6, whose `torch.mps` says so in every child.
+    project.write("t/torch.py", "class mps:\n    _is_in_bad_fork = lambda: True")
+    project.write(
+        "t/test_a.py",
+        "import os, torch\nloader = os.getpid()\ndef test_it():\n    assert loader != os.getpid()",
+    )
+    project.matrix()
+    assert project.run().code == 0

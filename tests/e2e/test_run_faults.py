@@ -1,6 +1,9 @@
 """`run` on tests that crash, hang or spoil their process."""
 
+import resource
 import uuid
+from collections import Counter
+from functools import partial
 from xml.etree import ElementTree
 
 import pytest
@@ -174,3 +177,83 @@ def test_a_test_that_pytest_only_sets_up_has_not_run(project):
     project.matrix()
     ran = project.run()
     assert (ran.code, ran.by_name("outcome")) == (3, {"test_it": "not-run"})
+
+
+@pytest.mark.slow
+def test_a_stopped_supervisor_is_woken_and_its_pause_is_no_timeout(project):
+    project.write(
+        "t/test_a.py",
+        """
+        import psutil
+        def test_stops_it():
+            next(each for each in psutil.Process().parents() if "supervisor" in each.cmdline()).suspend()
+        def test_next(): pass
+        """,
+    )
+    project.matrix(suite={"timeout": 2})
+    ran = project.run("--workers", "1")
+    assert (ran.code, list(ran.by_id("outcome").values())) == (0, ["passed"] * 2), ran
+
+
+def test_a_file_whose_tests_all_hang_is_given_up(project):
+    project.write(
+        "t/test_a.py",
+        """
+        import pytest
+        @pytest.mark.parametrize("n", range(30))
+        def test_it(n):
+            if n == 15: pytest.skip()
+            if n != 9: pytest.fail("Timeout >600.0s")  # as pytest-timeout does
+        """,
+    )
+    project.matrix()
+    ran = project.run("--workers", "1")
+    assert (ran.code, Counter(ran.by_id("outcome").values())) == (
+        3,
+        {"timeout": 19, "passed": 1, "skipped": 1, "not-run": 9},
+    )
+    assert "`max_timeouts`" in ran.by_name("message")["test_it[21]"]
+    project.matrix(suite={"max_timeouts": 0})
+    assert project.run("--workers", "1").code == 1
+
+
+@pytest.mark.parametrize(("hard", "code"), [(4096, 0), (32, 3)])
+def test_a_host_that_runs_out_of_descriptors_blames_no_test(project, hard, code):
+    project.write(
+        "t/test_a.py",
+        """
+        import os, resource, time, pytest
+        @pytest.mark.parametrize("n", range(10))
+        def test_needs_ten_workers(n):
+            assert resource.getrlimit(resource.RLIMIT_NOFILE)[0] == 32
+            os.makedirs(f"met/{n}")
+            while len(os.listdir("met")) < 10:
+                time.sleep(0.05)
+        """,
+    )
+    project.matrix(suite={"timeout": 60})
+    limit = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (32, hard))
+    process = project.start("run", "m.yaml", "--out", "out", "--workers", "10", preexec_fn=limit)
+    ran = project.finish(process, "out")
+    assert (ran.code, set(ran.by_id("verdict").values())) == (code, {"missing" if code else "ok"})
+    assert ("Too many open files" in ran.stdout) == bool(code)
+
+
+def test_a_test_is_not_blamed_for_the_descriptors_that_earlier_ones_leaked(project):
+    project.write(
+        "t/test_a.py",
+        """
+        import os, resource, pytest
+        resource.setrlimit(resource.RLIMIT_NOFILE, (100, 100))
+        def test_greedy():
+            files = [open(os.devnull) for _ in range(200)]
+        @pytest.mark.parametrize("n", range(10))
+        def test_leaks(n):
+            for _ in range(30):
+                os.open(os.devnull, os.O_RDONLY)
+        """,
+    )
+    project.matrix()
+    ran = project.run("--workers", "1")
+    assert list(ran.by_id("outcome").values()) == ["failed", *["passed"] * 10]
+    assert "leak file descriptors" in ran.stdout

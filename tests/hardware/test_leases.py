@@ -1,7 +1,11 @@
 """Which devices workers and runs get."""
 
+import shutil
+
 import pytest
 
+from orchestrator.hardware.leases import Leases
+from orchestrator.model.slot import Slot
 from support.cards import TOY
 from support.project import THIS_PYTHON
 
@@ -57,3 +61,15 @@ def test_cells_on_different_devices_overlap(project, cards):
         axes={"env.TOY_MASK": [0, 1]},
     )
     assert project.run().code == 0
+
+
+def test_a_lease_holds_after_its_folder_is_deleted(tmp_path, monkeypatch):
+    monkeypatch.setenv("ORCHESTRATOR_LEASE_DIR", str(tmp_path / "leases"))
+    first, second = Leases(), Leases()
+    one, both = Slot("toy", 0, "MASK", ("1",)), Slot("toy", 0, "MASK", ("0", "1"))
+    assert first.take(one) is None
+    shutil.rmtree(tmp_path / "leases")
+    assert second.take(both) == "1"
+    first.give_back(one)
+    assert second.take(both) is None
+    second.close()

@@ -2,6 +2,8 @@
 
 import os
 import random
+import tracemalloc
+from dataclasses import astuple
 
 import pytest
 
@@ -46,3 +48,24 @@ def test_a_reason_code_outlasts_any_wording_and_a_merge_and_adds_no_key_to_its_a
         assert read_journal(path).files["a.sh"].attempts[""] == [attempt]
         stored = next(each for each in records_in(path) if each["t"] == "attempt")
         assert stored.keys() == {"t", "file", "name", "outcome", "message"}
+
+
+def test_long_texts_are_read_from_the_disk_when_they_are_used(tmp_path):
+    attempts = [
+        Attempt("a.py", f"t{n}", "failed", details=f"ü{n}" * 1000, output=f"{n}" * 50_000)
+        for n in range(200)
+    ]
+    journal = JournalWriter(path := tmp_path / "journal.jsonl")
+    for attempt in attempts:
+        journal.attempted(attempt)
+    journal.close(None)
+    tracemalloc.start()
+    read = [
+        tries[0] for tries in read_journal(path, text_bytes=100_000).files["a.py"].attempts.values()
+    ]
+    assert tracemalloc.get_traced_memory()[1] < 2_000_000
+    tracemalloc.stop()
+    assert list(map(astuple, read)) == list(map(astuple, attempts))
+    read[-1].output = "changed"
+    path.unlink()
+    assert (read[-1].details, read[-1].output) == (attempts[-1].details, "changed")

@@ -1,0 +1,128 @@
+"""The device paths on real torch, with torch_sim as the device."""
+
+import shutil
+from collections import Counter
+
+import pytest
+
+from support.docker import IMAGE
+from support.packages import Repo
+from support.project import ROOT, TORCH, Project, absent
+
+pytestmark = pytest.mark.slow
+
+SIM = {
+    "mask": "SIM_VISIBLE_DEVICES",
+    "torch_device": "sim",
+    "devices": ["seq", "0", "1"],
+}
+
+
+@pytest.fixture(scope="module")
+def shipped(tmp_path_factory, shared_cache, torch_python):
+    """The run of matrices/sim.yaml, in a clone that has the working tree's files."""
+    if not shutil.which("g++"):
+        absent("g++ must be installed")
+    repo = Repo(tmp_path_factory.mktemp("sim") / "clone")
+    for folder in ("torch_sim", "suites/sim", "matrices"):
+        shutil.copytree(ROOT / folder, repo.path / folder)
+    repo.commit({})
+    return Project(repo.path, shared_cache).run(matrix="matrices/sim.yaml")
+
+
+@pytest.fixture
+def sim(project, shipped):
+    """Writes a matrix with two healthy cards, and the wheel that the shipped matrix has built."""
+    (wheel,) = project.cache.glob("builds/*/torch_sim-*.whl")
+    for card in "01":
+        project.write(f"t/cards/{card}", "")
+    environment = TORCH | {"backend": "sim", "packages": ["numpy", str(wheel)]}
+    environment["env"] = {"SIM_CARDS": str(project.path / "t/cards")}
+    return lambda suite=None, **more: project.matrix(
+        environment | more, {"tests": "test_a.py"} | (suite or {}), backends={"sim": SIM}
+    )
+
+
+def test_the_shipped_night_loses_a_card_and_no_test(shipped):
+    assert (shipped.code, shipped.stdout.count("device 2 was retired")) == (0, 1), shipped
+    results = {cell: shipped.by_name(cell=f"sim+fallback={cell}") for cell in ("on", "off")}
+    causes = {"on": {None: 75}, "off": {None: 74, "not-implemented": 1}}
+    for cell, by_name in results.items():
+        expected = causes[cell] | {"device-lost": 1, "crash": 1}
+        assert Counter(each["cause"] for each in by_name.values()) == expected
+        assert "skipped" not in {each["outcome"] for each in by_name.values()}
+    histc = results["on"]["TestOperatorsPRIVATEUSE1::test_histc_has_no_kernel_sim"]
+    assert histc["fallback_ops"] == ["aten::histc"]
+    assert len({each["device"] for each in shipped.results}) > 1
+
+
+def test_only_a_file_that_has_not_started_the_runtime_is_forked(project, sim):
+    test = """
+        import os, torch
+        IMPORTER, STARTS = os.getpid(), {}
+        if STARTS:
+            torch.ones(1, device="sim")
+        def test_it():
+            assert (os.getpid() == IMPORTER, torch.sim.device_count()) == (STARTS, 1)
+            assert torch.ones(2, device="sim").sum().item() == 2
+        """
+    project.write("t/test_a.py", test.format(True))
+    project.write("t/test_b.py", test.format(False))
+    sim({"tests": ["test_a.py", "test_b.py"], "preload": "torch"})
+    ran = project.run("--workers", "1")
+    assert (ran.code, "a device runtime has started" in ran.stdout) == (0, True), ran
+
+
+def test_a_sticky_error_in_unknown_words_costs_one_test_and_no_card(project, sim):
+    project.write(
+        "t/test_a.py",
+        """
+        import pytest, torch
+        @pytest.mark.parametrize("n", range(6))
+        def test_it(n):
+            torch.ones(1, device="sim")
+            if n in (1, 3):
+                torch.sim.lose_device()
+            assert n != 1
+        """,
+    )
+    sim({"preload": "torch"})
+    ran = project.run("--workers", "1")
+    assert list(ran.by_id("outcome").values()) == ["passed", "failed", *["passed"] * 4]
+    assert "retired" not in ran.stdout
+
+
+def test_a_card_that_dies_after_its_probe_cannot_shorten_a_file_that_can_be_forked(project, sim):
+    project.write(
+        "t/conftest.py",
+        "import os\nif os.environ['SIM_VISIBLE_DEVICES'] == '0':\n    open('cards/0', 'w').write('dead')",
+    )
+    project.write(
+        "t/test_a.py",
+        "import torch\ndef test_cpu(): pass\nif torch.sim.is_available():\n    def test_sim(): pass",
+    )
+    sim()
+    ran = project.run("--workers", "1")
+    assert (ran.code, ran.by_name("device")) == (0, {"test_cpu": "1", "test_sim": "1"}), ran
+
+
+def test_in_a_container_the_test_under_which_a_card_dies_is_blamed_although_it_passed(
+    project, sim, engine
+):
+    project.write(
+        "t/test_a.py",
+        """
+        import os, torch
+        def test_kills():
+            torch.ones(1, device="sim")
+            torch.sim.lose_device(for_good=True)
+        def test_next():
+            assert os.path.exists("/.dockerenv") and torch.ones(1, device="sim").item() == 1
+        """,
+    )
+    sim(kind="container", image=IMAGE)
+    ran = project.run("--workers", "1")
+    assert [(each["outcome"], each["cause"], each["device"]) for each in ran.results] == [
+        ("failed", "device-lost", "0"),
+        ("passed", None, "1"),
+    ], ran
