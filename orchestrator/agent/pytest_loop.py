@@ -158,6 +158,7 @@ class FileSession:
         self._reports, self._waited, self._expected_error = [], 0.0, ""
         self._lacked_descriptors = False
         self._warned.clear()
+        stack_cache.begin_test()
         # Python shows a warning once for each line, which would hide a fallback from later tests.
         with warnings.catch_warnings():
             pass

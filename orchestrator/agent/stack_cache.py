@@ -9,9 +9,12 @@ from __future__ import annotations
 
 import inspect
 import linecache
+import os
 import sys
+import sysconfig
 import traceback
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
+from dataclasses import dataclass
 from types import CodeType, FrameType, ModuleType
 from typing import Any, Callable
 
@@ -21,31 +24,64 @@ MAX_STACKS = 1000
 _FORMAT_STACK, _STACK = traceback.format_stack, inspect.stack
 
 
+_INSTALLED = tuple(
+    os.path.join(folder, "")
+    for folder in (os.path.dirname(__file__), *map(sysconfig.get_path, ("stdlib", "purelib")))
+)
+
+
+@dataclass
+class _Entry:
+    value: list[Any]
+    codes: list[CodeType]
+    """Kept, so that no other code can get their ids."""
+    sources: dict[str, object]
+    """What `linecache` had for each file."""
+    own_sources: dict[str, object]
+    """Those that are not installed."""
+    test: int
+
+
 class _Cache:
     """Values by the code and the instruction of every frame, while no source file has changed."""
 
+    test = 0
+
     def __init__(self, compute: Callable[[list[FrameType]], list[Any]]) -> None:
         self._compute = compute
-        # The code objects are kept, so that no other can get their ids.
-        self._entries: dict[Hashable, tuple[list[Any], dict[str, object], list[CodeType]]] = {}
+        self._entries: dict[tuple[int, ...], _Entry] = {}
 
-    def get(self, frames: list[FrameType]) -> list[Any]:
-        key = tuple([(id(frame.f_code), frame.f_lasti) for frame in frames])
-        if entry := self._entries.get(key):
-            for file, source in entry[1].items():
+    def get(self, top: FrameType) -> list[Any]:
+        places: list[int] = []
+        frame: FrameType | None = top
+        while frame:
+            places += id(frame.f_code), frame.f_lasti
+            frame = frame.f_back
+        if entry := self._entries.get(key := tuple(places)):
+            # Looking at all files each time would be a third of an OpInfo test.
+            is_checked, entry.test = entry.test == self.test, self.test
+            for file, source in (entry.own_sources if is_checked else entry.sources).items():
                 linecache.checkcache(file)
                 if linecache.cache.get(file) is not source:
                     break
             else:
-                return entry[0]
-        value, codes = self._compute(frames), [frame.f_code for frame in frames]
-        sources = {code.co_filename: linecache.cache.get(code.co_filename) for code in codes}
+                return entry.value
+            self._entries.pop(key, None)
+        frames = _frames_from(top)
+        value, codes = self._compute(frames), [each.f_code for each in frames]
+        files = {code.co_filename for code in codes}
+        sources: dict[str, object] = {file: linecache.cache.get(file) for file in files}
         if len(self._entries) >= MAX_STACKS:
             self._entries.clear()
         # A file that is absent now may be there the next time.
         if all(source or file.startswith("<") for file, source in sources.items()):
-            self._entries[key] = value, dict(sources), codes
+            own = {file: sources[file] for file in files if not file.startswith(_INSTALLED)}
+            self._entries[key] = _Entry(value, codes, sources, own, self.test)
         return value
+
+
+def begin_test() -> None:
+    _Cache.test += 1
 
 
 def _frames_from(frame: FrameType | None) -> list[FrameType]:
@@ -64,14 +100,14 @@ def format_stack(f: FrameType | None = None, limit: int | None = None) -> list[s
     frame = f or sys._getframe(1)
     if limit is not None or hasattr(sys, "tracebacklimit"):
         return _FORMAT_STACK(frame, limit)
-    return list(_texts.get(_frames_from(frame)))
+    return list(_texts.get(frame))
 
 
 def stack(context: int = 1) -> list[inspect.FrameInfo]:
     if context != 1:
         return inspect.getouterframes(sys._getframe(1), context)
     frames, infos = _frames_from(sys._getframe(1)), []
-    for frame, place in zip(frames, _places.get(frames)):
+    for frame, place in zip(frames, _places.get(frames[0])):
         file, line, function, lines, index = place
         extra = vars(place) if sys.version_info >= (3, 11) else {}  # its `positions`
         infos.append(

@@ -87,9 +87,10 @@ class Classifier:
         candidates = (
             [self.patterns[each] for each in self._prefilter.candidates(text)] if text else []
         )
+        candidates = [each for each in candidates if among is None or each[0] in among]
         text = _EXPECTED_ERROR.sub("", text) if candidates else ""
         for cause, pattern in candidates:
-            if (among is None or cause in among) and _compiled(pattern).search(text):
+            if _compiled(pattern).search(text):
                 return cause
         return None
 

@@ -144,6 +144,7 @@ class ActiveJob:
         full = self._capacity_of(len(self.devices))
         self.threads = max(1, setup.cores // max(full, 1))
         self.one_at_a_time = plan.is_isolated or setup.job.selection.in_order
+        may_overlap = run.has_many_groups or 1 not in (setup.max_workers, len(self.devices))
         self.results = ResultTracker(
             number,
             setup,
@@ -151,7 +152,7 @@ class ActiveJob:
             run.limit,
             only=list(setup.past.suspects) if plan.is_isolated else None,
             is_parallel=not self.one_at_a_time and full > 1,
-            defers_serial=not self.one_at_a_time and (full > 1 or run.has_many_groups),
+            defers_serial=not self.one_at_a_time and may_overlap,
         )
         self.queue, self.pool = self.results.queue, WorkerPool(self, run)
         self.can_fork: bool | None = False if self.suite.restart == "spawn" else None
