@@ -43,7 +43,8 @@ def keys_of(model):
         shown = "required" if field.is_required() else ""
         if default not in (None, [], {}) and not isinstance(default, dict):
             shown = f"`{default if isinstance(default, str) else json.dumps(default)}`"
-        return [f"`{name}`", shown, f"{field.description} {words and f'One of {words}.'}".strip()]
+        meaning = properties[name]["description"]
+        return [f"`{name}`", shown, f"{meaning} {words and f'One of {words}.'}".strip()]
 
     return table(["key", "default", "meaning"], [row(*each) for each in model.model_fields.items()])
 

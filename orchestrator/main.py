@@ -1,5 +1,6 @@
 """The `orchestrate` program: finds the command, and turns an error into an exit code."""
 
+import atexit
 import gc
 import importlib
 import io
@@ -64,12 +65,17 @@ def _options(
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # at the usual 700, a fifth of a short command is spent collecting
+    # At the usual 700, a fifth of a short command is spent collecting. Imports leave no garbage.
+    gc.set_threshold(0)
+    atexit.register(gc.freeze)  # Python would collect once more as it exits
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        build_app(_commands_needed(sys.argv[1:]))(prog_name="orchestrate")
+        app = build_app(_commands_needed(sys.argv[1:]))
+        gc.freeze()
+        gc.set_threshold(50_000)
+        app(prog_name="orchestrate")
     except KeyboardInterrupt:  # during the imports, before typer can catch it
         sys.exit(ExitCode.INTERRUPTED)
     except OrchestratorError as error:

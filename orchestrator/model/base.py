@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from itertools import pairwise
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, WithJsonSchema
@@ -10,12 +11,25 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Wit
 FORMAT_VERSION = 1
 
 
+def _describe_keys(schema: dict[str, Any], model: type) -> None:
+    """From the docstring under each field. pydantic would read them at the start of every command."""
+    import ast
+    import inspect
+
+    for owner in model.__mro__[: model.__mro__.index(Model)]:
+        (definition,) = ast.parse(inspect.getsource(owner)).body
+        for field, text in pairwise(ast.iter_child_nodes(definition)):
+            match field, text:
+                case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(words))):
+                    schema["properties"][name].setdefault("description", inspect.cleandoc(words))
+
+
 class Model(BaseModel):
     """A frozen record that refuses unknown keys."""
 
     # Deferred, so that a command pays only for the models that it uses.
     model_config = ConfigDict(
-        frozen=True, extra="forbid", defer_build=True, use_attribute_docstrings=True
+        frozen=True, extra="forbid", defer_build=True, json_schema_extra=_describe_keys
     )
 
     def stored(self) -> dict[str, Any]:

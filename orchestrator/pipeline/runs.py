@@ -1,6 +1,8 @@
 """The life of a run: its first record, its execution, and its reports."""
 
 import contextlib
+import importlib
+import threading
 import time
 import uuid
 from collections.abc import Sequence
@@ -18,7 +20,6 @@ from orchestrator.model.summary import RunSummary
 from orchestrator.pipeline.executor import Executor
 from orchestrator.pipeline.expectations_loader import ExpectationsLoader
 from orchestrator.pipeline.matrices import open_matrix
-from orchestrator.pipeline.report_writer import write_reports
 from orchestrator.reports.progress import Display
 from orchestrator.runs.folder import RunFolder
 from orchestrator.system import stop_flag
@@ -69,6 +70,11 @@ def recall_credentials(record: RunRecord) -> None:
         open_matrix(Path(record.matrix))
 
 
+def _import_reports() -> None:
+    for module in ("orchestrator.pipeline.report_writer", "jinja2"):
+        importlib.import_module(module)
+
+
 def execute_run(
     folder: RunFolder, display: Display, loader: ExpectationsLoader, probe: HostProbe | None = None
 ) -> FinishedRun:
@@ -76,8 +82,12 @@ def execute_run(
         folder.update(state="running", ended=None, stop_reason=None)
         display.run_folder = str(folder.path)
         executor = Executor(folder, display, loader, probe)
+        # While the run waits for its first processes.
+        threading.Thread(target=_import_reports, daemon=True).start()
         with display.showing():
             executor.run()
+        from orchestrator.pipeline.report_writer import write_reports
+
         if executor.storage_error:
             with contextlib.suppress(OrchestratorError):
                 write_reports(folder)

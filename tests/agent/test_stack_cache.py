@@ -75,7 +75,7 @@ def test_torch_and_dynamo_see_what_they_see_under_plain_pytest(project, torch_py
                 for _ in range(2):
                     here = torch.cuda.manual_seed_all(1) or traceback.format_stack()
                     self.assertEqual(torch.cuda._lazy_seed_tracker.manual_seed_all_cb[1][:-2], here)
-                    self.assertIs(extract_test_fn(), TestStacks.test_a_queued_seed_has_its_callers_stack)
+                    self.assertEqual(extract_test_fn().__name__, self._testMethodName)
 
             def test_dynamo_traces_as_ever(self):
                 def seeded(x):

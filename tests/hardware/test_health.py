@@ -161,7 +161,7 @@ def test_a_worker_that_survives_sigkill_is_reported_and_its_card_is_not_used_aga
         def test_next(): pass
         """,
     )
-    cards({"timeout": 3})
+    cards({"timeout": 2, "restart": "spawn"})
     process = project.start("run", "m.yaml", "--out", "out", "--workers", "1")
     wait_until((project.path / "t/pid").exists)
     # Its parent cannot see the end of a traced process before its tracer has, as with a driver.

@@ -21,6 +21,7 @@ from orchestrator.execution.dispatcher.events import (
     Tick,
     WorkerEvents,
 )
+from orchestrator.execution.dispatcher.held_results import forget
 from orchestrator.execution.dispatcher.job_queue import JobQueue
 from orchestrator.execution.dispatcher.look_ahead import load_ahead
 from orchestrator.execution.dispatcher.orders import CloseJob, DispatchOrder, StopRun
@@ -132,10 +133,10 @@ class Dispatcher:
         """Its workers keep their slots until `JobClosed` says that they are gone."""
         if job.is_closed:
             return
-        self._checks.forget(job)
+        forget(job, self._run.slots)
         for work in job.queue.begun:
             if work.must_reload:
-                job.results.doubt_list(work)
+                job.lister.doubt_list(work)
         job.is_closed = True
         self._run.jobs.remove(job)
         for worker in job.pool.workers.values():
@@ -167,7 +168,7 @@ class Dispatcher:
             if work.given_up:
                 job.results.leave_out(work, work.given_up)
                 if work.must_reload:
-                    job.results.doubt_list(work)
+                    job.lister.doubt_list(work)
             elif work.is_uneven and job.capacity:
                 self._leave_out_unknown_tests(job, work)
         job.queue.drop_finished()
@@ -190,7 +191,7 @@ class Dispatcher:
         lists = [work.lists.get(tuple(device.id for device in each)) for each in sets]
         lists += [each.collected for each in work.workers if not each.is_ending]
         if None not in lists:
-            job.results.leave_out_unknown(work, frozenset().union(*set(filter(None, lists))))
+            job.lister.leave_out_unknown(work, frozenset().union(*set(filter(None, lists))))
 
     def _begin_or_end_serial_tests(self) -> None:
         """They run when their group has nothing else to do, so that few devices wait for them."""

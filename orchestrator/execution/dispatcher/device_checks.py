@@ -6,11 +6,10 @@ run beside the tests, so a healthy device never waits for one.
 """
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from orchestrator.execution.dispatcher.events import Probed
+from orchestrator.execution.dispatcher.held_results import confirm, find_culprit, withdraw
 from orchestrator.execution.dispatcher.orders import ProbeDevices, ShowActivity
-from orchestrator.execution.dispatcher.result_tracker import RunResult
 from orchestrator.execution.dispatcher.state import (
     ActiveJob,
     HeldResult,
@@ -21,7 +20,7 @@ from orchestrator.execution.dispatcher.state import (
 )
 from orchestrator.execution.dispatcher.work_queue import FileWork
 from orchestrator.execution.dispatcher.worker import Stage
-from orchestrator.model.attempt import Attempt
+from orchestrator.execution.dispatcher.worker_results import RunResult
 
 PROBE_INTERVAL = 5
 _INTERVAL_IN_PROBES = 20
@@ -29,8 +28,6 @@ _INTERVAL_IN_PROBES = 20
 _EXCLUSIVE_INTERVAL = 600
 _STREAK_GROWTH = 4
 _MAX_HELD_FAILURES = 200
-_MAX_SUSPECTS = 3
-_MAX_DEATHS = 2
 
 
 class DeviceChecks:
@@ -42,7 +39,7 @@ class DeviceChecks:
     def submit(self, slot: SlotState, held: HeldResult) -> None:
         slot.streak = slot.streak + 1 if held.is_doubtful else 0
         if held.is_pass and not held.is_doubtful and not slot.held:
-            held.job.results.accept(held.work, held.result)
+            held.job.accept(held.work, held.result)
             return
         slot.held.append(held)
         held.work.held += 1
@@ -155,34 +152,11 @@ class DeviceChecks:
             slot.has_failed_probe = False
             for device in slot.devices:
                 device.is_exclusive = True
-            self._withdraw(slot, culprit=None)
+            withdraw(slot, culprit=None)
         else:
-            self._confirm(slot, probe.covers, probe.covers_lists)
+            confirm(slot, probe.covers, probe.covers_lists)
         is_exclusive = any(device.is_exclusive for device in slot.devices)
         slot.probe_at = now + max(wait, _EXCLUSIVE_INTERVAL if is_exclusive else PROBE_INTERVAL)
-
-    def _confirm(self, slot: SlotState, results: int, lists: int) -> None:
-        later = slot.held[results:]
-        results += next(
-            (at for at, each in enumerate(later) if each.is_doubtful or not each.is_pass),
-            len(later),
-        )
-        confirmed, slot.held = slot.held[:results], slot.held[results:]
-        for held in confirmed:
-            self._let_go(held)
-            if held.must_run_again and isinstance(held.result, RunResult):
-                held.work.retries.append(held.result.last.name)
-            else:
-                held.job.results.accept(held.work, held.result)
-        for _, work in slot.held_lists[:lists]:
-            work.held -= 1
-        del slot.held_lists[:lists]
-        if not slot.held and not slot.held_lists:
-            slot.urgency = Urgency.LATER
-
-    def _let_go(self, held: HeldResult) -> None:
-        held.work.held -= 1
-        held.work.held_loads -= not isinstance(held.result, RunResult)
 
     def _found_faults(self, slot: SlotState, probe: RunningProbe, event: Probed) -> None:
         job, devices, dead = probe.job, {device.id: device for device in slot.devices}, {}
@@ -208,95 +182,8 @@ class DeviceChecks:
                 job.say(device.fault)
         self._kill_workers(slot)
         slot.has_failed_probe = False
-        self._withdraw(slot, _culprit(slot.held))
+        withdraw(slot, find_culprit(slot.held))
 
     def _kill_workers(self, slot: SlotState) -> None:
         for worker in slot.workers:
             worker.job.pool.kill(worker)
-
-    def _withdraw(self, slot: SlotState, culprit: HeldResult | None) -> None:
-        """What the devices gave while they may have been dead goes back into the queue."""
-        entries, slot.held, slot.urgency = slot.held, [], Urgency.LATER
-        is_blamed, is_in_doubt, suspects, again = False, False, 0, []
-        for held in entries:
-            self._let_go(held)
-            is_in_doubt |= held.is_doubtful
-            if not isinstance(held.result, RunResult):
-                continue
-            last = held.result.last
-            if held is culprit:
-                is_blamed = self._blame(held, held.result)
-            elif held.is_pass and (held.device_works or not is_in_doubt):
-                held.job.results.accept(held.work, held.result)
-            elif culprit and held.is_doubtful and last.has_failed and suspects < _MAX_SUSPECTS:
-                # It may be the real culprit. Alone, it cannot take other results with it.
-                suspects += 1
-                held.work.deaths[last.name] += 1
-                held.work.retries.append(last.name)
-            else:
-                again.append((held.work, held.result))
-        for work, result in reversed(again):
-            work.take_back([result.last.name], result.is_retry)
-        for _, work in slot.held_lists:
-            work.held -= 1
-            if not is_blamed:  # or else the devices were alive until that test
-                work.lists.pop(slot.ids, None)
-                work.must_reload = not work.lists
-        slot.held_lists = []
-
-    def _blame(self, held: HeldResult, result: RunResult) -> bool:
-        """Returns whether the test has got a failure."""
-        work, results, last = held.work, held.job.results, result.last
-        work.deaths[last.name] += 1
-        may_run_again = work.deaths[last.name] < _MAX_DEATHS
-        if held.device_works is False and last.outcome in ("passed", "xfailed"):
-            message = f"device {last.device} died during this test, which had {last.outcome}"
-            last = replace(last, outcome="failed", message=message, reason_code="device-died")
-        if last.has_failed:
-            # Without a command's cases, which the dead device may have decided.
-            results.accept(work, RunResult(last), may_run_again)
-        elif may_run_again:
-            work.retries.append(last.name)
-        elif last.name not in work.failures:
-            message = f"{_MAX_DEATHS} devices died while it ran, so it is not tried again"
-            results.record(work, Attempt(work.file, last.name, "not-run", message=message))
-        return last.has_failed
-
-    def forget(self, job: ActiveJob) -> None:
-        """The job ends early. Of its held results, only those that need no probe stand."""
-        for slot in self._run.slots:
-            is_in_doubt = False
-            for held in slot.held:
-                is_in_doubt |= held.is_doubtful
-                is_sure = held.device_works or (held.is_pass and not is_in_doubt)
-                if held.job is job and is_sure and not slot.has_failed_probe:
-                    job.results.accept(held.work, held.result, may_retry=False)
-            if slot.probe:
-                probe, lists = slot.probe, slot.held_lists[: slot.probe.covers_lists]
-                probe.covers -= sum(each.job is job for each in slot.held[: probe.covers])
-                probe.covers_lists -= sum(owner is job for owner, _ in lists)
-            if any(held.job is job and held.is_doubtful for held in slot.held):
-                # Passes of other jobs may follow them, and nothing else would cause a probe.
-                for held in slot.held:
-                    held.is_pass = False
-                for device in slot.devices:
-                    device.checked.clear()
-            slot.held = [held for held in slot.held if held.job is not job]
-            slot.held_lists = [pair for pair in slot.held_lists if pair[0] is not job]
-            if not slot.held and not slot.held_lists:
-                slot.urgency, slot.has_failed_probe = Urgency.LATER, False
-
-
-def _culprit(entries: list[HeldResult]) -> HeldResult | None:
-    """The test under which the device most likely died: the start of a streak."""
-
-    def rank(held: HeldResult) -> tuple[bool, bool]:
-        has_failed = isinstance(held.result, RunResult) and held.result.last.has_failed
-        return held.is_fault, has_failed
-
-    starts = [
-        held
-        for before, held in zip([None, *entries], entries, strict=False)
-        if held.is_doubtful and not (before and before.is_doubtful)
-    ]
-    return max(starts, key=rank, default=None)

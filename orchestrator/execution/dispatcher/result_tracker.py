@@ -1,9 +1,8 @@
-"""Tracks every selected test of a job: what is still to run, and what became of the rest."""
+"""Records the attempts of a job, and decides what is tried again."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
-from orchestrator.agent.protocol import Collected, Found, LoadProblem
 from orchestrator.execution.dispatcher.events import JobSetup
 from orchestrator.execution.dispatcher.orders import (
     DispatchOrder,
@@ -15,27 +14,15 @@ from orchestrator.execution.dispatcher.orders import (
     ShowResult,
 )
 from orchestrator.execution.dispatcher.work_queue import (
-    DeviceIds,
     FileWork,
-    WorkerLimit,
     WorkQueue,
 )
+from orchestrator.execution.dispatcher.worker_results import RunResult
 from orchestrator.execution.runners import runner_of
 from orchestrator.execution.selector import Selector
-from orchestrator.model.attempt import Attempt, Outcome
-from orchestrator.model.base import digest
-from orchestrator.model.ids import WHOLE_SUITE
-from orchestrator.model.job import FileRecord, covers
+from orchestrator.model.attempt import Attempt
 
-_IF_EXPECTED = "if that is expected, list it in `may_be_empty`"
-_IN_ANOTHER_SHARD = "cannot be collected here; its result is another shard's, and `merge` checks it"
-_NO_SUCH_ID = "no test has this id"
-_UNSTABLE = (
-    "a new process did not collect this test again: if the device that collected it still works,"
-    " make its id the same every time (no addresses, times or random values in parameters)"
-)
-_MAX_STARTUP_FAILURES = 3
-_MAX_ID_CHANGES = 3
+NO_SUCH_ID = "no test has this id"
 
 
 @dataclass
@@ -50,288 +37,43 @@ class FailureLimit:
         return self.most is not None and self.count >= self.most
 
 
-@dataclass(slots=True)
-class RunResult:
-    """What one start of a test, or of a command, gave."""
-
-    last: Attempt
-    parts: Sequence[Attempt] = ()
-    """A test's earlier tries by pytest-rerunfailures, or all the results of a command."""
-    is_retry: bool = False
-
-
-@dataclass(frozen=True)
-class FileList:
-    """The tests that a worker on these devices has collected."""
-
-    event: Collected
-    seconds: float
-    devices: DeviceIds
-
-
-@dataclass(frozen=True)
-class LoadFailure:
-    """A worker did not get as far as its first test."""
-
-    outcome: Outcome
-    message: str
-    output: str
-
-
-LoadResult = Found | FileList | LoadFailure
-
-
 class ResultTracker:
-    """Records a job's tests and attempts, and decides what is tried again."""
+    """Gives the orders that write a job's journal, and that show its progress."""
 
     def __init__(
-        self,
-        number: int,
-        setup: JobSetup,
-        orders: list[DispatchOrder],
-        limit: FailureLimit,
-        *,
-        only: Collection[tuple[str, str]] | None,
-        is_parallel: bool,
-        defers_serial: bool,
+        self, number: int, setup: JobSetup, orders: list[DispatchOrder], limit: FailureLimit
     ) -> None:
-        self._number, self._setup, self._order, self._limit = number, setup, orders.append, limit
-        self._job, self._past, self._policy = setup.job, setup.past, setup.policy
-        self._only, self._is_parallel, self._defers_serial = only, is_parallel, defers_serial
+        self._number, self._order, self._limit = number, orders.append, limit
+        self._job, self._policy = setup.job, setup.policy
         self._lists_tests = runner_of(self._job.suite).lists_tests
         self.selector, self.queue = Selector(self._job), WorkQueue()
-        if setup.plain_files:
-            self._found(setup.plain_files, {})
-        elif self._job.suite.tests and not self.selector.entries:
-            self._order(RecordFiles(number, []))
-        elif not self._past.files.get(WHOLE_SUITE, FileRecord()).is_settled(""):
-            self.queue.add([FileWork(WHOLE_SUITE)], longest_first=False)
 
-    def _remark(self, text: str, is_problem: bool = False, is_for_shard: bool = False) -> None:
+    def list_files(self, files: list[str], fingerprint: str = "") -> None:
+        self._order(RecordFiles(self._number, files, fingerprint))
+
+    def write(self, attempt: Attempt) -> None:
+        self._order(RecordAttempt(self._number, attempt))
+
+    def remark(self, text: str, is_problem: bool = False, is_for_shard: bool = False) -> None:
         self._order(RecordRemark(self._number, text, is_problem, is_for_shard))
 
-    def _expect(self, tests: int) -> None:
+    def expect(self, tests: int) -> None:
         self._order(ShowExpected(self._job, tests, self.queue.files_left))
 
-    def _list(self, work: FileWork, tests: Iterable[str], load: float = 0, of: str = "") -> None:
+    def list_tests(
+        self, work: FileWork, tests: Iterable[str], load: float = 0, fingerprint: str = ""
+    ) -> None:
         work.tests = list(dict.fromkeys(tests))
-        self._order(RecordTests(self._number, work.file, work.path, work.tests, load, of))
+        self._order(RecordTests(self._number, work.file, work.path, work.tests, load, fingerprint))
 
-    def accept(
-        self, work: FileWork, result: RunResult | LoadResult, may_retry: bool = True
-    ) -> None:
-        """The result stands."""
-        match result:
-            case RunResult() if self._lists_tests:
-                for earlier in result.parts:
-                    self._order(RecordAttempt(self._number, earlier))
-                self._count_timeouts(work, result.last)
-                self.record(work, result.last, may_retry)
-            case RunResult():
-                self._record_command(work, result.parts or [result.last], may_retry)
-            case FileList():
-                self._collected(work, result)
-            case Found() if not work.is_loaded:
-                work.is_loaded = True
-                self._found(result.entries, result.problems)
-            case LoadFailure():
-                self._failed_to_load(work, result)
-
-    def _found(
-        self, entries: Mapping[str, Mapping[str, int]], problems: Mapping[str, LoadProblem]
-    ) -> None:
-        """`problems` are the folders that pytest could not enter, or that skip themselves."""
-        sizes, absent = self.selector.files(entries)
-        for pattern in filter(self.selector.fits_no_file, self._setup.absent_settings):
-            self._remark(f"`files` has settings for {pattern}, which fits no file")
-        results = {
-            folder: _attempt_of(folder, problem)
-            for folder, problem in problems.items()
-            if self.selector.wants_folder(folder)
-        }
-        for entry in absent:
-            why = f"{self._job.suite.dir} has no such file, or no test file in such a folder"
-            if known := results.get(entry):
-                why = f"it skips itself ({known.message}); {_IF_EXPECTED}"
-            if not (known and known.has_failed):
-                results[entry] = Attempt(
-                    entry,
-                    "",
-                    "not-run",
-                    message=f"`tests` names it, but {why}",
-                    reason_code=None if known else "no-such-file",
-                )
-        everything = [*sizes, *results]
-        share = self._job.share
-        mine = dict.fromkeys(share.files(everything) if share else everything)
-        fingerprint = digest(sorted(everything)) if share else ""
-        self._order(RecordFiles(self._number, list(mine), fingerprint))
-        for file in filter(mine.__contains__, results):
-            self._whole_file(FileWork(file), results[file])
-        due = (
-            FileWork(file, size, self._job.times.get(file), self._limits_of(file))
-            for file, size in sizes.items()
-            if file in mine and self._is_due(file)
-        )
-        self.queue.add(due, self._is_parallel and self._job.suite.workers != 1)
-        self._expect(0)
-
-    def _limits_of(self, file: str) -> tuple[WorkerLimit, ...]:
-        suite = self._job.suite
-        own = {key: each.workers for key, each in suite.files.items() if covers(key, file)}
-        return tuple(
-            WorkerLimit(self._job.suite_name, pattern, most)
-            for pattern, most in [(None, suite.workers), *own.items()]
-            if most
-        )
-
-    def _is_due(self, file: str) -> bool:
-        record = self._past.files.get(file, FileRecord())
-        if self._only is not None and not any(file == suspect for suspect, _ in self._only):
-            return False
-        if record.tests is None:
-            return True
-        if (
-            record.is_settled("")
-            and record.attempts[""][-1].outcome == "crashed"
-            and self._lists_tests
-        ):
-            return False
-        return any(
-            not record.is_settled(name) or self._owes_retry(record, name) for name in record.tests
-        )
-
-    def _owes_retry(self, record: FileRecord, name: str) -> bool:
-        attempts = record.attempts[name]
-        may_retry = name and len(attempts) <= self._job.suite.retries and self._lists_tests
-        may_retry = may_retry and attempts[-1].reason_code != "went-down"
-        return bool(
-            may_retry and attempts[-1].has_failed and self._policy.is_new(attempts[-1], record.path)
-        )
-
-    def _collected(self, work: FileWork, listed: FileList) -> None:
-        event = listed.event
-        names, unmatched = self.selector.tests(work.file, event.tests, event.deselected)
-        collected = frozenset(names)
-        if not work.is_loaded:
-            work.is_loaded, work.known = True, collected
-            self._first_list(work, listed, names, unmatched)
-        elif collected != work.known:
-            self._other_list(work, listed, names)
-        work.lists[listed.devices] = work.known if collected == work.known else collected
-        work.must_reload = False
-
-    def _first_list(
-        self, work: FileWork, listed: FileList, names: list[str], unmatched: list[str]
-    ) -> None:
-        file, share, event = work.file, self._job.share, listed.event
-        work.path = event.path or (file if self._lists_tests else "")
-        settled = [Attempt(file, name, "not-run", message=_NO_SUCH_ID) for name in unmatched]
-        if problem := event.problem:
-            settled = [_attempt_of(file, problem, event.output)]
-            if problem.outcome == "skipped" and self.selector.must_hold_tests(file):
-                why = f"it skips itself ({problem.message}); {_IF_EXPECTED}"
-                self._remark(f"{file} holds no test, since {why}", is_problem=True)
-        elif not event.tests and not event.deselected and self.selector.must_hold_tests(file):
-            settled = [Attempt(file, "", "not-run", message=f"it holds no test; {_IF_EXPECTED}")]
-        tests = [*names, *(attempt.name for attempt in settled)]
-        mine = share.tests(file, tests) if share else tests
-        if problem and problem.outcome == "failed" and "" not in mine:
-            self._remark(f"{file} {_IN_ANOTHER_SHARD}", is_for_shard=True)
-        # A test that was selected before an interruption stays selected.
-        earlier = filter(None, self._past.files.get(file, FileRecord()).tests or ())
-        self._list(work, [*mine, *earlier], listed.seconds, digest(sorted(tests)) if share else "")
-        self._enqueue(work, work.tests, event.serial, settled)
-        work.is_uneven = not work.known.issuperset([*work.pending, *work.retries, *work.serial])
-
-    def _other_list(self, work: FileWork, listed: FileList, names: list[str]) -> None:
-        """A worker has collected other tests than the first, as when only one card has fp64."""
-        file, listed_before = work.file, set(work.tests)
-        new = [name for name in names if name not in work.known]
-        work.is_uneven, work.known = True, work.known.union(new)
-        # Those that an interrupted run had listed are in the queue already.
-        for name in set(listed.event.serial).intersection(new) if self._defers_serial else ():
-            for queue in filter(lambda each: name in each, (work.pending, work.retries)):
-                queue.remove(name)
-                work.serial.append(name)
-        earlier = set(self._past.files.get(file, FileRecord()).tests or ())
-        if not (new := [name for name in new if name not in earlier]):
-            return
-        if self._job.share:
-            if not listed_before.issuperset(new):
-                why = "so its shards cannot agree on them; run it without --shard"
-                self._remark(f"workers collected different tests from {file}, {why}", True)
-            return
-        self._remark(f"workers collected different tests from {file}; all of them were selected")
-        work.id_changes += listed.devices in work.lists
-        work.path = work.path or listed.event.path
-        self._list(work, [*work.tests, *new])
-        # Otherwise each crash could bring new ids, and the file would never end.
-        lost = new if work.id_changes > _MAX_ID_CHANGES else ()
-        settled = [Attempt(file, name, "not-run", message=_UNSTABLE) for name in lost]
-        self._enqueue(work, new, listed.event.serial, settled)
-
-    def _enqueue(
-        self, work: FileWork, tests: list[str], serial: Sequence[str], settled: list[Attempt]
-    ) -> None:
-        file, record = work.file, self._past.files.get(work.file, FileRecord())
-        decisions = self._policy.decisions(file, work.path, tests)
-        work.decisions |= decisions
-        due = [name for name in tests if not record.is_settled(name)]
-        due = [name for name in due if self._only is None or (file, name) in self._only]
-        self._expect(len(due))
-        ready = {attempt.name: attempt for attempt in settled}
-        for name, decision in decisions.items():
-            if decision.skip_reason is not None:
-                ready[name] = Attempt(
-                    file, name, "skipped", message=decision.skip_reason, rule=decision.rule
-                )
-        for name in filter(ready.__contains__, due):
-            self.record(work, ready[name], may_retry=False)
-        later = set(serial) if self._defers_serial else set()
-        work.serial += [name for name in due if name in later and name not in ready]
-        is_shared = self._is_parallel and all(limit.most > 1 for limit in work.limits)
-        work.add((name for name in due if name not in ready and name not in later), is_shared)
-        for name in filter(record.is_settled, tests if self._only is None else ()):
-            if self._owes_retry(record, name):
-                (work.serial if name in later else work.retries).append(name)
-                work.failures[name] = len(record.attempts[name])
-
-    def _failed_to_load(self, work: FileWork, failure: LoadFailure) -> None:
-        if not work.is_loaded:
-            work.is_loaded = True
-            attempt = Attempt(
-                work.file, "", failure.outcome, message=failure.message, output=failure.output
-            )
-            self._whole_file(work, attempt)
-            return
-        work.startup_failures += 1
-        if work.startup_failures >= _MAX_STARTUP_FAILURES:
-            work.given_up = f"its file could not be loaded again: {failure.message}"
-
-    def _whole_file(self, work: FileWork, attempt: Attempt) -> None:
-        file, share = attempt.file, self._job.share
-        record = self._past.files.get(file, FileRecord())
-        work.path, work.tests = record.path or file, list(record.tests or ())
-        for name in filter(None, work.tests):  # an interrupted run had collected them
-            if not record.is_settled(name):
-                why = f"its file could not be loaded again: {attempt.message}"
-                self._order(
-                    RecordAttempt(self._number, Attempt(file, name, "not-run", message=why))
-                )
-        if record.is_settled(""):
-            return
-        is_mine = not share or file == WHOLE_SUITE or bool(share.tests(file, [""]))
-        tests = [*filter(None, work.tests), *([""] if is_mine else [])]
-        self._list(work, tests, of=digest([""]) if share else "")
-        decision = self._policy.decisions(file, file, [""]).get("")
-        if decision and decision.skip_reason is not None:
-            attempt = Attempt(file, "", "skipped", message=decision.skip_reason, rule=decision.rule)
-        if is_mine:
-            self._expect(1)
-            self.record(work, attempt, may_retry=False)
-        elif attempt.has_failed:
-            self._remark(f"{file} {_IN_ANOTHER_SHARD}", is_for_shard=True)
+    def accept(self, work: FileWork, result: RunResult, may_retry: bool = True) -> None:
+        if self._lists_tests:
+            for earlier in result.parts:
+                self.write(earlier)
+            self._count_timeouts(work, result.last)
+            self.record(work, result.last, may_retry)
+        else:
+            self._record_command(work, result.parts or [result.last], may_retry)
 
     def _count_timeouts(self, work: FileWork, attempt: Attempt) -> None:
         if attempt.outcome == "timeout":
@@ -342,7 +84,7 @@ class ResultTracker:
             work.timeouts.clear()
 
     def record(self, work: FileWork, attempt: Attempt, may_retry: bool = True) -> None:
-        self._order(RecordAttempt(self._number, attempt))
+        self.write(attempt)
         is_new = attempt.has_failed and self._policy.is_new(attempt, work.path)
         if not (is_new and may_retry and self._retry(work, attempt.name)):
             self._conclude(attempt, is_new)
@@ -368,18 +110,18 @@ class ResultTracker:
         work.last_tries = earlier | latest
         if not is_retried and not ("" in latest and latest[""].has_failed):
             for name in self.selector.unmatched(work.file, list(work.last_tries)):
-                latest[name] = Attempt(work.file, name, "not-run", message=_NO_SUCH_ID)
+                latest[name] = Attempt(work.file, name, "not-run", message=NO_SUCH_ID)
         for attempt in latest.values():
             if is_retried:
-                self._order(RecordAttempt(self._number, attempt))
+                self.write(attempt)
             else:
                 self.record(work, attempt, may_retry=False)
         # A case that the last try does not report keeps the result that it had.
         for attempt in () if is_retried else earlier.values():
             if attempt.name not in latest:
                 self._conclude(attempt, attempt.has_failed and self._policy.is_new(attempt, ""))
-        self._list(work, earlier | latest)
-        self._expect(0 if is_retried else len(work.tests) - 1)
+        self.list_tests(work, earlier | latest)
+        self.expect(0 if is_retried else len(work.tests) - 1)
 
     def leave_out(self, work: FileWork, why: str, kept: Collection[str] = ()) -> None:
         """All that waits, apart from `kept`, is `not-run`. A retry keeps the result that it has."""
@@ -391,21 +133,3 @@ class ResultTracker:
                     queue.append(name)
                 elif name not in work.failures:
                     self.record(work, Attempt(work.file, name, "not-run", message=why))
-
-    def leave_out_unknown(self, work: FileWork, runnable: Collection[str]) -> None:
-        self.leave_out(work, _UNSTABLE, runnable)
-
-    def doubt_list(self, work: FileWork) -> None:
-        """The file cannot be collected again, so it must not look complete."""
-        work.must_reload = False
-        if not work.backlog and not work.serial and "" not in work.tests:
-            why = "only a device that then died has collected it, so it may hold more tests"
-            self._list(work, [*work.tests, ""])
-            self._expect(1)
-            self.record(work, Attempt(work.file, "", "not-run", message=why))
-
-
-def _attempt_of(file: str, problem: LoadProblem, output: str = "") -> Attempt:
-    return Attempt(
-        file, "", problem.outcome, message=problem.message, details=problem.details, output=output
-    )

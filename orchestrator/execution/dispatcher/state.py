@@ -5,16 +5,16 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from orchestrator.execution.dispatcher.events import JobSetup, PlannedJob
+from orchestrator.execution.dispatcher.lister import Lister
 from orchestrator.execution.dispatcher.orders import DispatchOrder, RecordRemark, ShowText
-from orchestrator.execution.dispatcher.result_tracker import (
-    FailureLimit,
-    LoadResult,
-    ResultTracker,
-    RunResult,
-)
+from orchestrator.execution.dispatcher.result_tracker import FailureLimit, ResultTracker
 from orchestrator.execution.dispatcher.work_queue import DeviceIds, FileWork
 from orchestrator.execution.dispatcher.worker import WorkerProcess
 from orchestrator.execution.dispatcher.worker_pool import WorkerPool
+from orchestrator.execution.dispatcher.worker_results import (
+    LoadResult,
+    RunResult,
+)
 from orchestrator.execution.runners import runner_of
 from orchestrator.model.slot import Slot
 
@@ -145,11 +145,10 @@ class ActiveJob:
         self.threads = max(1, setup.cores // max(full, 1))
         self.one_at_a_time = plan.is_isolated or setup.job.selection.in_order
         may_overlap = run.has_many_groups or 1 not in (setup.max_workers, len(self.devices))
-        self.results = ResultTracker(
-            number,
+        self.results = ResultTracker(number, setup, run.orders, run.limit)
+        self.lister = Lister(
             setup,
-            run.orders,
-            run.limit,
+            self.results,
             only=list(setup.past.suspects) if plan.is_isolated else None,
             is_parallel=not self.one_at_a_time and full > 1,
             defers_serial=not self.one_at_a_time and may_overlap,
@@ -161,6 +160,15 @@ class ActiveJob:
         self.may_start_spare = True
         self.is_closed = False
         self._said: set[str] = set()
+
+    def accept(
+        self, work: FileWork, result: RunResult | LoadResult, may_retry: bool = True
+    ) -> None:
+        """The result stands."""
+        if isinstance(result, RunResult):
+            self.results.accept(work, result, may_retry)
+        else:
+            self.lister.accept(work, result)
 
     def _capacity_of(self, devices: int) -> int:
         by_devices = devices // self.per_worker if self.per_worker else sys.maxsize

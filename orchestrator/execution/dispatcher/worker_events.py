@@ -18,16 +18,16 @@ from orchestrator.agent.protocol import (
 from orchestrator.execution.dispatcher.crash_message import cause_first, crash_message, refusal
 from orchestrator.execution.dispatcher.device_checks import DeviceChecks
 from orchestrator.execution.dispatcher.orders import RecordRemark, ShowActivity
-from orchestrator.execution.dispatcher.result_tracker import (
+from orchestrator.execution.dispatcher.state import HeldResult, RunState, Urgency
+from orchestrator.execution.dispatcher.work_queue import FileWork
+from orchestrator.execution.dispatcher.worker import Stage, WorkerProcess
+from orchestrator.execution.dispatcher.worker_pool import START_SECONDS
+from orchestrator.execution.dispatcher.worker_results import (
     FileList,
     LoadFailure,
     LoadResult,
     RunResult,
 )
-from orchestrator.execution.dispatcher.state import HeldResult, RunState, Urgency
-from orchestrator.execution.dispatcher.work_queue import FileWork
-from orchestrator.execution.dispatcher.worker import Stage, WorkerProcess
-from orchestrator.execution.dispatcher.worker_pool import START_SECONDS
 from orchestrator.model.attempt import Attempt
 from orchestrator.model.ids import WHOLE_SUITE, join_id
 
@@ -167,7 +167,7 @@ class WorkerEventHandler:
             self._on_loaded(worker, result)
             return
         is_first = not work.load_seconds
-        job.results.accept(work, result)
+        job.accept(work, result)
         worker.collected, obstacle = work.lists[slot.ids], event.fork_obstacle
         if slot.devices and job.runner.imports_tests and not job.job.cell.backend.torch_device:
             self._checks.hold_list(slot, job, work)
@@ -190,7 +190,7 @@ class WorkerEventHandler:
         job, work, slot = worker.job, worker.work, worker.slot
         assert work is not None
         if not (slot.devices and is_doubtful):
-            job.results.accept(work, result)
+            job.accept(work, result)
         elif worker.is_early:
             work.may_load_ahead = False
         else:
@@ -242,7 +242,7 @@ class WorkerEventHandler:
         del worker.batch[last.name]
         work.startup_failures = 0
         if not slot.devices:
-            job.results.accept(work, result)
+            job.accept(work, result)
             return
         if works and len(slot.devices) > 1:
             works = None  # the worker has tried only one of them
