@@ -6,7 +6,7 @@ backends:
     mask: SIM_VISIBLE_DEVICES
     torch_device: sim
     devices: [seq, 0, 3]
-    fallback: {on: {SIM_ENABLE_FALLBACK: 1}, off: {SIM_ENABLE_FALLBACK: 0}}
+    fallback: {"on": {SIM_ENABLE_FALLBACK: 1}, "off": {SIM_ENABLE_FALLBACK: 0}}
     fallback_messages: ['sim: the operator (\S+) falls back']
     errors: {device-lost: [SIM_ERROR_DEVICE_LOST]}
 

@@ -93,6 +93,8 @@ class FileRecord:
     fingerprint: str = ""
     """Of all its selected tests, before sharding."""
     attempts: dict[str, list[Attempt]] = field(default_factory=dict)
+    is_doubted: bool = False
+    """No device that collected it has been found alive since, so it may hold more tests."""
 
     def is_settled(self, name: str) -> bool:
         attempts = self.attempts.get(name)

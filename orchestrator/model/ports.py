@@ -59,6 +59,8 @@ class Journal(Protocol):
         self, file: str, path: str, tests: Sequence[str], load: float, fingerprint: str
     ) -> None: ...
 
+    def doubted(self, file: str, is_doubted: bool) -> None: ...
+
     def claimed(self, process: int, file: str, tests: Sequence[str], alone: bool) -> None:
         """Replaces what the process may be running. It is on the disk when this returns."""
 

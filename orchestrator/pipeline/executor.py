@@ -15,7 +15,7 @@ from orchestrator.execution.dispatcher.events import (
     DispatchEvent,
     JobClosed,
     Leased,
-    PlannedJob,
+    OwedJob,
     Stopped,
     Tick,
     WorkerEvents,
@@ -128,7 +128,7 @@ class Executor:
                 display.say(str(order.job), order.text)
             case orders.Lease():
                 self._lease(order.slot)
-            case orders.Release():
+            case orders.GiveBack():
                 self._leases.give_back(order.slot)
             case orders.ProbeDevices(job, slot, uses_torch):
                 session = self._sessions[job]
@@ -185,21 +185,21 @@ class Executor:
             stop_flag.request("the orchestrator failed")
 
 
-def _owed_jobs(folder: RunFolder) -> list[PlannedJob]:
+def _owed_jobs(folder: RunFolder) -> list[OwedJob]:
     """What may have taken the machine down comes first."""
     suspected, owed = [], []
     for name, suite in folder.jobs():
         cell, past = folder.record.cells[name], read_journal(folder.journal(name, suite))
         group = f"{cell.spec.backend} {mask_of(cell)}"
         if not _is_finished(past):
-            owed.append(PlannedJob(name, suite, group))
-            suspected += [PlannedJob(name, suite, group, is_isolated=True)] if past.suspects else []
+            owed.append(OwedJob(name, suite, group))
+            suspected += [OwedJob(name, suite, group, is_isolated=True)] if past.suspects else []
     return [*suspected, *owed]
 
 
 def _is_finished(past: JobRecord) -> bool:
     settled = (
-        file.tests is not None and all(map(file.is_settled, file.tests))
+        file.tests is not None and not file.is_doubted and all(map(file.is_settled, file.tests))
         for file in past.files.values()
     )
     return past.stop_reason is None and all(settled)

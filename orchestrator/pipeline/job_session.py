@@ -11,7 +11,7 @@ from orchestrator.execution.dispatcher.events import (
     JobDelayed,
     JobOpened,
     JobSetup,
-    PlannedJob,
+    OwedJob,
     Probed,
 )
 from orchestrator.execution.runners import runner_of
@@ -45,7 +45,7 @@ class JobSession:
     def __init__(
         self,
         number: int,
-        plan: PlannedJob,
+        plan: OwedJob,
         folder: RunFolder,
         display: Display,
         post: Callable[[DispatchEvent], None],

@@ -64,6 +64,9 @@ class JournalWriter:
             "collected", file=file, path=path, tests=tests, load=load, fingerprint=fingerprint
         )
 
+    def doubted(self, file: str, is_doubted: bool) -> None:
+        self._add("doubted", file=file, is_doubted=is_doubted)
+
     def claimed(self, process: int, file: str, tests: Sequence[str], alone: bool) -> None:
         self._add("claimed", process=process, file=file, tests=tests, alone=alone)
         if tests:
@@ -191,6 +194,8 @@ def _apply(record: dict[str, Any], job: JobRecord, claims: _Claims) -> None:
             record["load"] or file.load,
             record["fingerprint"] or file.fingerprint,
         )
+    elif kind == "doubted":
+        job.files.setdefault(record["file"], FileRecord()).is_doubted = record["is_doubted"]
     elif kind == "listed":
         job.is_listed, job.fingerprint = True, record["fingerprint"]
         listed = {name: job.files.get(name) or FileRecord() for name in record["files"]}

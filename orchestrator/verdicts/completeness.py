@@ -27,6 +27,12 @@ def job_problems(run: RunRecord, job: JobSummary, record: JobRecord) -> list[str
         problems.append(
             f"its tests were never listed: {record.stop_reason if record.is_opened else run.stop_reason or record.stop_reason}"
         )
+    if not problems:
+        problems = [
+            f"{name} may hold more tests: no device that collected it was found alive afterwards"
+            for name, file in record.files.items()
+            if file.is_doubted
+        ]
     if problems or run.selection.narrows:
         return problems
     least = run.cells[job.cell].suites[job.suite].min_tests

@@ -257,3 +257,23 @@ def test_a_test_is_not_blamed_for_the_descriptors_that_earlier_ones_leaked(proje
     ran = project.run("--workers", "1")
     assert list(ran.by_id("outcome").values()) == ["failed", *["passed"] * 10]
     assert "leak file descriptors" in ran.stdout
+
+
+@pytest.mark.slow
+def test_a_supervisor_that_never_answers_ends_its_suite_with_its_workers(project):
+    project.write(
+        "t/test_a.py",
+        """
+        import psutil, time
+        def test_stops_it():
+            next(each for each in psutil.Process().parents() if "supervisor" in each.cmdline()).suspend()
+            time.sleep(600)
+        """,
+    )
+    mark = uuid.uuid4().hex
+    project.matrix(THIS_PYTHON | {"env": {"MARK": mark}})
+    ran = project.run_after(
+        "from orchestrator.execution import agent_connection as c;"
+        " c.WAKE_SECONDS, c.GIVE_UP_SECONDS = 99, 4"
+    )
+    assert (ran.code, "has not answered" in ran.stdout, processes_with(mark)) == (3, True, [])

@@ -2,7 +2,6 @@
 
 import ctypes
 import os
-import subprocess
 import sys
 from collections import Counter
 
@@ -132,19 +131,8 @@ def test_a_healthy_card_with_many_skips_is_seldom_probed(project, cards):
 def test_an_exception_in_a_probe_ends_the_job_and_retires_nothing(project, cards):
     project.write("t/test_a.py", "def test_it(): pass")
     cards({"tests": "test_a.py"})
-    broken = (
-        "from orchestrator.hardware import health; health.inside_mask = None;"
-        " import orchestrator.__main__"
-    )
-    ran = subprocess.run(
-        [sys.executable, "-c", broken, "run", "m.yaml"],
-        cwd=project.path,
-        env=project.variables,
-        capture_output=True,
-        text=True,
-        timeout=120,
-    )
-    assert (ran.returncode, "a device could not be probed" in ran.stdout) == (3, True), ran
+    ran = project.run_after("from orchestrator.hardware import health; health.inside_mask = None")
+    assert (ran.code, "a device could not be probed" in ran.stdout) == (3, True), ran
     assert "retired" not in ran.stdout
 
 
@@ -177,3 +165,39 @@ def test_a_worker_that_survives_sigkill_is_reported_and_its_card_is_not_used_aga
     assert (stuck["outcome"], "could not be killed" in stuck["message"]) == ("timeout", True)
     assert (following["outcome"], stuck["device"], following["device"]) == ("passed", "0", "1")
     assert "device 0 was retired" in ran.stdout
+
+
+def test_the_report_of_a_command_on_a_dead_card_does_not_stand(project, cards):
+    project.write(
+        "t/report.py",
+        """
+        import os
+        cases = '<testcase name="cpu"/><testcase name="device"><failure/></testcase>'
+        if os.environ["TOY_MASK"] == "0":
+            os.remove("../cards/0")
+            cases = '<testcase name="cpu"/>'
+        open("out.xml", "w").write(f"<testsuite>{cases}</testsuite>")
+        """,
+    )
+    cards({"runner": "command", "command": [sys.executable, "report.py"]})
+    ran = project.run("--workers", "1")
+    assert (ran.code, ran.by_name("device")) == (1, {"cpu": "1", "device": "1"}), ran
+
+
+def test_a_list_of_tests_that_only_a_dead_card_gave_is_never_complete(project, cards):
+    project.write(
+        "t/test_a.py",
+        """
+        import os
+        def test_cpu(): pass
+        if os.environ["TOY_MASK"] == "0":
+            os.remove("../cards/0")
+        else:
+            def test_device(): pass
+        """,
+    )
+    cards({"tests": "test_a.py"})
+    ran = project.run(env={"TOY_MASK": "0"})
+    assert (ran.code, "test_a.py may hold more tests" in ran.stdout) == (3, True), ran
+    resumed = project.resume(ran.folder, "--workers", "1")
+    assert (resumed.code, resumed.by_name("device")) == (0, {"test_cpu": "0", "test_device": "1"})

@@ -113,9 +113,9 @@ class Project:
         suites = {"s": {"dir": "t", **(suite or {})}}
         return self.write("m.yaml", {"environments": {"e": environment}, "suites": suites, **top})
 
-    def start(self, *arguments, env=None, **options):
+    def start(self, *arguments, env=None, program=("-m", "orchestrator"), **options):
         return subprocess.Popen(
-            [sys.executable, "-m", "orchestrator", *map(str, arguments)],
+            [sys.executable, *program, *map(str, arguments)],
             cwd=self.path,
             env={**self.variables, **(env or {})},
             stdin=subprocess.PIPE,
@@ -141,6 +141,11 @@ class Project:
         self._runs += 1
         out = f"run{self._runs}"
         return self.call("run", matrix, "--out", out, *arguments, env=env, folder=out)
+
+    def run_after(self, code):
+        """Runs m.yaml in a process that has first run this code."""
+        program = ("-c", f"{code}; import orchestrator.__main__")
+        return self.finish(self.start("run", "m.yaml", "--out", "out", program=program), "out")
 
     def resume(self, folder, *arguments):
         return self.call("resume", folder, *arguments, folder=folder)

@@ -5,6 +5,7 @@ thousands of nights through it. `pipeline/executor.py` connects it to the real o
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from orchestrator.agent.protocol import Ended
 from orchestrator.execution.dispatcher.device_checks import DeviceChecks
@@ -15,7 +16,7 @@ from orchestrator.execution.dispatcher.events import (
     JobDelayed,
     JobOpened,
     Leased,
-    PlannedJob,
+    OwedJob,
     Probed,
     Stopped,
     Tick,
@@ -29,7 +30,7 @@ from orchestrator.execution.dispatcher.result_tracker import FailureLimit
 from orchestrator.execution.dispatcher.scheduler import Scheduler
 from orchestrator.execution.dispatcher.state import ActiveJob, RunState, SlotState
 from orchestrator.execution.dispatcher.work_queue import FileWork
-from orchestrator.execution.dispatcher.worker import Stage
+from orchestrator.execution.dispatcher.worker import Stage, WorkerProcess
 from orchestrator.execution.dispatcher.worker_events import WorkerEventHandler
 from orchestrator.model.slot import Slot
 
@@ -37,7 +38,7 @@ from orchestrator.model.slot import Slot
 class Dispatcher:
     """Decides everything that happens while a run's tests run."""
 
-    def __init__(self, plan: Sequence[PlannedJob], max_failures: int | None = None) -> None:
+    def __init__(self, plan: Sequence[OwedJob], max_failures: int | None = None) -> None:
         self._plan = plan
         has_many_groups = len({job.group for job in plan}) > 1
         self._run = run = RunState(FailureLimit(max_failures), has_many_groups)
@@ -99,15 +100,18 @@ class Dispatcher:
     def _on_worker_events(self, events: WorkerEvents) -> bool:
         job, has_changed = self._jobs.get(events.job), False
         for number, event in events.events:
-            if job is None or job.is_closed:
-                return True
-            if isinstance(event, Ended) and event.host_fault:
+            if job is None:
+                break
+            if job.is_closed:
+                if isinstance(event, Ended) and event.has_survived and number in job.pool.workers:
+                    self._give_up_on(job.pool.workers[number], "a worker could not be killed")
+            elif isinstance(event, Ended) and event.host_fault:
                 advice = "raise the limit (`ulimit`), or lower --workers"
                 self._close(job, f"the host cannot start a worker: {event.host_fault}; {advice}")
             elif worker := job.pool.workers.get(number):
                 has_changed |= self._workers.handle(worker, event)
                 self._check_failure_limit()
-        return has_changed or bool(self._stop_reason)
+        return has_changed or not job or job.is_closed
 
     def _check_failure_limit(self) -> None:
         if self._run.limit.is_reached and not self._stop_reason:
@@ -134,9 +138,6 @@ class Dispatcher:
         if job.is_closed:
             return
         forget(job, self._run.slots)
-        for work in job.queue.begun:
-            if work.must_reload:
-                job.lister.doubt_list(work)
         job.is_closed = True
         self._run.jobs.remove(job)
         for worker in job.pool.workers.values():
@@ -147,11 +148,13 @@ class Dispatcher:
         self._queue.on_closed(event.job)
         if job := self._jobs.pop(event.job, None):
             for worker in list(job.pool.workers.values()):
-                slot = worker.slot
-                if event.has_survivors and slot.devices:
-                    slot.has_survivor = True
-                    self._checks.retire_slot(slot, job, "its worker's supervisor did not answer")
+                if event.has_survivors and worker not in worker.slot.parents:
+                    self._give_up_on(worker, "its worker's supervisor did not answer")
                 job.pool.forget(worker)
+
+    def _give_up_on(self, worker: WorkerProcess, why: str) -> None:
+        if worker.slot.devices:
+            self._checks.retire_slot(worker.slot, worker.job, why)
 
     def _plan_ahead(self) -> None:
         run = self._run
@@ -167,8 +170,7 @@ class Dispatcher:
         for work in job.queue.begun:
             if work.given_up:
                 job.results.leave_out(work, work.given_up)
-                if work.must_reload:
-                    job.lister.doubt_list(work)
+                work.must_reload = False
             elif work.is_uneven and job.capacity:
                 self._leave_out_unknown_tests(job, work)
         job.queue.drop_finished()
@@ -197,7 +199,9 @@ class Dispatcher:
         """They run when their group has nothing else to do, so that few devices wait for them."""
         run, groups = self._run, dict[str, list[FileWork]]()
         for job in run.jobs:
-            groups.setdefault(job.plan.group, []).extend([*job.queue.fresh, *job.queue.begun])
+            groups.setdefault(job.plan.group, []).extend(
+                [*islice(job.queue.fresh, 1), *job.queue.begun]
+            )
         if run.serial_group not in groups:
             run.serial_group = None
         for group, works in groups.items():

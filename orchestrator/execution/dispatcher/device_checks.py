@@ -38,7 +38,7 @@ class DeviceChecks:
 
     def submit(self, slot: SlotState, held: HeldResult) -> None:
         slot.streak = slot.streak + 1 if held.is_doubtful else 0
-        if held.is_pass and not held.is_doubtful and not slot.held:
+        if not held.needs_probe and not slot.held:
             held.job.accept(held.work, held.result)
             return
         slot.held.append(held)
@@ -89,12 +89,11 @@ class DeviceChecks:
         urgency, active = max(slot.urgency, Urgency.NOW), slot.active
         job = slot.held[-1].job if slot.held else slot.held_lists[-1][0]
         # A worker that has just used the device has done the slow half of the probe.
-        uses_torch = bool(slot.held and not slot.held[-1].device_works)
-        if uses_torch or not job.job.cell.backend.torch_device:
-            if any(device.is_exclusive for device in slot.devices):
-                urgency = Urgency.ALONE
-            elif active and not active.job.suite.load_ahead:
-                urgency = max(urgency, Urgency.PAUSE)
+        uses_torch = bool(slot.held_lists) or not slot.held[-1].device_works
+        if any(device.is_exclusive for device in slot.devices):
+            urgency = Urgency.ALONE
+        elif active and not active.job.suite.load_ahead:
+            urgency = max(urgency, Urgency.PAUSE)
         slot.urgency = urgency = (
             urgency if slot.workers or urgency < Urgency.PAUSE else Urgency.ALONE
         )
@@ -173,6 +172,8 @@ class DeviceChecks:
             self._retire(slot, job, dead)
 
     def retire_slot(self, slot: SlotState, job: ActiveJob, why: str) -> None:
+        """For a process that cannot be ended."""
+        slot.has_survivor = True
         self._retire(slot, job, dict.fromkeys(slot.ids, why))
 
     def _retire(self, slot: SlotState, job: ActiveJob, dead: Mapping[str, str]) -> None:

@@ -10,7 +10,7 @@ from orchestrator.model.slot import DeviceFault, Slot
 
 
 @dataclass(frozen=True)
-class PlannedJob:
+class OwedJob:
     """A job that the run owes, before anything has been set up for it."""
 
     cell: str

@@ -35,12 +35,14 @@ def choose_file(
 
     def is_possible(job: ActiveJob, work: FileWork) -> bool:
         is_allowed = (work.may_load_ahead or not is_ahead) and work not in here
-        return is_allowed and work.is_wanted_on(devices) and run.has_room(job, work, slot)
+        return is_allowed and work.is_wanted_on(devices) and run.has_room(job, work.limits, slot)
 
     best: tuple[tuple[float, float], Choice] | None = None
     for job in jobs:
         if not devices and job.pool.awaits_zygote:
             continue
+        if not run.has_room(job, job.lister.limits_of(None), slot):
+            continue  # without a look at each of its files
         begun = [work for work in job.queue.begun if is_possible(job, work)]
         unattended = (work for work in begun if not _attending(work))
         fresh = (work for work in job.queue.fresh if is_possible(job, work))

@@ -18,7 +18,7 @@ _MAX_DEATHS = 2
 def confirm(slot: SlotState, results: int, lists: int) -> None:
     later = slot.held[results:]
     results += next(
-        (at for at, each in enumerate(later) if each.is_doubtful or not each.is_pass),
+        (at for at, each in enumerate(later) if each.needs_probe),
         len(later),
     )
     confirmed, slot.held = slot.held[:results], slot.held[results:]
@@ -28,7 +28,8 @@ def confirm(slot: SlotState, results: int, lists: int) -> None:
             held.work.retries.append(held.result.last.name)
         else:
             held.job.accept(held.work, held.result)
-    for _, work in slot.held_lists[:lists]:
+    for job, work in slot.held_lists[:lists]:
+        job.results.doubt(work, False)
         work.held -= 1
     del slot.held_lists[:lists]
     if not slot.held and not slot.held_lists:
@@ -38,7 +39,7 @@ def confirm(slot: SlotState, results: int, lists: int) -> None:
 def withdraw(slot: SlotState, culprit: HeldResult | None) -> None:
     """What the devices gave while they may have been dead goes back into the queue."""
     entries, slot.held, slot.urgency = slot.held, [], Urgency.LATER
-    is_blamed, is_in_doubt, suspects, again = False, False, 0, []
+    is_in_doubt, suspects, again = False, 0, []
     for held in entries:
         _let_go(held)
         is_in_doubt |= held.is_doubtful
@@ -46,8 +47,8 @@ def withdraw(slot: SlotState, culprit: HeldResult | None) -> None:
             continue
         last = held.result.last
         if held is culprit:
-            is_blamed = _blame(held, held.result)
-        elif held.is_pass and (held.device_works or not is_in_doubt):
+            _blame(held, held.result)
+        elif not held.needs_probe and (held.device_works or not is_in_doubt):
             held.job.accept(held.work, held.result)
         elif culprit and held.is_doubtful and last.has_failed and suspects < _MAX_SUSPECTS:
             # It may be the real culprit. Alone, it cannot take other results with it.
@@ -60,14 +61,12 @@ def withdraw(slot: SlotState, culprit: HeldResult | None) -> None:
         work.take_back([result.last.name], result.is_retry)
     for _, work in slot.held_lists:
         work.held -= 1
-        if not is_blamed:  # or else the devices were alive until that test
-            work.lists.pop(slot.ids, None)
-            work.must_reload = not work.lists
+        work.lists.pop(slot.ids, None)
+        work.must_reload = not work.lists
     slot.held_lists = []
 
 
-def _blame(held: HeldResult, result: RunResult) -> bool:
-    """Returns whether the test has got a failure."""
+def _blame(held: HeldResult, result: RunResult) -> None:
     work, results, last = held.work, held.job.results, result.last
     work.deaths[last.name] += 1
     may_run_again = work.deaths[last.name] < _MAX_DEATHS
@@ -82,7 +81,6 @@ def _blame(held: HeldResult, result: RunResult) -> bool:
     elif last.name not in work.failures:
         message = f"{_MAX_DEATHS} devices died while it ran, so it is not tried again"
         results.record(work, Attempt(work.file, last.name, "not-run", message=message))
-    return last.has_failed
 
 
 def forget(job: ActiveJob, slots: list[SlotState]) -> None:
@@ -91,7 +89,7 @@ def forget(job: ActiveJob, slots: list[SlotState]) -> None:
         is_in_doubt = False
         for held in slot.held:
             is_in_doubt |= held.is_doubtful
-            is_sure = held.device_works or (held.is_pass and not is_in_doubt)
+            is_sure = held.device_works or not (held.needs_probe or is_in_doubt)
             if held.job is job and is_sure and not slot.has_failed_probe:
                 job.accept(held.work, held.result, may_retry=False)
         if slot.probe:

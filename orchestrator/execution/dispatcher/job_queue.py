@@ -2,8 +2,9 @@
 
 from collections import deque
 from collections.abc import Sequence
+from itertools import islice
 
-from orchestrator.execution.dispatcher.events import PlannedJob
+from orchestrator.execution.dispatcher.events import OwedJob
 from orchestrator.execution.dispatcher.orders import OpenJob
 from orchestrator.execution.dispatcher.state import ActiveJob, RunState
 
@@ -14,7 +15,7 @@ MAX_OPEN_JOBS = 8
 class JobQueue:
     """The jobs that have not been opened, and those that have not been closed."""
 
-    def __init__(self, plan: Sequence[PlannedJob], run: RunState) -> None:
+    def __init__(self, plan: Sequence[OwedJob], run: RunState) -> None:
         self._plan, self._run = plan, run
         self._isolated = deque(at for at, job in enumerate(plan) if job.is_isolated)
         self._waiting: dict[str, deque[int]] = {}
@@ -61,9 +62,9 @@ class JobQueue:
 
     def _fresh_files(self, job: ActiveJob) -> int:
         """Those that could start now. Files under a `workers` limit count as one."""
-        fresh = job.queue.fresh
+        fresh = list(islice(job.queue.fresh, job.capacity + 1))
         limited = [work for work in fresh if work.limits]
-        has_room = any(self._run.has_room(job, work, None) for work in limited[:1])
+        has_room = any(self._run.has_room(job, work.limits, None) for work in limited[:1])
         return len(fresh) - len(limited) + has_room
 
     def _open(self, number: int) -> None:

@@ -51,6 +51,8 @@ class Lister:
             self._queue.add([FileWork(WHOLE_SUITE)], longest_first=False)
 
     def accept(self, work: FileWork, result: LoadResult) -> None:
+        if not work.is_loaded:
+            work.is_doubted = self._past.files.get(work.file, FileRecord()).is_doubted
         match result:
             case FileList():
                 self._collected(work, result)
@@ -92,16 +94,17 @@ class Lister:
         for file in filter(mine.__contains__, results):
             self._whole_file(FileWork(file), results[file])
         due = (
-            FileWork(file, size, self._job.times.get(file), self._limits_of(file))
+            FileWork(file, size, self._job.times.get(file), self.limits_of(file))
             for file, size in sizes.items()
             if file in mine and self._is_due(file)
         )
         self._queue.add(due, self._is_parallel and self._job.suite.workers != 1)
         self._results.expect(0)
 
-    def _limits_of(self, file: str) -> tuple[WorkerLimit, ...]:
+    def limits_of(self, file: str | None) -> tuple[WorkerLimit, ...]:
+        """Without a file, those of the whole suite."""
         suite = self._job.suite
-        own = {key: each.workers for key, each in suite.files.items() if covers(key, file)}
+        own = {key: each.workers for key, each in suite.files.items() if file and covers(key, file)}
         return tuple(
             WorkerLimit(self._job.suite_name, pattern, most)
             for pattern, most in [(None, suite.workers), *own.items()]
@@ -120,7 +123,7 @@ class Lister:
             and self._lists_tests
         ):
             return False
-        return any(
+        return record.is_doubted or any(
             not record.is_settled(name) or self._owes_retry(record, name) for name in record.tests
         )
 
@@ -136,12 +139,15 @@ class Lister:
         event = listed.event
         names, unmatched = self._selector.tests(work.file, event.tests, event.deselected)
         collected = frozenset(names)
+        if not work.is_loaded or not listed.is_doubtful:
+            self._results.doubt(work, listed.is_doubtful)
         if not work.is_loaded:
             work.is_loaded, work.known = True, collected
             self._first_list(work, listed, names, unmatched)
         elif collected != work.known:
             self._other_list(work, listed, names)
-        work.lists[listed.devices] = work.known if collected == work.known else collected
+        if collected != work.lists.get(listed.devices):
+            work.lists[listed.devices] = work.known if collected == work.known else collected
         work.must_reload = False
 
     def _first_list(
@@ -260,15 +266,6 @@ class Lister:
 
     def leave_out_unknown(self, work: FileWork, runnable: Collection[str]) -> None:
         self._results.leave_out(work, _UNSTABLE, runnable)
-
-    def doubt_list(self, work: FileWork) -> None:
-        """The file cannot be collected again, so it must not look complete."""
-        work.must_reload = False
-        if not work.backlog and not work.serial and "" not in work.tests:
-            why = "only a device that then died has collected it, so it may hold more tests"
-            self._results.list_tests(work, [*work.tests, ""])
-            self._results.expect(1)
-            self._results.record(work, Attempt(work.file, "", "not-run", message=why))
 
 
 def _attempt_of(file: str, problem: LoadProblem, output: str = "") -> Attempt:

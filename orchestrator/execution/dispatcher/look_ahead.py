@@ -87,7 +87,7 @@ def _start_replacement(run: RunState, slot: SlotState, active: WorkerProcess) ->
     job, work, pool = active.job, active.work, active.job.pool
     assert work is not None
     standbys = [each for each in slot.standbys if not each.is_ending]
-    if not job.runner.imports_tests or pool.has_template(active) or any(s.work for s in standbys):
+    if not job.runner.imports_tests or pool.can_fork_for(active) or any(s.work for s in standbys):
         return
     if job.has_lost_workers and work.may_load_ahead and work.is_wanted_on(slot.ids):
         if seconds_to_end(work, run.now) > work.load_seconds / 2 or work.retries:

@@ -43,7 +43,7 @@ class Lease:
 
 
 @dataclass(slots=True)
-class Release:
+class GiveBack:
     """Give the slot's devices back."""
 
     slot: Slot
@@ -85,6 +85,15 @@ class RecordTests:
     tests: Sequence[str]
     load: float = 0
     fingerprint: str = ""
+
+
+@dataclass(slots=True)
+class RecordDoubt:
+    """For the journal: whether the file's list of tests may have come from a dead device."""
+
+    job: int
+    file: str
+    is_doubted: bool
 
 
 @dataclass(slots=True)
@@ -151,14 +160,14 @@ class ShowResult:
     is_new: bool
 
 
-JournalOrder = RecordFiles | RecordTests | RecordClaim | RecordAttempt | RecordRemark
+JournalOrder = RecordFiles | RecordTests | RecordDoubt | RecordClaim | RecordAttempt | RecordRemark
 DispatchOrder = (
     JournalOrder
     | OpenJob
     | CloseJob
     | Send
     | Lease
-    | Release
+    | GiveBack
     | ProbeDevices
     | StopRun
     | ShowText
@@ -176,6 +185,8 @@ def write_to(journal: Journal, order: JournalOrder) -> None:
             journal.claimed(order.process, order.file, order.tests, order.alone)
         case RecordTests():
             journal.collected(order.file, order.path, order.tests, order.load, order.fingerprint)
+        case RecordDoubt():
+            journal.doubted(order.file, order.is_doubted)
         case RecordFiles():
             journal.listed(order.files, order.fingerprint)
         case RecordRemark():

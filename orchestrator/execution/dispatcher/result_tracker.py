@@ -7,6 +7,7 @@ from orchestrator.execution.dispatcher.events import JobSetup
 from orchestrator.execution.dispatcher.orders import (
     DispatchOrder,
     RecordAttempt,
+    RecordDoubt,
     RecordFiles,
     RecordRemark,
     RecordTests,
@@ -50,6 +51,11 @@ class ResultTracker:
 
     def list_files(self, files: list[str], fingerprint: str = "") -> None:
         self._order(RecordFiles(self._number, files, fingerprint))
+
+    def doubt(self, work: FileWork, is_doubted: bool) -> None:
+        if work.is_doubted != is_doubted:
+            work.is_doubted = is_doubted
+            self._order(RecordDoubt(self._number, work.file, is_doubted))
 
     def write(self, attempt: Attempt) -> None:
         self._order(RecordAttempt(self._number, attempt))

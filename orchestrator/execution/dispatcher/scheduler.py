@@ -3,7 +3,7 @@
 from orchestrator.execution.dispatcher.device_checks import PROBE_INTERVAL, DeviceChecks
 from orchestrator.execution.dispatcher.events import Leased
 from orchestrator.execution.dispatcher.file_choice import Choice, choose_file
-from orchestrator.execution.dispatcher.orders import Lease, Release
+from orchestrator.execution.dispatcher.orders import GiveBack, Lease
 from orchestrator.execution.dispatcher.state import (
     ActiveJob,
     DeviceState,
@@ -53,7 +53,7 @@ class Scheduler:
         if worker.collected is not None:
             return not work.has_any_of(worker.collected)
         if not worker.slot.devices:
-            return not work.is_wanted or job.pool.has_template(worker)
+            return not work.is_wanted or job.pool.can_fork_for(worker)
         # Another device may have tests of its own, so a loader that is nearly done may finish.
         is_nearly_done = worker.born <= work.listed_at and (
             self._run.now < worker.born + 1.25 * work.load_seconds + 0.5
@@ -69,7 +69,7 @@ class Scheduler:
             and not each.is_ending
             and each.work.is_wanted
             and all(each.job.cell in device.checked for device in slot.devices)
-            and run.has_room(each.job, each.work, slot)
+            and run.has_room(each.job, each.work.limits, slot)
         ]
         if standby := min(usable, key=lambda each: each.is_loading, default=None):
             standby.job.pool.activate(standby, slot)
@@ -104,7 +104,7 @@ class Scheduler:
             self._remove(slot)
             # A process that could not be killed keeps other runs off too, until this run ends.
             if slot.devices and not slot.has_survivor:
-                self._run.orders.append(Release(slot.slot))
+                self._run.orders.append(GiveBack(slot.slot))
 
     def _remove(self, slot: SlotState) -> None:
         self._run.slots.remove(slot)

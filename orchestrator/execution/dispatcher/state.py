@@ -4,11 +4,11 @@ import sys
 from dataclasses import dataclass, field
 from enum import IntEnum
 
-from orchestrator.execution.dispatcher.events import JobSetup, PlannedJob
+from orchestrator.execution.dispatcher.events import JobSetup, OwedJob
 from orchestrator.execution.dispatcher.lister import Lister
 from orchestrator.execution.dispatcher.orders import DispatchOrder, RecordRemark, ShowText
 from orchestrator.execution.dispatcher.result_tracker import FailureLimit, ResultTracker
-from orchestrator.execution.dispatcher.work_queue import DeviceIds, FileWork
+from orchestrator.execution.dispatcher.work_queue import DeviceIds, FileWork, WorkerLimit
 from orchestrator.execution.dispatcher.worker import WorkerProcess
 from orchestrator.execution.dispatcher.worker_pool import WorkerPool
 from orchestrator.execution.dispatcher.worker_results import (
@@ -66,6 +66,12 @@ class HeldResult:
     is_fault: bool = False
     """It timed out, or its error is one that a sick device gives."""
     must_run_again: bool = False
+    is_list: bool = False
+    """A command's report is also its list of tests, which a dead device may have cut short."""
+
+    @property
+    def needs_probe(self) -> bool:
+        return not self.is_pass or self.is_list or self.device_works is False
 
     @property
     def is_doubtful(self) -> bool:
@@ -103,7 +109,7 @@ class SlotState:
     """Only on devices. On the CPU, a parent serves all slots."""
     held: list[HeldResult] = field(default_factory=list)
     held_lists: list[tuple["ActiveJob", FileWork]] = field(default_factory=list)
-    """Files that were collected here, with no torch to say that it saw the device."""
+    """Files that were collected here, with no torch to say that it saw the devices."""
     urgency: Urgency = Urgency.LATER
     probe: RunningProbe | None = None
     streak: int = 0
@@ -131,7 +137,7 @@ class SlotState:
 class ActiveJob:
     """A job between `JobOpened` and `CloseJob`."""
 
-    def __init__(self, number: int, plan: PlannedJob, setup: JobSetup, run: "RunState") -> None:
+    def __init__(self, number: int, plan: OwedJob, setup: JobSetup, run: "RunState") -> None:
         self.number, self.plan, self.setup, self._run = number, plan, setup, run
         self.job, self.suite, self.cell = setup.job, setup.job.suite, setup.job.cell.name
         self.runner, self.backend = runner_of(self.suite), setup.job.cell.spec.backend
@@ -199,10 +205,10 @@ class ActiveJob:
 
     def say(self, text: str, is_note: bool = True) -> None:
         """Once. A note also goes into the reports."""
-        if text not in self._said and not self.is_closed:
+        if text not in self._said:
             self._said.add(text)
             self._run.orders.append(ShowText(self.job, text))
-            if is_note:
+            if is_note and not self.is_closed:
                 self._run.orders.append(RecordRemark(self.number, text))
 
 
@@ -226,9 +232,11 @@ class RunState:
     spare_cores: float = 0
     is_short_of_memory: bool = False
 
-    def has_room(self, job: ActiveJob, work: FileWork, slot: SlotState | None) -> bool:
+    def has_room(
+        self, job: ActiveJob, limits: tuple[WorkerLimit, ...], slot: SlotState | None
+    ) -> bool:
         """Whether the limits allow one more worker, in place of any that is active on `slot`."""
-        if self.serial_group is None and not job.one_at_a_time and not work.limits:
+        if self.serial_group is None and not job.one_at_a_time and not limits:
             return True
         others = [each.active for each in self.slots if each.active and each is not slot]
         if self.serial_group is not None:
@@ -238,5 +246,5 @@ class RunState:
         return all(
             sum(other.work is not None and limit in other.work.limits for other in others)
             < limit.most
-            for limit in work.limits
+            for limit in limits
         )

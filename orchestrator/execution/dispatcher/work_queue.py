@@ -61,6 +61,8 @@ class FileWork:
     """Not every worker has collected every test."""
     id_changes: int = 0
     """How often new tests appeared on devices that had collected the file before."""
+    is_doubted: bool = False
+    """As the journal has it."""
     must_reload: bool = False
     """Only a device that then died has collected it."""
 

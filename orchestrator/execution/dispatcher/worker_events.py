@@ -167,9 +167,10 @@ class WorkerEventHandler:
             self._on_loaded(worker, result)
             return
         is_first = not work.load_seconds
-        job.accept(work, result)
+        needs_probe = _list_needs_a_probe(worker)
+        job.accept(work, FileList(event, round(seconds, 3), slot.ids, needs_probe))
         worker.collected, obstacle = work.lists[slot.ids], event.fork_obstacle
-        if slot.devices and job.runner.imports_tests and not job.job.cell.backend.torch_device:
+        if needs_probe:
             self._checks.hold_list(slot, job, work)
         if is_first:
             work.load_seconds, job.can_fork = seconds, not obstacle
@@ -248,15 +249,13 @@ class WorkerEventHandler:
             works = None  # the worker has tried only one of them
         # It may have skipped itself because its process, and not its device, was broken.
         must_run_again = works is False and last.outcome == "skipped" and worker.has_run
-        self._checks.submit(
-            slot, HeldResult(job, work, result, is_pass, works, is_fault, must_run_again)
-        )
+        is_list = bool(event.reports)
+        held = HeldResult(job, work, result, is_pass, works, is_fault, must_run_again, is_list)
+        self._checks.submit(slot, held)
 
     def _on_ended(self, worker: WorkerProcess, event: Ended) -> None:
         job, work, slot = worker.job, worker.work, worker.slot
         had_slot = worker in slot.workers
-        if event.has_survived and had_slot:
-            slot.has_survivor = True
         if work and had_slot and worker.stage is not Stage.KILLED:
             self._explain_end(worker, work, event)
         elif work and worker.stage is Stage.LEAVING:
@@ -308,6 +307,13 @@ class WorkerEventHandler:
         if is_bad and worker.collected is not None and not event.has_survived:
             how = "did not exit, and was killed" if event.timed_out else event.how
             worker.job.say(f"outside any test, a worker of {work.file} {how}")
+
+
+def _list_needs_a_probe(worker: WorkerProcess) -> bool:
+    """A pytest worker has asked torch, which can only say that it sees some device."""
+    job, devices = worker.job, len(worker.slot.devices)
+    has_asked = job.runner.imports_tests and job.job.cell.backend.torch_device and devices == 1
+    return bool(devices and job.runner.lists_tests and not has_asked)
 
 
 def _is_fault(worker: WorkerProcess, result: RunResult | LoadResult) -> bool:

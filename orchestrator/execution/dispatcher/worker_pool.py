@@ -55,15 +55,21 @@ class WorkerPool:
         own = job.suite.env | job.job.settings_of(work.file).env
         return tuple(sorted((threads | own | masks).items()))
 
-    def has_template(self, worker: WorkerProcess) -> bool:
-        return (worker.key, worker.work) in self._templates
+    def _template(self, key: VariablesKey, work: FileWork | None) -> WorkerProcess | None:
+        """Unless its list of tests has been withdrawn, or replaced by a later one."""
+        template = self._templates.get((key, work)) if work else None
+        is_current = template and work and template.collected is work.lists.get(template.slot.ids)
+        return template if is_current else None
+
+    def can_fork_for(self, worker: WorkerProcess) -> bool:
+        return self._template(worker.key, worker.work) is not None
 
     def supply(self, slot: "SlotState", work: FileWork) -> WorkerProcess:
         """A worker for this file. It stands by on the slot until it is made active."""
         key = self.key(slot, work)
         spares = (each for each in slot.standbys if each.work is None and not each.is_ending)
         worker = next((each for each in spares if each.job is self._job and each.key == key), None)
-        if worker is None or (key, work) in self._templates:
+        if worker is None or self._template(key, work):
             worker = self.start(slot, key, work)
         elif worker.stage is Stage.SPARE:
             worker.born = self._run.now
@@ -77,7 +83,7 @@ class WorkerPool:
         return worker
 
     def start(self, slot: "SlotState", key: VariablesKey, work: FileWork | None) -> WorkerProcess:
-        template = self._templates.get((key, work)) if work else None
+        template = self._template(key, work)
         parent, spawn = template or self._zygotes.get(key), self._setup.spawn
         worker = WorkerProcess(self._next_number, self._job, slot, key, work, parent, self._run.now)
         worker.collected = template.collected if template else None
@@ -105,7 +111,7 @@ class WorkerPool:
         work, slot, was_active = worker.work, worker.slot, worker.is_active
         if worker.collected is not None:
             assert work is not None
-            if obstacle or self.has_template(worker) or not (work.is_wanted or work.workers[1:]):
+            if obstacle or (worker.key, work) in self._templates or not work.is_wanted:
                 return False
             self._templates[worker.key, work] = worker
         elif worker.parent or worker.key in self._zygotes or not self.may_have_zygote:
@@ -128,8 +134,8 @@ class WorkerPool:
 
     def tidy(self) -> None:
         """Lets go of the parents that nothing will need."""
-        for (_, work), template in list(self._templates.items()):
-            if not work.is_in_progress:
+        for (key, work), template in list(self._templates.items()):
+            if not work.is_in_progress or not self._template(key, work):
                 self.dismiss_parent(template)
         parents = {each.parent for each in self.workers.values()}
         idle = [zygote for zygote in self._zygotes.values() if zygote not in parents]

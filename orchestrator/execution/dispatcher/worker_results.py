@@ -27,6 +27,8 @@ class FileList:
     event: Collected
     seconds: float
     devices: DeviceIds
+    is_doubtful: bool = False
+    """Its tests can run, but only a probe can tell that they are all."""
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 The host checks each order as it comes: no card is shared, every limit holds, and the night ends.
 """
 
-import math
 import os
 from collections import Counter
 
@@ -14,7 +13,7 @@ from support.simulator.host import Host
 from support.simulator.night import random_night
 
 NIGHTS = int(os.environ.get("SIMULATED_NIGHTS", "2000"))
-GROUPS = 4
+QUICK = 200
 AS_RECORDED = {"sticky": "failed", "unkillable": "timeout"}
 
 
@@ -46,7 +45,7 @@ def check_results(host):
                 if attempts[-1].outcome == "not-run":
                     assert not is_calm or case.only_on or "" in file.tests, attempts[-1].message
                     continue
-                if is_calm and not night.interruptions and not night.is_exclusive:
+                if is_calm and not (night.interruptions or night.is_exclusive or night.glitches):
                     assert len(runs) == len(attempts)
                 for attempt in attempts:
                     run = next(each for each in runs if each.at == attempt.started)
@@ -62,19 +61,16 @@ def check_list(host, job, file_name, file):
     """A finished job has one result for every test that it could know of."""
     truth = host.night.suites[job[1]][file_name]
     assert len(set(file.tests)) == len(file.tests) and set(file.tests) <= set(file.attempts)
-    # Without torch, a run that is cut short may not yet have probed the card that listed the file.
-    is_sure = host.night.has_torch or not host.night.interruptions
-    has_failure = any(tries[-1].has_failed for tries in file.attempts.values())
-    if "" not in file.tests and (
-        is_sure or math.isinf(min(host.deaths.values(), default=math.inf))
-    ):
-        common = {name for name, case in truth.cases.items() if not case.only_on}
-        assert common <= set(file.tests) or (has_failure and not host.night.has_torch)
+    if "" not in file.tests:
+        assert not file.is_doubted
+        assert {name for name, case in truth.cases.items() if not case.only_on} <= set(file.tests)
 
 
-@pytest.mark.parametrize("group", range(GROUPS))
-def test_every_test_gets_one_true_result_whatever_happens(group):
-    for seed in range(group, NIGHTS, GROUPS):
+@pytest.mark.parametrize(
+    "seeds", [range(QUICK), pytest.param(range(QUICK, NIGHTS), marks=pytest.mark.slow)], ids=str
+)
+def test_every_test_gets_one_true_result_whatever_happens(seeds):
+    for seed in seeds:
         try:
             check_results(Host(random_night(seed), seed).run())
         except Exception as error:

@@ -96,8 +96,8 @@ class Host:
 
     def _call(self, ending, last_step, max_failures):
         pasts = {job: self.record(job) for job in self.jobs}
-        self._plan = [events.PlannedJob(*job, "g", True) for job in pasts if pasts[job].suspects]
-        self._plan += [events.PlannedJob(*job, "g") for job in pasts]
+        self._plan = [events.OwedJob(*job, "g", True) for job in pasts if pasts[job].suspects]
+        self._plan += [events.OwedJob(*job, "g") for job in pasts]
         self._agenda, self._inbox, self._journals, self._heard_at = [], [], {}, Counter()
         self._processes, self._leased, self._wedged, self._probing = {}, set(), set(), Counter()
         self._hanging, self._is_probe_broken = set(), False
@@ -160,7 +160,7 @@ class Host:
                 taken = [id for id in slot.devices if self.night.taken_until.get(id, 0) > self.now]
                 self._leased.update(() if taken else slot.devices)
                 self._post(events.Leased(slot, *taken[:1]))
-            case orders.Release(slot):
+            case orders.GiveBack(slot):
                 assert not self._on(slot.devices), "a process outlives its lease"
                 self._leased -= set(slot.devices)
             case orders.ProbeDevices():
@@ -195,7 +195,9 @@ class Host:
     def _close(self, job):
         for key in [key for key in self._processes if key[0] == job]:
             process = self._processes.pop(key)
-            self._wedged.update(process.cards if job in self._hanging else ())
+            self._wedged.update(
+                process.cards if job in self._hanging and process.holds_card else ()
+            )
         self._post(events.JobClosed(job, job in self._hanging))
 
     def _on(self, cards):
@@ -204,12 +206,12 @@ class Host:
     def _probe(self, order):
         cards, night = order.slot.devices, self.night
         self.probes.update(cards)
-        uses_torch = order.uses_torch and night.has_torch
-        for each in self._on(cards) if uses_torch else ():
+        for each in self._on(cards):
             assert not each.case or self._keys(each).get("load_ahead", True) or each.is_waiting
         # As early as it could look, so that it misses a death during the probe.
         faults = [DeviceFault(id, "dead", night.has_torch) for id in cards if self.is_dead(id)]
-        if uses_torch and self.is_refused(cards, None):
+        is_glitch = self._chance.random() < night.glitches and any(e.case for e in self._on(cards))
+        if is_glitch or self.is_refused(cards, None):
             faults = [DeviceFault(id, "busy", True) for id in cards]
         error, self._is_probe_broken = "broken" if self._is_probe_broken else None, False
         self._later(night.probe_seconds, self._post, events.Probed(order.slot, faults, error))
@@ -230,6 +232,9 @@ class Host:
             self._later(0.005, self._end, process, agent.Ended("was killed", -9, was_ordered=True))
         elif process:
             assert process.is_waiting, f"{order} came unasked"
+            if isinstance(order, agent.Run):
+                assert self._leased >= set(process.cards)
+                assert self._wedged.isdisjoint(process.cards)
             process.is_waiting = False
             self._later(0.0005, self._step, process, order)
 
@@ -286,7 +291,6 @@ class Host:
         running = [each for each in self._processes.values() if each.case]
         others = [each for each in running if each is not process]
         assert not [each for each in others if set(each.cards) & set(process.cards)], "shared"
-        assert self._leased >= set(process.cards) and self._wedged.isdisjoint(process.cards)
         assert len(running) <= (self.night.workers or math.inf)
         assert not others or not any(e.case.is_serial or e.job.is_isolated for e in running)
         keys = self._keys(process)

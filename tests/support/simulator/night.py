@@ -45,6 +45,8 @@ class Night:
     """By another run."""
     is_exclusive: bool = False
     """A card takes one process at a time."""
+    glitches: float = 0
+    """The share of probes that fail beside a test for no reason."""
     interruptions: list[tuple[str, int]] = field(default_factory=list)
     """For each call but the last: how it ends, and after how many steps."""
     max_failures: int | None = None
@@ -116,6 +118,7 @@ def random_night(seed):
         symptom=chance.choice(SYMPTOMS),
         taken_until={id: chance.uniform(0, 5) for id in ids if sometimes(0.1)},
         is_exclusive=sometimes(0.1),
+        glitches=chance.choice([0, 0, 0, 0.5]),
         interruptions=[
             (chance.choice(endings), chance.randrange(150))
             for _ in range(chance.choice([0, 0, 1, 2]))
