@@ -50,8 +50,12 @@ def _night(folder: Path, devices: int, suites: int, cells: int, crash_one_in: in
             for n in range(suites)
         },
     }
-    contest.write("m.yaml", json.dumps(matrix))
     contest.variables["ORCHESTRATOR_LEASE_DIR"] = str(folder / "leases")
+    # Both sides start with pytest's bytecode cached.
+    contest.write("first/test_it.py", "def test_it(): pass\n")
+    contest.write("m.yaml", json.dumps(matrix | {"suites": {"first": {"dir": "first"}}}))
+    contest.run()
+    contest.write("m.yaml", json.dumps(matrix))
     contest.pytest_script = Path(sys.executable).with_name("pytest")
     return contest
 
