@@ -70,7 +70,7 @@ class DeviceChecks:
 
     def may_use(self, slot: SlotState, job: ActiveJob) -> bool:
         """Whether the job's cell has computed on these devices. If not, a probe will find out."""
-        if all(job.cell in device.checked for device in slot.devices):
+        if slot.is_checked_for(job.cell):
             return True
         for standby in () if slot.active else slot.standbys:
             standby.job.pool.drop(standby)
@@ -90,7 +90,7 @@ class DeviceChecks:
         job = slot.held[-1].job if slot.held else slot.held_lists[-1][0]
         # A worker that has just used the device has done the slow half of the probe.
         uses_torch = bool(slot.held_lists) or not slot.held[-1].device_works
-        if any(device.is_exclusive for device in slot.devices):
+        if slot.is_exclusive:
             urgency = Urgency.ALONE
         elif active and not active.job.suite.load_ahead:
             urgency = max(urgency, Urgency.PAUSE)
@@ -154,8 +154,9 @@ class DeviceChecks:
             withdraw(slot, culprit=None)
         else:
             confirm(slot, probe.covers, probe.covers_lists)
-        is_exclusive = any(device.is_exclusive for device in slot.devices)
-        slot.probe_at = now + max(wait, _EXCLUSIVE_INTERVAL if is_exclusive else PROBE_INTERVAL)
+        slot.probe_at = now + max(
+            wait, _EXCLUSIVE_INTERVAL if slot.is_exclusive else PROBE_INTERVAL
+        )
 
     def _found_faults(self, slot: SlotState, probe: RunningProbe, event: Probed) -> None:
         job, devices, dead = probe.job, {device.id: device for device in slot.devices}, {}

@@ -25,7 +25,7 @@ def load_ahead(run: RunState, checks: DeviceChecks) -> None:
         for slot in run.slots
         if (active := slot.active) and active.stage in (Stage.RUNNING, Stage.PAUSED)
         if _allows(active.job) and not slot.is_blocked
-        if not any(device.is_exclusive for device in slot.devices)
+        if not slot.is_exclusive
     ]
     for wait, slot, active in sorted(busy, key=lambda each: each[0]):
         if not _has_spare_cpu(run, active.job):

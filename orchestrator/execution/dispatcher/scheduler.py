@@ -68,7 +68,7 @@ class Scheduler:
             if each.work
             and not each.is_ending
             and each.work.is_wanted
-            and all(each.job.cell in device.checked for device in slot.devices)
+            and slot.is_checked_for(each.job.cell)
             and run.has_room(each.job, each.work.limits, slot)
         ]
         if standby := min(usable, key=lambda each: each.is_loading, default=None):

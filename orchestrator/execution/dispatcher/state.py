@@ -130,6 +130,13 @@ class SlotState:
         return [self.active, *self.standbys] if self.active else list(self.standbys)
 
     @property
+    def is_exclusive(self) -> bool:
+        return any(device.is_exclusive for device in self.devices)
+
+    def is_checked_for(self, cell: str) -> bool:
+        return all(cell in device.checked for device in self.devices)
+
+    @property
     def is_blocked(self) -> bool:
         return max(self.urgency, self.probe.urgency if self.probe else 0) >= Urgency.PAUSE
 

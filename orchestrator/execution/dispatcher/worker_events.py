@@ -110,14 +110,11 @@ class WorkerEventHandler:
             names = []
         elif is_fresh and (retry := work.take_retry(known)) is not None:
             names, worker.is_retry = [retry], True
+        elif job.plan.is_isolated:
+            names = work.batch(0, 1, 0, known)  # a first batch is a single test
         else:
             cost = work.start_seconds if job.runner.starts_program_per_batch else 0
-            if job.plan.is_isolated:
-                names = work.batch(0, 1, 0, known)
-                work.take_back(names[1:])
-                del names[1:]
-            else:
-                names = work.batch(worker.batch_size, job.capacity or 1, cost, known)
+            names = work.batch(worker.batch_size, job.capacity or 1, cost, known)
         if not names:
             job.pool.dismiss(worker)
             return
@@ -214,13 +211,12 @@ class WorkerEventHandler:
     def _on_finished(self, worker: WorkerProcess, event: Finished) -> None:
         job, work = worker.job, worker.work
         assert work is not None
-        had_run = worker.has_run
         if worker.test is None:
             worker.is_spoilt = True
         elif worker.ran_beside_another and event.reports:
             job.say(_TAKING_TURNS)
             job.one_at_a_time = worker.is_spoilt = True  # its entry goes back, to run alone
-        elif event.ran_out_of_descriptors and had_run:
+        elif event.ran_out_of_descriptors and worker.has_run:
             job.say(f"tests of {work.file} leak file descriptors, so their worker was replaced")
             worker.is_spoilt = True
         else:
