@@ -9,14 +9,13 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from itertools import takewhile
-from time import perf_counter
 
 from . import selection
 from .exit_status import describe_exit
 from .fork_safety import RUNS_PROGRAMS
+from .gtest_output import OutputReader
 from .protocol import (
     Collected,
-    Exit,
     Find,
     Finished,
     Found,
@@ -24,22 +23,18 @@ from .protocol import (
     LoadProblem,
     NeedsWork,
     Outcome,
-    Paused,
     Ready,
     Run,
     Started,
 )
 from .worker import Worker
 
-_MARK = re.compile(rb"\[ (RUN     |      OK| FAILED | SKIPPED) \] ([^\s,]+)")
-_OUTCOMES: dict[bytes, Outcome] = {
-    b"      OK": "passed",
-    b" FAILED ": "failed",
-    b" SKIPPED": "skipped",
-}
+_FIXED_FLAGS = [
+    f"--gtest_{flag}"
+    for flag in ("color=no", "brief=0", "repeat=1", "shuffle=0", "fail_fast=0", "print_time=1")
+]
 _SUITE = re.compile(r"([^\s#]+)\.(?: +#.*)?")
 _TEST = re.compile(r"  ([^\s#]+)(?: +#.*)?")
-_FAILURE = re.compile(r"^.*(: Failure|: error: |: Skipped).*$", re.MULTILINE)
 _DISABLED = re.compile(r"(^|::|/)DISABLED_")
 _NOT_A_PROGRAM = (".so", ".dll", ".dylib", ".py", ".sh", ".bat")
 
@@ -53,10 +48,6 @@ def parse_listing(text: str) -> list[str]:
         elif suite and (match := _TEST.fullmatch(line)):
             names.append(f"{suite}::{match[1]}")
     return names
-
-
-def _suite(test: bytes) -> bytes:
-    return test.partition(b".")[0]
 
 
 def _programs(path: str) -> list[str]:
@@ -96,16 +87,12 @@ class _Process:
 
 
 class Program:
-    """One gtest program: lists its tests, runs them, and reads their outcomes from its output."""
+    """One gtest program: lists its tests, and starts it as often as a batch needs."""
 
     def __init__(self, worker: Worker, order: Load) -> None:
         self._worker = worker
         self._argv = [os.path.abspath(order.file), *order.args]
         self._positions: dict[str, int] = {}
-        self._queue: deque[str] = deque()
-        self._boundaries: set[str] = set()
-        self._began = 0.0
-        self._said: deque[bytes] = deque(maxlen=200)
 
     def collect(self) -> Collected:
         try:
@@ -121,88 +108,32 @@ class Program:
         self._positions = {name: position for position, name in enumerate(names)}
         return Collected(names)
 
-    def run(self, names: list[str]) -> None:
+    def run(self, order: Run) -> None:
         # gtest keeps its own order, whatever the filter's.
-        self._queue = deque(sorted(names, key=lambda name: self._positions.get(name, 0)))
-        while self._queue:
-            self._begin()
-            if not self._is_enabled(self._queue[0]):
-                self._finish("skipped", "disabled in the program")
+        queue = deque(sorted(order.tests, key=lambda name: self._positions.get(name, 0)))
+        while queue:
+            if together := list(takewhile(self._is_enabled, queue)):
+                done = self._run_process(together, order.within)
             else:
-                self._run_process()
+                self._worker.channel.send(Started(queue[0]))
+                self._worker.channel.send(Finished("skipped", "disabled in the program"))
+                done = 1
+            for _ in range(done):
+                queue.popleft()
 
     def _is_enabled(self, name: str) -> bool:
         return "--gtest_also_run_disabled_tests" in self._argv or not _DISABLED.search(name)
 
-    def _run_process(self) -> None:
-        """Runs tests from the front of the queue, until one crashes or the program skips one."""
+    def _run_process(self, names: list[str], timeout: float) -> int:
+        """Runs tests until one crashes or the program leaves one out. Returns how many ended."""
         flags = os.path.join(self._worker.scratch, f"gtest-{os.getpid()}.flags")
-        first, *rest = takewhile(self._is_enabled, self._queue)
-        together = [first, *takewhile(lambda name: name not in self._boundaries, rest)]
-        wanted = [name.replace("::", ".") for name in together]
         with open(flags, "w", encoding="utf-8") as file:
-            file.write(f"--gtest_filter={':'.join(wanted)}\n")
-        fixed = ["--gtest_color=no", "--gtest_brief=0", "--gtest_repeat=1", "--gtest_shuffle=0"]
-        process = _Process([*self._argv, *fixed, f"--gtest_flagfile={flags}"])
-        left = deque(name.encode() for name in wanted)
-        outcome: Outcome | None = None
-        started = any_failed = False
+            file.write(f"--gtest_filter={':'.join(name.replace('::', '.') for name in names)}\n")
+        reader = OutputReader(self._worker, names, timeout)
+        process = _Process([*self._argv, *_FIXED_FLAGS, f"--gtest_flagfile={flags}"])
         for line in process.lines():
-            mark = _MARK.search(line)
-            if mark and mark[1] == b"RUN     " and outcome and len(left) > 1 and mark[2] == left[1]:
-                # Only now is it certain that the last test's suite was torn down.
-                self._finish(outcome)
-                left.popleft()
-                self._begin()
-                outcome = None
-            self._worker.channel.print(line)
-            if mark and mark[2] == left[0]:
-                started = True
-                outcome = _OUTCOMES.get(mark[1])
-                any_failed = any_failed or outcome == "failed"
-            elif not outcome and not mark:
-                self._said.append(line)
-        is_between_suites = len(left) > 1 and _suite(left[0]) != _suite(left[1])
-        if process.code and is_between_suites and outcome in ("passed", "skipped"):
-            # One suite's end or the next one's start failed. A process for each tells which.
-            self._boundaries.add(self._queue[1])
-            return
-        self._conclude(process.code, started, outcome, is_explained=any_failed or len(left) > 1)
-
-    def _conclude(
-        self, code: int, started: bool, outcome: Outcome | None, is_explained: bool
-    ) -> None:
-        ending = f"the program {describe_exit(code)}"
-        if not started and code == 0:
-            self._finish("not-run", "the program listed this test, but did not run it")
-        elif outcome is None:
-            self._finish("crashed", ending, code)
-        elif code and outcome != "failed" and not (is_explained and code == 1):
-            message = f"after this test, {ending}"
-            if code == 1:
-                self._finish("failed", message)
-            else:
-                self._finish("crashed", message, code)
-        else:
-            self._finish(outcome)
-
-    def _begin(self) -> None:
-        self._worker.channel.send(Started(self._queue[0]))
-        self._began = perf_counter()
-        self._said.clear()
-
-    def _finish(self, outcome: Outcome, message: str = "", exit_code: int | None = None) -> None:
-        self._queue.popleft()
-        if not message and outcome != "passed":
-            said = b"".join(self._said).decode(errors="replace")
-            first = _FAILURE.search(said)
-            message = said[first.start() if first else 0 :].strip()[:8000]
-        duration = round(perf_counter() - self._began, 6)
-        self._worker.channel.send(
-            Finished(outcome, message, duration=duration, exit_code=exit_code)
-        )
-        if outcome == "failed" and isinstance(self._worker.ask(Paused()), Exit):
-            self._worker.leave()
+            reader.read(line)
+        return reader.end(process.code)
 
 
 def main() -> None:
@@ -222,6 +153,6 @@ def main() -> None:
         collected.fork_obstacle = RUNS_PROGRAMS
         order = worker.ask(collected)
         while isinstance(order, Run):
-            program.run(order.tests)
+            program.run(order)
             order = worker.ask(NeedsWork())
     worker.leave()

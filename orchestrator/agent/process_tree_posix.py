@@ -71,6 +71,25 @@ class ProcessTree:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(self._subreaper, number)
 
+    def is_orphaned(self) -> bool:
+        """Whether the subreaper is gone. A detached process may keep the pipe open even so."""
+        if self._process:
+            return self._process.poll() is not None
+        try:
+            with open(f"/proc/{self._subreaper}/stat", "rb") as stat:
+                return stat.read().rpartition(b")")[2].split()[:1] == [b"Z"]
+        except (FileNotFoundError, ProcessLookupError):
+            return self._subreaper is not None
+        except OSError:
+            return False
+
+    def inject(self, frame: bytes) -> None:
+        """Puts an event behind all that the worker has sent, unless the pipe is full or closed."""
+        with contextlib.suppress(OSError):
+            pipe = os.open(self._paths["events"], os.O_WRONLY | os.O_NONBLOCK)
+            with open(pipe, "wb", buffering=0) as file:
+                file.write(frame)
+
     def exit_code(self) -> int | None:
         """For a process that died before its subreaper could say how."""
         return self._process.wait() if self._process else None

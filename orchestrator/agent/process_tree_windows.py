@@ -92,6 +92,13 @@ class ProcessTree:
     def wake(self) -> None:
         """A process cannot stop itself here."""
 
+    def is_orphaned(self) -> bool:
+        """There is no subreaper here."""
+        return False
+
+    def inject(self, frame: bytes) -> None:
+        """Only an orphaned worker needs it."""
+
     def kill(self) -> None:
         if self._job:
             _kernel.TerminateJobObject(self._job, 1)

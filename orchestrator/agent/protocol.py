@@ -16,6 +16,12 @@ Outcome = Literal["passed", "failed", "skipped", "xfailed", "crashed", "timeout"
 BATCH_LIFE_SECONDS = 0.5
 """After so long, a pytest worker asks again before it starts another test of its batch."""
 
+
+def stack_dump_slack(seconds: float) -> float:
+    """How long before or after a deadline of so many seconds a worker may print its stacks."""
+    return max(0.05, seconds * 0.002)
+
+
 # No variable, file or test can have this name, so no map of them passes for a record.
 _TAG = "\0"
 _RECORDS: dict[str, type] = {}
@@ -220,6 +226,8 @@ class Collected(Question):
     path: str = ""
     """The file, from pytest's rootdir."""
     problem: LoadProblem | None = None
+    dropped: int = 0
+    """How many tests a conftest.py, a plugin or `-m` took out. `-k` is not counted."""
     serial: Sequence[str] = ()
     """Those of `tests` that must run while no other test does."""
     fork_obstacle: str | None = None
@@ -257,6 +265,10 @@ class Finished(Event):
     """The one that was applied."""
     earlier: Sequence[Finished] = ()
     """Tries that pytest-rerunfailures made before this one."""
+    further: Sequence[Finished] = ()
+    """The failures of this try after the first, as of other subtests or of its teardown."""
+    is_of_setup: bool = False
+    """What failed was the set-up of its class, module or session, so the test itself never ran."""
     exit_code: int | None = None
     """Of a command that failed, or of a gtest program that crashed."""
     reports: dict[str, str] | None = None
@@ -266,6 +278,25 @@ class Finished(Event):
     ran_out_of_descriptors: bool = False
     output: str = ""
     fallback_ops: Sequence[str] = ()
+
+
+@dataclass
+class ScopeStarted(Event):
+    """Code that belongs to no single test begins, such as the teardown of a class."""
+
+    name: str
+    """What its result is called if it fails: `TestA::(teardown)`."""
+    within: float
+    """Seconds for it. While a test is under way, it shares that test's time instead."""
+    test_so_far: Finished | None = None
+    """The result of the test that is under way, in case the process ends here."""
+
+
+@dataclass
+class ScopeFinished(Event):
+    """The code of the last `ScopeStarted` has ended."""
+
+    failure: Finished | None = None
 
 
 class Stalled(Event):
@@ -287,10 +318,18 @@ class Adopted(Event):
 
 
 @dataclass
+class Failing(Event):
+    """For the supervisor alone: the test has a failure, which a later crash must not hide."""
+
+    message: str
+
+
+@dataclass
 class Exited(Event):
     """For the supervisor alone: the subreaper has seen its worker end."""
 
-    code: int
+    code: int | None
+    """None if the subreaper itself was killed."""
 
 
 @dataclass
@@ -313,5 +352,7 @@ class Ended(Event):
     """Filled in by the connection, which can ask the container."""
     at: float = 0
     """Seconds since the epoch."""
+    failures: Sequence[str] = ()
+    """The messages of those that the test under way had before."""
     output: str = ""
     fallback_ops: Sequence[str] = ()

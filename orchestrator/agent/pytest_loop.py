@@ -21,6 +21,7 @@ from .protocol import (
     BATCH_LIFE_SECONDS,
     Collected,
     Exit,
+    Failing,
     Finished,
     Load,
     NeedsWork,
@@ -28,7 +29,8 @@ from .protocol import (
     Paused,
     Run,
 )
-from .pytest_outcome import clipped, collection_problem, outcome
+from .pytest_outcome import clipped, collection_problem, failure_message, outcome, raised
+from .pytest_scopes import Scopes
 from .tolerances import ToleranceOverride
 from .worker import Worker
 
@@ -45,6 +47,7 @@ class FileSession:
         self._loading.enter_context(importing)
         self._collection_problems: list[pytest.CollectReport] = []
         self._deselected: list[str] = []
+        self._generated = self._filtered = 0
         self._items: dict[str, pytest.Item] = {}
         self._queue: deque[str] = deque()
         self._order: Run | None = None
@@ -54,17 +57,28 @@ class FileSession:
         self._lacked_descriptors = False
         self._warned: set[str] = set()
         self._tolerance = ToleranceOverride()
-        self.reported = False
+        self._has_passed_subtest = False
+        self.scopes = Scopes(worker, order.within)
+        self.reported = self.has_failures = False
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        self.has_failures |= report.failed
         if not report.passed:
             self._collection_problems.append(report)
 
+    def pytest_itemcollected(self) -> None:
+        self._generated += 1
+
     def pytest_deselected(self, items: list[pytest.Item]) -> None:
         self._deselected += map(self._name, items)
+        callers = (frame.f_code.co_name for frame, _ in traceback.walk_stack(None))
+        self._filtered += len(items) if "deselect_by_keyword" in callers else 0
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._reports.append(report)
+        if report.failed:
+            self.has_failures = True
+            self._worker.channel.send(Failing(failure_message(report)))
 
     def pytest_warning_recorded(self, warning_message: warnings.WarningMessage, when: str) -> None:
         text = f"{warning_message.category.__name__}: {warning_message.message}\n"
@@ -79,9 +93,9 @@ class FileSession:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_makereport(self, item: Any, call: pytest.CallInfo[None]) -> None:
         # An expected failure can lose the device too, and its report does not say how it failed.
-        raised = call.excinfo or next(iter(getattr(item, "_excinfo", None) or ()), None)
-        if raised is not None:
-            error = raised.value.__context__ if raised.typename == "XFailed" else raised.value
+        caught = call.excinfo or next(iter(getattr(item, "_excinfo", None) or ()), None)
+        if caught is not None:
+            error = caught.value.__context__ if caught.typename == "XFailed" else caught.value
             lines = traceback.format_exception_only(type(error), error) if error else []
             self._expected_error = clipped("".join(lines), 4000)
             self._lacked_descriptors |= _is_lack_of_descriptors(error)
@@ -94,6 +108,8 @@ class FileSession:
         if worker.settings.cache_stacks:
             stack_cache.install(worker.settings.torch_device)
         collected.fork_obstacle = worker.fork_obstacle()
+        if worker.settings.restart == "auto" and not collected.fork_obstacle:
+            collected.fork_obstacle = _conftest_obstacle(session.config)
         collected.sees_device = self._sees_device(will_fork=not collected.fork_obstacle)
         forks = worker.forks
         self.reported = True
@@ -102,26 +118,42 @@ class FileSession:
         # The loop stays in this frame: OpInfo tests pay for each one, in every sample.
         while self._queue:
             name = self._queue.popleft()
+            self.scopes.tear_down_for(self._items.get(name))  # in case the batch has changed
             self._begin(name, session.config)
             began, is_intact = perf_counter(), True
             try:
                 item = self._items[name]
                 following = self._items[self._queue[0]] if self._queue else self._successors[name]
+                self._watch_subtests(item)
                 item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
-                result = outcome(self._reports)
+                result = self._outcome()
             except BaseException as error:  # pytest.exit, KeyboardInterrupt, or a broken hook
-                result, is_intact = _escaped(error), False
+                result, is_intact = raised(error), False
                 self._lacked_descriptors |= _is_lack_of_descriptors(error)
             self._finish(result, perf_counter() - began - self._waited)
             if not is_intact:
                 os._exit(0)
             self._go_on(result)
+        self.scopes.tear_down_for(None)
         worker.watchdog.disarm()
         if worker.forks > forks:
             # The session's end is the parent's: it would remove what other children still use.
-            session._setupstate.teardown_exact(None)
             worker.leave()
         return True
+
+    def _outcome(self) -> Finished:
+        result = outcome(self._reports, self._has_passed_subtest)
+        result.is_of_setup = self.scopes.setup_has_failed
+        return result
+
+    def _watch_subtests(self, item: Any) -> None:
+        if add_subtest := getattr(type(item), "addSubTest", None):
+
+            def watched(case: object, subtest: object, error: object) -> None:
+                self._has_passed_subtest |= error is None
+                add_subtest(item, case, subtest, error)
+
+            item.addSubTest = watched
 
     def _sees_device(self, will_fork: bool) -> bool | None:
         torch, device = sys.modules.get("torch"), self._worker.settings.torch_device
@@ -151,12 +183,14 @@ class FileSession:
         problems = [r for r in self._collection_problems if r.failed or not session.items]
         problem = collection_problem(problems) if problems else None
         serial = [name for name, item in self._items.items() if item.get_closest_marker("serial")]
-        return Collected(list(self._items), self._deselected, path, problem, serial)
+        dropped = max(self._generated - self._filtered - len(session.items), 0)
+        return Collected(list(self._items), self._deselected, path, problem, dropped, serial)
 
     def _begin(self, name: str, config: pytest.Config) -> None:
         self._worker.begin_test(name, self._timeout)
         self._reports, self._waited, self._expected_error = [], 0.0, ""
-        self._lacked_descriptors = False
+        self._lacked_descriptors = self._has_passed_subtest = False
+        self.scopes.setup_has_failed = self.scopes.teardown_has_failed = False
         self._warned.clear()
         stack_cache.begin_test()
         # Python shows a warning once for each line, which would hide a fallback from later tests.
@@ -178,17 +212,17 @@ class FileSession:
 
         Asking only now means that no test waits behind a slow one while another worker is idle.
         """
-        state = session._setupstate
-        tear_down = state.teardown_exact
+        self.scopes.attach(session)
 
         def teardown_exact(nextitem: pytest.Item | None) -> None:
             asked_at = perf_counter()
             if self._needs_work() and self._order and self._order.may_ask_ahead:
                 self._take(self._worker.ask(NeedsWork()))
                 self._waited += perf_counter() - asked_at
-            tear_down(next(filter(None, map(self._items.get, self._queue)), None))
+            following = next(filter(None, map(self._items.get, self._queue)), None)
+            self.scopes.tear_down_for(following, self._outcome)
 
-        state.teardown_exact = teardown_exact  # type: ignore[method-assign]
+        session._setupstate.teardown_exact = teardown_exact  # type: ignore[method-assign]
 
     def _finish(self, result: Finished, duration: float) -> None:
         if result.outcome == "xfailed":
@@ -204,6 +238,7 @@ class FileSession:
     def _go_on(self, result: Finished) -> None:
         is_suspect = result.outcome in ("failed", "xfailed", "timeout")
         is_suspect |= result.device_works is False or result.ran_out_of_descriptors
+        is_suspect |= self.scopes.teardown_has_failed
         if is_suspect and isinstance(self._worker.ask(Paused()), Exit):
             self._take(None)
         elif self._order and self._needs_work():
@@ -214,5 +249,9 @@ def _is_lack_of_descriptors(error: BaseException | None) -> bool:
     return isinstance(error, OSError) and error.errno == errno.EMFILE
 
 
-def _escaped(error: BaseException) -> Finished:
-    return Finished("failed", f"{type(error).__name__}: {error}", clipped(traceback.format_exc()))
+def _conftest_obstacle(config: pytest.Config) -> str | None:
+    """Such a hook may check what the tests did, and a fork would hide that from it."""
+    for hook in config.pluginmanager.hook.pytest_sessionfinish.get_hookimpls():
+        if hook.plugin_name.endswith("conftest.py"):
+            return "a conftest.py has pytest_sessionfinish, which must see what the tests did"
+    return None

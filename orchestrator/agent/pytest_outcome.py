@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import traceback
 from typing import Any
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from .protocol import Finished, LoadProblem
 
 _KEPT = 32_000
+_WITH_DETAILS = 20
 
 
 def clipped(text: str, limit: int = _KEPT) -> str:
@@ -18,7 +20,14 @@ def clipped(text: str, limit: int = _KEPT) -> str:
     return f"{text[:half]}\n[... {len(text) - limit} characters left out ...]\n{text[-half:]}"
 
 
-def _failure_message(report: Any) -> str:
+def raised(error: BaseException) -> Finished:
+    """For an error that pytest has made no report of."""
+    details = "".join(traceback.format_exception(type(error), error, error.__traceback__))
+    message = "".join(traceback.format_exception_only(type(error), error)).strip()
+    return Finished("failed", clipped(message, 8000), clipped(details))
+
+
+def failure_message(report: Any) -> str:
     crash = getattr(report.longrepr, "reprcrash", None)
     if crash is not None:
         return clipped(crash.message, 8000)
@@ -37,12 +46,12 @@ def collection_problem(reports: list[pytest.CollectReport]) -> LoadProblem:
     if not (failed := [report for report in reports if report.failed]):
         return LoadProblem("skipped", _skip_reason(reports[0]))
     details = clipped("\n".join(report.longreprtext for report in failed))
-    return LoadProblem("failed", _failure_message(failed[0]), details)
+    return LoadProblem("failed", failure_message(failed[0]), details)
 
 
 def _failure(reports: list[pytest.TestReport]) -> Finished:
     parts = []
-    for report in reports[:20]:
+    for report in reports[:_WITH_DETAILS]:
         context = getattr(report, "context", None)
         if context is not None:
             parts.append(f"In subtest {context.msg or ''}{context.kwargs or ''}:")
@@ -50,18 +59,27 @@ def _failure(reports: list[pytest.TestReport]) -> Finished:
             parts.append(f"In {report.when}:")
         parts.append(report.longreprtext)
     parts += [f"--- {title} ---\n{text}" for title, text in reports[-1].sections]
-    return Finished("failed", _failure_message(reports[0]), clipped("\n".join(parts)))
+    distinct = {failure_message(report): report for report in reports}
+    first, *others = distinct
+    further = [
+        Finished("failed", message, clipped(distinct[message].longreprtext, 4000))
+        for message in others
+    ]
+    return Finished("failed", first, clipped("\n".join(parts)), further=further or ())
 
 
-def outcome(reports: list[pytest.TestReport]) -> Finished:
-    """A test's own report says `passed` even when one of its subtests failed."""
+def outcome(reports: list[pytest.TestReport], has_silent_subtests: bool = False) -> Finished:
+    """A test's own report says `passed` even when its subtests failed, or were all skipped.
+
+    `has_silent_subtests`: some passed, for which the plugin pytest-subtests makes no report.
+    """
     if all(report.outcome == "passed" for report in reports):
         if any(report.when == "call" for report in reports):
             return Finished("passed")
         return Finished("not-run", "pytest did not call this test")
     reruns = [number for number, report in enumerate(reports) if str(report.outcome) == "rerun"]
     if reruns:
-        last = outcome(reports[reruns[-1] + 1 :])
+        last = outcome(reports[reruns[-1] + 1 :], has_silent_subtests)
         last.earlier = [_failure([reports[number]]) for number in reruns]
         return last
     if failed := [report for report in reports if report.failed]:
@@ -71,4 +89,9 @@ def outcome(reports: list[pytest.TestReport]) -> Finished:
             if hasattr(report, "wasxfail"):
                 return Finished("xfailed", str(report.wasxfail))
             return Finished("skipped", _skip_reason(report))
+    subtests = [report for report in reports if hasattr(report, "context")]
+    if subtests and not has_silent_subtests and all(report.skipped for report in subtests):
+        if expected := [report for report in subtests if hasattr(report, "wasxfail")]:
+            return Finished("xfailed", str(expected[0].wasxfail))
+        return Finished("skipped", f"all its subtests were skipped: {_skip_reason(subtests[0])}")
     return Finished("passed")

@@ -14,7 +14,7 @@ from . import selection
 from .protocol import Find, Found, Load, LoadProblem, Ready, Refused
 from .pytest_loop import FileSession
 from .pytest_outcome import collection_problem
-from .pytest_session import DeferredSession, finish
+from .pytest_session import DeferredSession, check_status, finish
 from .worker import Worker, importing
 
 
@@ -166,12 +166,16 @@ def main() -> None:
     elif isinstance(order, Load):
         worker.watchdog.arm(order.within)
         file, deferred = FileSession(worker, order, importing()), DeferredSession()
-        code = _run_pytest(worker, order.args, [order.file], file, deferred)
+        code = _run_pytest(worker, order.args, [order.file], file, file.scopes, deferred)
         if session := deferred.resumed():
             session.config.hook.pytest_runtestloop(session=session)
-            code = finish(session)
         if not file.reported:
             worker.ask(Refused(int(code)))
-        elif session:
-            worker.leave(code)
+            worker.leave()
+        with file.scopes.reporting("(session teardown)"):
+            if session:
+                finish(session)
+            else:
+                check_status(code, file.has_failures)
+        worker.watchdog.disarm()
     worker.leave()

@@ -50,15 +50,21 @@ def _is_wrapped(config: pytest.Config) -> bool:
     )
 
 
-def finish(session: pytest.Session) -> int:
-    """Returns the status that a hook gave a session in which no test failed."""
-    session.exitstatus = pytest.ExitCode.TESTS_FAILED if session.testsfailed else pytest.ExitCode.OK
+def check_status(status: int, has_failures: bool) -> None:
+    explained = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
+    if status not in explained and not (status == pytest.ExitCode.TESTS_FAILED and has_failures):
+        raise RuntimeError(f"a hook gave pytest the exit status {int(status)}")
+
+
+def finish(session: pytest.Session) -> None:
+    failures = session.testsfailed
+    session.exitstatus = pytest.ExitCode.TESTS_FAILED if failures else pytest.ExitCode.OK
     os.chdir(session.startpath)
     try:
         session.config.hook.pytest_sessionfinish(session=session, exitstatus=session.exitstatus)
     finally:
         session.config._ensure_unconfigure()
-    return 0 if session.testsfailed else int(session.exitstatus)
+    check_status(session.exitstatus, bool(failures))
 
 
 def _nothing(**_: object) -> None:

@@ -16,7 +16,17 @@ from typing import NoReturn
 
 from . import fork_safety
 from .channel import Channel
-from .protocol import Address, ForkTo, Order, Question, Ready, Setup, Started, decode
+from .protocol import (
+    Address,
+    ForkTo,
+    Order,
+    Question,
+    Ready,
+    Setup,
+    Started,
+    decode,
+    stack_dump_slack,
+)
 
 
 class Watchdog:
@@ -24,9 +34,6 @@ class Watchdog:
 
     It ends nothing: the supervisor does that, from outside.
     """
-
-    # Arming starts a thread, so a run of quick tests shares one.
-    _SLACK, _SLACK_SHARE = 0.05, 0.002
 
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
@@ -38,7 +45,8 @@ class Watchdog:
             )
 
     def arm(self, seconds: float) -> None:
-        deadline, slack = monotonic() + seconds, max(self._SLACK, seconds * self._SLACK_SHARE)
+        # Arming starts a thread, so a run of quick tests shares one.
+        deadline, slack = monotonic() + seconds, stack_dump_slack(seconds)
         if self._deadline is None or abs(deadline - self._deadline) > slack:
             self._deadline = deadline
             self.rearm()
@@ -136,12 +144,12 @@ class Worker:
             for module in self.settings.preload:
                 importlib.import_module(module)
 
-    def leave(self, code: int = 0) -> NoReturn:
+    def leave(self) -> NoReturn:
         """Skips the interpreter's own shutdown, which takes seconds and waits for stray threads."""
         try:
             atexit._run_exitfuncs()
         finally:
-            os._exit(code)
+            os._exit(0)
 
 
 @contextlib.contextmanager

@@ -11,8 +11,8 @@ import time
 from queue import SimpleQueue
 from typing import Callable
 
+from . import frames
 from .exit_status import describe_exit
-from .frames import Splitter
 from .output import Output
 from .protocol import (
     BATCH_LIFE_SECONDS,
@@ -21,14 +21,18 @@ from .protocol import (
     Ended,
     Event,
     Exited,
+    Failing,
     Finished,
     Order,
     Question,
     Refused,
+    ScopeFinished,
+    ScopeStarted,
     Stalled,
     Started,
     TimedOrder,
     encode,
+    stack_dump_slack,
 )
 
 if sys.platform == "win32":
@@ -43,6 +47,7 @@ _KILL_GRACE = 10.0
 _NAP_FOR_EACH_TEST, _LONGEST_NAP, _SMALL_READ = 0.0005, 0.01, 16_384
 # With a margin, because the worker's clock for its batch starts a little after ours.
 _STALL_SECONDS = 2 * BATCH_LIFE_SECONDS
+_ORPHAN_CHECK_SECONDS = 0.5
 _QUIET_OUTCOMES = ("passed", "skipped")
 
 
@@ -67,6 +72,7 @@ class WorkerHandle:
         self._lock = threading.RLock()
         self._orders: SimpleQueue[Order | None] = SimpleQueue()
         self._output = Output(self._patterns)
+        self._failures: dict[str, None] = {}
         self._within = 0.0
         self._deadline: float | None = None
         self._left_of_test: float | None = None
@@ -74,6 +80,7 @@ class WorkerHandle:
         self._in_test = self._timed_out = self._was_ordered = False
         self._killed_at: float | None = None
         self._streak = 0
+        self._orphan_check_at = 0.0
 
     def watch(self, within: float) -> None:
         self._within, self._deadline = within, time.monotonic() + within
@@ -82,7 +89,7 @@ class WorkerHandle:
 
     def send(self, order: Order) -> None:
         with self._lock:
-            if isinstance(order, TimedOrder):
+            if isinstance(order, TimedOrder) and not self._timed_out:
                 self._within = order.within  # a test that is under way keeps its own time
                 left = self._within if self._left_of_test is None else self._left_of_test
                 self._deadline = time.monotonic() + left
@@ -104,13 +111,17 @@ class WorkerHandle:
 
     def check(self, now: float) -> None:
         with self._lock:
+            if now > self._orphan_check_at and self.is_adopted and not self.ended.is_set():
+                self._orphan_check_at = now + _ORPHAN_CHECK_SECONDS
+                if self.tree.is_orphaned():
+                    self.tree.inject(b"".join(frames.encode(self.address.token, Exited(None))))
             if self._killed_at is not None:
                 if now > self._killed_at + _KILL_GRACE:
                     self.end("could not be killed", has_survived=True)
             elif self._deadline is not None and now > self._deadline:
+                self._timed_out = True
                 self.tree.wake()
                 if now > self._deadline + _STACK_GRACE:
-                    self._timed_out = True
                     self.kill()
             elif self._stalls_at is not None and now > self._stalls_at and not self.ended.is_set():
                 self._stalls_at = None
@@ -126,6 +137,10 @@ class WorkerHandle:
         with self._lock:
             if self.ended.is_set():
                 return
+            if code and self._deadline is not None and not self._was_ordered:
+                # Printing the stacks of running threads can crash the process.
+                left = self._deadline - time.monotonic()
+                self._timed_out |= left < stack_dump_slack(self._within)
             ended = Ended(
                 how,
                 code,
@@ -134,6 +149,7 @@ class WorkerHandle:
                 was_ordered=self._was_ordered,
                 has_survived=has_survived,
                 at=round(time.time(), 3),
+                failures=list(self._failures),
                 output=self._output.text(),
                 fallback_ops=list(self._output.fallback_ops),
             )
@@ -149,7 +165,7 @@ class WorkerHandle:
                 pipe.flush()
 
     def _read(self) -> None:
-        splitter = Splitter(self.address.token)
+        splitter = frames.Splitter(self.address.token)
         while chunk := os.read(self.tree.events, 1 << 18):
             with self._lock:
                 for part in splitter.feed(chunk):
@@ -172,22 +188,28 @@ class WorkerHandle:
                 self.tree.kill()
             return
         if isinstance(event, Exited):
-            self.end(describe_exit(event.code), event.code)
+            code = self.tree.exit_code() if event.code is None else event.code
+            self.end(describe_exit(code), code, died_with_subreaper=code is None)
             return
-        if self._killed_at is not None and isinstance(event, Started):
-            self._timed_out = False  # the slow test finished after all, so this one is innocent
-            self.end("was stopped")
+        if isinstance(event, Failing) and not self._timed_out:
+            self._failures[event.message] = None
+            return
+        if self._timed_out:
+            self.kill()  # it was woken to print its stack, and nothing that it does now counts
             return
         if isinstance(event, Started):
             event.at = round(time.time(), 3)
-            self._output, self._in_test = Output(self._patterns), True
+            self._output, self._in_test, self._failures = Output(self._patterns), True, {}
             self._stalls_at = now + _STALL_SECONDS
         elif isinstance(event, Finished):
             self._in_test, self._streak, self._stalls_at = False, self._streak + 1, None
-            if self._output.fallback_ops:
-                event.fallback_ops = list(self._output.fallback_ops)
-            if event.outcome not in _QUIET_OUTCOMES:
-                event.output = self._output.text()
+            self._add_output(event)
+        elif isinstance(event, ScopeStarted) and event.test_so_far:
+            self._add_output(event.test_so_far)
+        elif isinstance(event, ScopeStarted) and not self._in_test:
+            self._output = Output(self._patterns)
+        elif isinstance(event, ScopeFinished) and event.failure:
+            event.failure.output = self._output.text()
         elif isinstance(event, (Collected, Refused)):
             event.output = self._output.text()
         if isinstance(event, Question):
@@ -195,6 +217,16 @@ class WorkerHandle:
             is_timed = self._in_test and self._deadline is not None
             self._left_of_test = (self._deadline or now) - now if is_timed else None
             self._deadline, self._streak, self._stalls_at = None, 0, None
-        else:
+        elif not isinstance(event, (ScopeStarted, ScopeFinished)):
             self._deadline = now + self._within
+        elif not self._in_test:
+            self._deadline = now + (
+                event.within if isinstance(event, ScopeStarted) else self._within
+            )
         self._emit((self.number, event))
+
+    def _add_output(self, result: Finished) -> None:
+        if self._output.fallback_ops:
+            result.fallback_ops = list(self._output.fallback_ops)
+        if result.outcome not in _QUIET_OUTCOMES:
+            result.output = self._output.text()

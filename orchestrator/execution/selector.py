@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from orchestrator.execution.runners import runner_of
-from orchestrator.model.ids import normal_id, selectors_of, split_id
+from orchestrator.model.ids import normal_id, scope_of, selectors_of, split_id, tests_around
 from orchestrator.model.job import Job, covers
 
 
@@ -23,7 +23,7 @@ class Selector:
                 self._entries[file].append(name)
         self._asked: defaultdict[str, list[str]] = defaultdict(list)
         for file, name in map(split_id, job.selection.tests):
-            self._asked[file].append(name)
+            self._asked[file].append(tests_around(name) if self._runner.lists_tests else name)
         self._names: defaultdict[str, list[str]] = defaultdict(list)
         self._named: set[str] = set()
 
@@ -45,7 +45,7 @@ class Selector:
         """The files to load with their sizes, and the entries that led to no file."""
         sizes, absent = {}, []
         for entry, files in found.items():
-            if not files and entry in self._entries and not self._may_be_empty(entry):
+            if not files and entry in self._entries and not self.may_be_empty(entry):
                 absent.append(entry)
             for file, size in zip(map(normal_id, files), files.values(), strict=True):
                 if not self._is_ignored(file):
@@ -70,11 +70,11 @@ class Selector:
         holds_asked = any(covers(folder, file) for file in self._asked)
         return not self._is_ignored(folder) and (holds_asked or self._is_asked(folder))
 
-    def _may_be_empty(self, file: str) -> bool:
+    def may_be_empty(self, file: str) -> bool:
         return any(covers(pattern, file) for pattern in self._job.suite.may_be_empty)
 
     def must_hold_tests(self, file: str) -> bool:
-        return file in self._named and not self._may_be_empty(file)
+        return file in self._named and not self.may_be_empty(file)
 
     def _asked_of(self, file: str) -> list[str]:
         return [
@@ -83,7 +83,7 @@ class Selector:
 
     def unmatched(self, entry: str, names: Sequence[str]) -> list[str]:
         """The ids that were asked for, and that a command has not reported."""
-        wanted = set(self._asked_of(entry)) - {""}
+        wanted = {name for name in self._asked_of(entry) if name and not scope_of(name)}
         return sorted(wanted.difference(*_hits(wanted, names).values()))
 
     def tests(

@@ -178,4 +178,6 @@ def _joined(name: str, holders: Sequence[ShardJob]) -> FileRecord:
         tests |= own
     records = [part.job.files[name] for part in holders]
     loads = sorted(record.load for record in records) or [0]
-    return FileRecord(list(tests), records[0].path if records else name, loads[len(loads) // 2])
+    joined = FileRecord(list(tests), records[0].path if records else name, loads[len(loads) // 2])
+    joined.dropped = records[0].dropped if records else None
+    return joined

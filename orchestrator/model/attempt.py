@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from orchestrator.model.ids import join_id
 
@@ -21,12 +21,23 @@ Cause = Literal[
     "other",
 ]
 
-ReasonCode = Literal["device-died", "exit-status", "no-such-file", "went-down"]
+ReasonCode = Literal[
+    "device-died",
+    "exit-status",
+    "no-report",
+    "no-such-file",
+    "not-loaded",
+    "shared-setup",
+    "went-down",
+]
 """Why an attempt ended so, where code must know. Its message can then be reworded.
 
 `device-died`: the test raised no error of its own, but its device died while it ran.
 `exit-status`: a command failed, and its message says only that.
+`no-report`: a command failed, and its JUnit files are absent or damaged.
 `no-such-file`: `tests` names what is not there.
+`not-loaded`: a command's JUnit file says that this file could not be collected.
+`shared-setup`: its class, module or session could not be set up, so the test itself never ran.
 `went-down`: the machine or the run died twice during the test, so it is not tried again.
 """
 FAILURES = frozenset({"failed", "crashed", "timeout"})
@@ -56,6 +67,8 @@ class Attempt:
     tolerance: dict[str, float] | None = None
     fallback_ops: Sequence[str] = ()
     reason_code: ReasonCode | None = None
+    further: Sequence["Attempt"] = ()
+    """The failures of this try after the first, as of other subtests. Each needs its own excuse."""
 
     @property
     def id(self) -> str:
@@ -64,6 +77,17 @@ class Attempt:
     @property
     def has_failed(self) -> bool:
         return self.outcome in FAILURES
+
+    def with_failure(self, message: str, details: str = "") -> "Attempt":
+        """An entry of `further`."""
+        return Attempt(self.file, self.name, "failed", message=message, details=details)
+
+
+class FailureKind(NamedTuple):
+    """What two failures share if they are the same problem."""
+
+    cause: Cause
+    signature: str
 
 
 @dataclass(slots=True)
@@ -83,6 +107,12 @@ class Result:
     passing_tolerance: dict[str, float] | None = None
     """Either of them alone would have passed."""
     signature: str | None = None
+    kinds: Sequence[FailureKind] = ()
+    """Of every failure in all its attempts, without repeats."""
+    did_not_load: bool = False
+    """It is a file that failed before its tests could be listed."""
+    unexcused: Attempt | None = None
+    """The failure that makes it new, where a later or an earlier one is known."""
 
     @property
     def last(self) -> Attempt:
@@ -90,8 +120,8 @@ class Result:
 
     @property
     def deciding(self) -> Attempt:
-        """The last attempt that failed, or else the last."""
-        return next(
+        """The failure that the verdict is about, or else the last attempt."""
+        return self.unexcused or next(
             (each for each in reversed(self.attempts) if each.has_failed), self.attempts[-1]
         )
 

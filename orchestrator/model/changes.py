@@ -33,6 +33,8 @@ class ResultRow(NamedTuple):
     duration: float
     message: str
     fallback_ops: tuple[str, ...] = ()
+    signatures: tuple[str, ...] = ()
+    """Of each of its failures."""
 
     @property
     def was_executed(self) -> bool:
@@ -66,6 +68,14 @@ class ResultChange:
         return [op for op in (self.after.fallback_ops if self.after else ()) if op not in earlier]
 
 
+class Shrinkage(NamedTuple):
+    """A suite that runs fewer tests than it did."""
+
+    subject: str
+    before: int
+    now: int
+
+
 @dataclass
 class Comparison:
     """All that differs between two runs."""
@@ -79,6 +89,7 @@ class Comparison:
     """Tests that both sides have."""
     not_run: int = 0
     """Tests and files that the later side should have run, and did not."""
+    shrunk: list[Shrinkage] = field(default_factory=list)
 
 
 @dataclass

@@ -61,6 +61,8 @@ class Rule(Model):
     """Failing with another cause is new."""
     message: Regex | None = None
     """Failing with a message that does not match is new."""
+    signature: Scalar | None = None
+    """Failing with another `signature` in results.jsonl is new."""
     issue: Scalar | None = None
     """A link, for readers."""
     reason: Scalar | None = None

@@ -1,9 +1,24 @@
 """Test ids: `file::Class::name[params]`, or a file alone."""
 
 import posixpath
+import re
 
 WHOLE_SUITE = "."
 """Stands for a suite's folder where a file is expected, as when the search for files fails."""
+
+EXIT_SCOPE, SETUP_SCOPE, SUITE_SCOPE = "(exit)", "(setup)", "(suite)"
+_SCOPE = re.compile(r"(?:^|::)(\((?:setup|teardown|session teardown|exit|suite)\))$")
+
+
+def scope_of(name: str) -> str | None:
+    """The last part of a name or an id such as `TestA::(teardown)`, which stands for no test."""
+    match = name.endswith(")") and _SCOPE.search(name)
+    return match[1] if match else None
+
+
+def tests_around(name: str) -> str:
+    """What must run to reach this name: itself, or the class or the file (empty) of a scope."""
+    return _SCOPE.sub("", name)
 
 
 def join_id(file: str, name: str) -> str:

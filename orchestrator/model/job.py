@@ -8,7 +8,7 @@ from typing import Protocol
 from orchestrator.model.attempt import Attempt
 from orchestrator.model.base import Model
 from orchestrator.model.cell import Cell
-from orchestrator.model.ids import WHOLE_SUITE
+from orchestrator.model.ids import WHOLE_SUITE, scope_of
 from orchestrator.model.keywords import Keywords
 from orchestrator.model.suite import FileSettings, Suite, TestIds
 
@@ -95,6 +95,14 @@ class FileRecord:
     attempts: dict[str, list[Attempt]] = field(default_factory=dict)
     is_doubted: bool = False
     """No device that collected it has been found alive since, so it may hold more tests."""
+    dropped: int | None = None
+    """How many tests a conftest.py or the like deselected. 0 if it generated none at all."""
+
+    @property
+    def scopes(self) -> list[str]:
+        """The results that are no test's. Only a failure makes one, so no list has them."""
+        names = [name for name in self.attempts if scope_of(name)]
+        return [name for name in names if name not in (self.tests or ())]
 
     def is_settled(self, name: str) -> bool:
         attempts = self.attempts.get(name)

@@ -61,6 +61,11 @@ class Journal(Protocol):
 
     def doubted(self, file: str, is_doubted: bool) -> None: ...
 
+    def dropped(self, file: str, count: int) -> None: ...
+
+    def voided(self, file: str, name: str) -> None:
+        """The test's attempts so far do not count, so `resume` runs it again."""
+
     def claimed(self, process: int, file: str, tests: Sequence[str], alone: bool) -> None:
         """Replaces what the process may be running. It is on the disk when this returns."""
 

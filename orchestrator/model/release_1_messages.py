@@ -10,6 +10,12 @@ _EXIT_STATUS = "the command exited with status "
 _NO_SUCH_FILE = re.compile(
     r"`tests` names it, but .* has no such file(, or no test file in such a folder)?"
 )
+_VAGUE_SIGNATURE = re.compile(r"(?i).*(:N|unknown file)(: Failure)?|failed|.*with status N\b.*")
+
+
+def is_vague_signature(signature: str) -> bool:
+    """The first release gave such a one to all failures of a gtest program, or of a command."""
+    return bool(_VAGUE_SIGNATURE.fullmatch(signature))
 
 
 def reason_code_in(attempt: Attempt) -> ReasonCode | None:

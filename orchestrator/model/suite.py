@@ -82,5 +82,7 @@ class Suite(Model):
     """For `runner: command`: a shell line, or a program and its arguments."""
     junit: Scalars = ["**/*.xml"]
     """For `runner: command`: where it writes JUnit files, relative to `dir`. `{test}` is the entry."""
+    failure_codes: Annotated[list[int], OneOrMany] = [1]
+    """For `runner: command`: the exit codes that mean only that a JUnit case failed."""
     expectations: Annotated[list[ExpectationSource], OneOrMany] = []
     """Known failures and skip lists."""

@@ -9,6 +9,7 @@ from typing import get_args
 
 from orchestrator.errors import ExitCode
 from orchestrator.model.attempt import Cause, Outcome, Result, Verdict
+from orchestrator.model.changes import Shrinkage
 from orchestrator.model.lock import PinChange
 from orchestrator.model.run import RunRecord
 
@@ -58,6 +59,7 @@ class JobSummary:
     """By the number of the process."""
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    files_without_tests: int = 0
 
     def add(self, results: Sequence[Result]) -> None:
         rows = self.rows
@@ -133,6 +135,8 @@ class RunSummary:
     """For each cell, its axes, pins, settings and hardware."""
     baseline_changes: dict[str, list[PinChange]] = field(default_factory=dict)
     """For each cell, the pins and hardware that differ from the baseline's."""
+    shrunk: list[Shrinkage] = field(default_factory=list)
+    """Since the baseline."""
 
     @property
     def outcomes(self) -> Counter[str]:

@@ -13,8 +13,13 @@ from orchestrator.model.summary import RunSummary
 from orchestrator.runs.folder import RunFolder
 from orchestrator.system.files import file_name, replacing
 from orchestrator.system.validation import load_stored
-from orchestrator.verdicts.baseline import Baseline, baseline_of, shrinkage
+from orchestrator.verdicts.baseline import Baseline, baseline_of, losses
 from orchestrator.verdicts.cross_cell import facts_of
+
+_ONLY_CAUSES = (
+    "the first release made this run, and kept only the causes of the baseline's failures,"
+    " so a `known` failure may have another error; run again with --baseline to compare the errors"
+)
 
 
 def baseline_file(folder: RunFolder, cell: str) -> Path:
@@ -54,5 +59,20 @@ def compare_with_baseline(folder: RunFolder, summary: RunSummary) -> None:
             if baseline.facts:
                 summary.baseline_changes[cell] = pin_changes(baseline.facts, facts_of(run, cell))
             if not run.selection.narrows:
-                jobs = [job for job in summary.jobs if job.cell == cell]
-                summary.notes[:0] = shrinkage(baseline, cell, jobs)
+                _note_losses(baseline, cell, summary)
+            if baseline.has_only_causes:
+                summary.notes.append(f"{cell}: {_ONLY_CAUSES}")
+
+
+def _note_losses(baseline: Baseline, cell: str, summary: RunSummary) -> None:
+    jobs = [job for job in summary.jobs if job.cell == cell]
+    found = list(losses(baseline, cell, jobs))
+    summary.shrunk += [loss.size for loss in found if loss.size.now < loss.size.before]
+    summary.notes[:0] = [
+        *(
+            f"{cell} {suite}: the baseline ran {len(tests):,} of its tests, and this run lacks the suite"
+            for suite, tests in baseline.executed.items()
+            if suite and all(job.suite != suite for job in jobs)
+        ),
+        *map(str, found),
+    ]

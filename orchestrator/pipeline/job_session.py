@@ -2,12 +2,14 @@
 
 import contextlib
 from collections.abc import Callable
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 
 from orchestrator.errors import OrchestratorError, StorageError
 from orchestrator.execution.agent_connection import AgentConnection, spawn_order
+from orchestrator.execution.cache_watch import CacheWatch, void_results
 from orchestrator.execution.dispatcher.events import (
     DispatchEvent,
+    JobAborted,
     JobDelayed,
     JobOpened,
     JobSetup,
@@ -34,6 +36,8 @@ from orchestrator.runs.times import recall_times
 from orchestrator.system import stop_flag
 from orchestrator.system.cache import cache_dir, locked
 from orchestrator.verdicts.snapshot import save_snapshot
+
+_WATCH_SECONDS = 1
 
 
 class JobSession:
@@ -63,14 +67,20 @@ class JobSession:
         plan, self._opened = self._plan, opened
         path = self._folder.journal(plan.cell, plan.suite)
         past, self.journal = read_journal(path), JournalWriter(path)
+        checkouts = [opened.workspace.root] if opened.cell.spec.sources else []
+        self._watch = CacheWatch([opened.environment.interpreter.executable, *checkouts])
         try:
             blame_suspects(past, self.journal)
-            reason = self._serve(self._setup(past, loader))
+            reason = self._watch.loss() or self._serve(self._setup(past, loader))
         except StorageError:
             raise
         except (OrchestratorError, OSError) as error:
             reason = stop_flag.reason() or str(error)
             self._display.say(f"{plan.cell} {plan.suite}", reason)
+        if loss := self._watch.loss():
+            self.journal.flush()
+            void_results(past, read_journal(path), self.journal)
+            reason = loss
         self.journal.close(reason or ("the run was killed" if plan.is_isolated else None))
 
     def _setup(self, past: JobRecord, loader: ExpectationsLoader) -> JobSetup:
@@ -105,12 +115,19 @@ class JobSession:
             try:
                 self._post(JobOpened(self._number, setup))
                 self.agent.start()
-                reason = self._endings.get()
+                reason = self._wait_for_end()
             finally:
                 errors = self.agent.close().strip()
                 self.has_survivors = self.agent.is_unresponsive
                 self._display.job_ended(setup.job)
         return f"{reason}: {errors[-2000:]}" if reason and errors else reason
+
+    def _wait_for_end(self) -> str | None:
+        while True:
+            with contextlib.suppress(Empty):
+                return self._endings.get(timeout=_WATCH_SECONDS)
+            if loss := self._watch.loss():
+                self._post(JobAborted(self._number, loss))
 
     def _folder_lock(self, job: Job) -> contextlib.AbstractContextManager[object]:
         """Two commands in one folder would take each other's JUnit files for their own."""

@@ -43,7 +43,7 @@ class _Writers:
         run = self._folder.record
         cell = run.cells[job.cell]
         self._junit_of(job.cell).end_suite(
-            job.suite, [*filter(None, [run.problems.get(job.cell)]), *job.problems]
+            job.suite, [*filter(None, [run.problems.get(job.cell)]), *job.problems], job.notes
         )
         if any(result.cause for result in job.notable):
             with replacing(self._folder.job_file("logs", job.cell, job.suite, ".log")) as log:

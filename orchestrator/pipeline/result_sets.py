@@ -14,6 +14,7 @@ from orchestrator.system.junit import JUnitCase, NotJUnit, read_cases
 from orchestrator.verdicts.causes import Classifier
 from orchestrator.verdicts.comparison import junit_rows
 from orchestrator.verdicts.cross_cell import facts_of
+from orchestrator.verdicts.signatures import kind_of_failure
 
 _EITHER = "Give a run folder, a JUnit file, or a folder of JUnit files."
 
@@ -22,9 +23,10 @@ def read_result_set(path: Path) -> ResultSet:
     if not path.exists():
         raise InputError(f"{path}: there is no such file or folder", _EITHER)
     with without_collector():
+        classifier = Classifier(built_in_backends().values())
         inside = next(run_folders(path), None)
         if inside is None:
-            rows = junit_rows(_cases_in(path), Classifier(built_in_backends().values()))
+            rows = junit_rows(_cases_in(path), classifier)
             if not rows:
                 raise InputError(f"{path}: holds neither a run nor a JUnit case", _EITHER)
             return ResultSet(str(path), True, {"": rows})
@@ -32,7 +34,8 @@ def read_result_set(path: Path) -> ResultSet:
             raise InputError(
                 f"{path} is not a run folder, but holds some", f"Give one, such as {inside}."
             )
-        run, cells = RunFolder.open(inside).record, read_rows(inside)
+        run = RunFolder.open(inside).record
+        cells = read_rows(inside, lambda failure: kind_of_failure(failure, classifier).signature)
         return ResultSet(
             str(inside),
             False,

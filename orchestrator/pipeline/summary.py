@@ -10,7 +10,7 @@ from orchestrator.pipeline.judge import JudgeOf, judge_for, judged
 from orchestrator.runs.folder import RunFolder
 from orchestrator.runs.journal import read_journal
 from orchestrator.system.garbage_collector import without_collector
-from orchestrator.verdicts.completeness import job_problems, run_problems
+from orchestrator.verdicts.completeness import job_problems, note_unused_files, run_problems
 from orchestrator.verdicts.cross_cell import add_cross_cell_analysis, facts_of
 
 
@@ -45,6 +45,7 @@ def summarise(
             job.count()
             job.spans = _spans(record)
             job.problems = job_problems(run, job, record)
+            note_unused_files(job, record)
             summary.jobs.append(job)
             on_job(job, record)
             del record

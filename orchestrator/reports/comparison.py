@@ -7,6 +7,7 @@ from typing import Any
 
 from orchestrator.model.changes import ChangeKind, Comparison, ResultChange, ResultRow
 from orchestrator.reports import markdown
+from orchestrator.reports.phrases import shrinkage_phrase
 from orchestrator.system.text import and_more, counted, duration, first_lines, for_log, one_line
 
 _TITLES: dict[ChangeKind, str] = {
@@ -76,6 +77,7 @@ def _conclusion(comparison: Comparison, gaps: list[str]) -> str:
     failing = sum(change.kind == "newly-failing" for change in comparison.changes)
     found = counted(failing, "newly failing test") if failing else "No newly failing test"
     lack = " The later one is incomplete." if gaps else ""
+    lack += f" {shrinkage_phrase(comparison.shrunk)}." if comparison.shrunk else ""
     return (
         f"{found} from {comparison.before} to {comparison.after}, "
         f"which have {counted(comparison.common, 'test')} in common.{lack}"
@@ -98,6 +100,11 @@ def comparison_markdown(comparison: Comparison, gaps: list[str]) -> str:
     return "\n\n".join([f"## {markdown.text(_conclusion(comparison, gaps), 1000)}", *blocks])
 
 
+def _fields(row: ResultRow | None) -> dict[str, Any] | None:
+    fields = row._asdict().items() if row else ()
+    return {name: value for name, value in fields if name != "signatures"} or None
+
+
 def comparison_objects(comparison: Comparison) -> Iterator[dict[str, Any]]:
     for cell, changed in comparison.pins.items():
         yield from ({"change": "pin", "cell": cell, "detail": each} for each in changed)
@@ -107,6 +114,6 @@ def comparison_objects(comparison: Comparison) -> Iterator[dict[str, Any]]:
             "cell": change.cell or None,
             "suite": change.suite or None,
             "id": change.id,
-            "before": change.before and change.before._asdict(),
-            "after": change.after and change.after._asdict(),
+            "before": _fields(change.before),
+            "after": _fields(change.after),
         }

@@ -23,7 +23,8 @@ def _strip(result: Result) -> None:
     result.signature = intern(result.signature or "")
     result.attempts = tuple(result.attempts)
     result.mismatch = result.passing_tolerance = None
-    for attempt in result.attempts:
+    for attempt in (*result.attempts, *filter(None, [result.unexcused])):
+        attempt.further = ()
         attempt.file, attempt.message = intern(attempt.file), intern(one_line(attempt.message))
         attempt.outcome = cast(Outcome, intern(attempt.outcome))
         attempt.details = attempt.output = ""

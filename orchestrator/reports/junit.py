@@ -90,7 +90,7 @@ class JUnitWriter:
         self._cases.write("".join(cases))
         self._counts["tests"] += len(results)
 
-    def end_suite(self, name: str, problems: Sequence[str]) -> None:
+    def end_suite(self, name: str, problems: Sequence[str], notes: Sequence[str] = ()) -> None:
         """A suite that is incomplete without any test to show for it gets a case that says so."""
         if problems and not self._counts["errors"]:
             error = _xml(Error, printable("\n".join(problems)), "incomplete")
@@ -101,6 +101,8 @@ class JUnitWriter:
         )
         self._cases.seek(0)
         shutil.copyfileobj(self._cases, self._suites)
+        if text := printable("\n".join(notes)):
+            self._suites.write(f"<system-out>{escape(text)}</system-out>\n")
         self._suites.write("</testsuite>\n")
         self._cases.seek(0)
         self._cases.truncate()

@@ -44,8 +44,10 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
 
 
-def bullets(lines: Sequence[str], most: int = _LISTED) -> str:
-    return "\n".join(f"- {text(' '.join(line.split()), 1000)}" for line in first_lines(lines, most))
+def bullets(lines: Sequence[str], most: int = _LISTED, width: int = 1000) -> str:
+    return "\n".join(
+        f"- {text(' '.join(line.split()), width)}" for line in first_lines(lines, most)
+    )
 
 
 def _grid(summary: RunSummary) -> str:
@@ -107,7 +109,7 @@ def _blocks(summary: RunSummary) -> Iterator[str]:
     ]:
         yield f"## Changed since the baseline\n\n{bullets(changes, 30)}"
     if summary.notes:
-        yield f"## Notes\n\n{bullets(summary.notes, 30)}"
+        yield f"## Notes\n\n{bullets(summary.notes, 30, 20_000)}"
 
 
 def summary_markdown(summary: RunSummary) -> str:

@@ -1,8 +1,10 @@
 """The phrases that every report of a run shares."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from orchestrator.model.attempt import Result
+from orchestrator.model.changes import Shrinkage
 from orchestrator.model.summary import STATUSES, Group, JobSummary, RunSummary
 from orchestrator.system.command_text import command
 from orchestrator.system.text import counted, one_line
@@ -33,7 +35,26 @@ def group_title(group: Group) -> str:
     return one_line(line if is_shared else group.signature)
 
 
+def shrinkage_phrase(shrunk: Sequence[Shrinkage]) -> str:
+    subject, before, now = max(shrunk, key=lambda each: each.before - each.now)
+    others = f", and {counted(len(shrunk) - 1, 'other suite')} shrank too" * (len(shrunk) > 1)
+    name = f"The suite {one_line(subject)}" if subject else "The suite"
+    return f"{name} shrank from {counted(before, 'test')} to {now:,}{others}"
+
+
 def verdict_sentence(summary: RunSummary) -> str:
+    """With all that a green run has left out."""
+    unloaded = sum(result.did_not_load for job in summary.jobs for result in job.notable)
+    empty = sum(job.files_without_tests for job in summary.jobs)
+    caveats = [
+        unloaded and f"{counted(unloaded, 'file')} did not load.",
+        empty and f"{counted(empty, 'file')} gave no test.",
+        summary.shrunk and f"{shrinkage_phrase(summary.shrunk)} since the baseline.",
+    ]
+    return " ".join([_verdict(summary), *(str(each) for each in caveats if each)])
+
+
+def _verdict(summary: RunSummary) -> str:
     new, total = summary.verdicts["new"], summary.outcomes.total()
     scope = f"{counted(total, 'test')} in {counted(len(summary.run.cells), 'cell')}"
     if shard := summary.run.selection.shard:

@@ -8,6 +8,11 @@ from orchestrator.system.json_lines import encode_line
 from orchestrator.system.text import printable
 
 
+def _encodable(text: str) -> str:
+    """A lone surrogate is legal in Python's JSON, and in few other readers'."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def result_fields(result: Result) -> dict[str, Any]:
     last = result.attempts[-1]
     fields: dict[str, Any] = {
@@ -32,14 +37,11 @@ def result_fields(result: Result) -> dict[str, Any]:
         fields |= {
             "message": deciding.message,
             "signature": result.signature,
+            "signatures": [each.signature for each in result.kinds],
             "passing_tolerance": result.passing_tolerance,
         }
         fields |= {"details": deciding.details, "output": deciding.output}
-        # A lone surrogate is legal in Python's JSON, and in few other readers'.
-        fields |= {
-            name: fields[name].encode(errors="backslashreplace").decode()
-            for name in ("message", "details", "signature")
-        }
+        fields |= {name: _encodable(fields[name]) for name in ("message", "details", "signature")}
     return fields
 
 
@@ -56,6 +58,11 @@ def failure_log(results: Iterable[Result]) -> Iterable[str]:
                 ]
                 parts += [
                     attempt.details or attempt.message,
+                    *(
+                        each.message
+                        for each in attempt.further
+                        if each.message not in attempt.details
+                    ),
                     attempt.output and f"--- output ---\n{attempt.output}",
                 ]
                 yield printable("\n".join(filter(None, parts))) + "\n\n"

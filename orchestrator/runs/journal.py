@@ -11,13 +11,16 @@ from typing import Any, get_args
 
 from orchestrator.errors import StorageError
 from orchestrator.model.attempt import Attempt, Outcome
+from orchestrator.model.ids import WHOLE_SUITE
 from orchestrator.model.job import FileRecord, JobRecord
 from orchestrator.model.release_1_messages import SHARD_NOTE_END, reason_code_in
 from orchestrator.runs.stored_attempt import StoredAttempt, Texts
 from orchestrator.system.json_lines import decode_line, encode_line
 from orchestrator.system.secrets import redact
 
-_OPTIONAL = [each.name for each in fields(Attempt) if each.kw_only and each.name != "reason_code"]
+# These have records of their own: the first release drops an attempt that has an unknown key.
+_APART = ("reason_code", "further")
+_OPTIONAL = [each.name for each in fields(Attempt) if each.kw_only and each.name not in _APART]
 _OUTCOMES = {outcome: outcome for outcome in get_args(Outcome)}
 _Claims = dict[int, tuple[str, set[str], bool]]
 _COPIED_AT_ONCE = 10_000
@@ -67,6 +70,12 @@ class JournalWriter:
     def doubted(self, file: str, is_doubted: bool) -> None:
         self._add("doubted", file=file, is_doubted=is_doubted)
 
+    def dropped(self, file: str, count: int) -> None:
+        self._add("dropped", file=file, count=count)
+
+    def voided(self, file: str, name: str) -> None:
+        self._add("voided", file=file, name=name)
+
     def claimed(self, process: int, file: str, tests: Sequence[str], alone: bool) -> None:
         self._add("claimed", process=process, file=file, tests=tests, alone=alone)
         if tests:
@@ -85,15 +94,14 @@ class JournalWriter:
             if value := getattr(attempt, name):
                 record[name] = redact(value) if name in _TEXTS else value
         self._unwritten.append(encode_line(record))
-        # In a record of its own: the first release drops an attempt that has an unknown key.
-        if code := attempt.reason_code:
-            self._add(
-                "reason_code",
-                file=attempt.file,
-                name=attempt.name,
-                outcome=attempt.outcome,
-                code=code,
-            )
+        if attempt.reason_code:
+            self._add_about(attempt, "reason_code", code=attempt.reason_code)
+        if attempt.further:
+            texts = [[redact(each.message), redact(each.details)] for each in attempt.further]
+            self._add_about(attempt, "further", failures=texts)
+
+    def _add_about(self, attempt: Attempt, kind: str, **record: object) -> None:
+        self._add(kind, file=attempt.file, name=attempt.name, outcome=attempt.outcome, **record)
 
     def copy(self, record: dict[str, Any]) -> None:
         """Adds a record of another journal."""
@@ -170,6 +178,8 @@ def _apply(record: dict[str, Any], job: JobRecord, claims: _Claims) -> None:
         if attempt.message:
             attempt.reason_code = reason_code_in(attempt)
         file = job.files.get(attempt.file) or job.files.setdefault(attempt.file, FileRecord())
+        if file.tests is None and attempt.file == WHOLE_SUITE and attempt.name:
+            file.tests = []  # the exit of a worker that had no file
         earlier = file.attempts.get(attempt.name)
         if earlier is None or earlier[-1].outcome == "not-run":
             file.attempts[attempt.name] = [attempt]
@@ -182,6 +192,14 @@ def _apply(record: dict[str, Any], job: JobRecord, claims: _Claims) -> None:
         attempt = job.files[record["file"]].attempts[record["name"]][-1]
         if attempt.outcome == record["outcome"]:
             attempt.reason_code = record["code"]
+    elif kind == "further":
+        attempt = job.files[record["file"]].attempts[record["name"]][-1]
+        if attempt.outcome == record["outcome"]:
+            attempt.further = [attempt.with_failure(*texts) for texts in record["failures"]]
+    elif kind == "voided":
+        del job.files[record["file"]].attempts[record["name"]]
+    elif kind == "dropped":
+        job.files.setdefault(record["file"], FileRecord()).dropped = record["count"]
     elif kind == "claimed":
         job.last_process = max(job.last_process, record["process"])
         claims.pop(record["process"], None)

@@ -7,7 +7,7 @@ from pathlib import Path
 from orchestrator.model.job import JobRecord
 from orchestrator.runs.journal import JournalWriter, job_of, records_in
 
-_OF_A_TEST = ("attempt", "reason_code")
+_OF_A_TEST = ("attempt", "reason_code", "further", "voided")
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,8 @@ def write_merged(path: Path, whole: JobRecord, shards: Sequence[ShardJournal]) -
         journal.listed(list(whole.files))
     for name, file in whole.files.items():
         journal.collected(name, file.path, file.tests or [], file.load, "")
+        if file.dropped is not None:
+            journal.dropped(name, file.dropped)
     for texts, is_problem in ((whole.problems, True), (whole.notes, False)):
         for text in dict.fromkeys(texts):
             journal.remarked(text, is_problem)

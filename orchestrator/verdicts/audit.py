@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
-from orchestrator.model.ids import join_id, name_parts, split_id
+from orchestrator.model.ids import join_id, name_parts, scope_of, split_id
 from orchestrator.model.job import FileRecord
 from orchestrator.model.keywords import WORD
 from orchestrator.verdicts.entries import (
@@ -140,7 +140,7 @@ def _originals(entries: Iterable[Expectation]) -> Iterator[tuple[Expectation, Ex
     unique = {identity(entry): entry for entry in entries}.values()
     for entry in sorted(unique, key=lambda each: (len(each.when), bool(each.platforms))):
         text = entry.text.lower() if entry.kind == "keyword" else entry.text
-        meaning = entry.expect, entry.cause, entry.message, str(entry.tolerance)
+        meaning = entry.expect, entry.cause, entry.message, entry.signature, str(entry.tolerance)
         alike = seen[entry.kind, entry.scope, entry.suite, text, meaning]
         if first := next((each for each in alike if _applies_wherever(each, entry)), None):
             yield entry, first
@@ -208,6 +208,8 @@ class Audit:
     def _judge(
         self, entry: Expectation, uses: list[tuple[AuditedJob, Expectation]]
     ) -> Iterator[Flaw]:
+        if scope_of(entry.text):
+            return  # such a result exists only while it fails, and no list of tests has it
         tests = list(dict.fromkeys(test for each, own in uses for test in each.hits.get(own, ())))
         unread = {file for job, own in uses for file in job.uncollected(own)}
         self.uncollected |= unread - {file for file, name in tests if not name}

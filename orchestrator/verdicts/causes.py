@@ -102,7 +102,7 @@ class Classifier:
             return self.of_text(said, _LOUD) or "timeout"
         if failure.outcome == "crashed":
             return self.of_text(said, _LOUD) or self.of_text(failure.message, STICKY) or "crash"
-        says_only_status = failure.reason_code == "exit-status"
+        says_only_status = failure.reason_code in ("exit-status", "no-report")
         return (
             self.of_text(failure.message)
             or self.of_text(_messages(failure.details))

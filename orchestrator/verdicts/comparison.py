@@ -1,7 +1,9 @@
 """What changed between two sets of results."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import get_args
 
 from orchestrator.model.attempt import FAILURES, Attempt, Outcome
@@ -12,13 +14,16 @@ from orchestrator.model.changes import (
     ResultKey,
     ResultRow,
     ResultSet,
+    Shrinkage,
     first_line,
 )
+from orchestrator.model.ids import scope_of
 from orchestrator.model.lock import differences
 from orchestrator.model.release_1_messages import reason_code_in
 from orchestrator.system.junit import EXCUSED_MARK, NOT_RUN_MARK, JUnitCase
 from orchestrator.verdicts.causes import Classifier
 from orchestrator.verdicts.junit_ids import CaseFinder, case_id
+from orchestrator.verdicts.signatures import kind_of_failure
 
 SLOWER_FACTOR, SLOWER_SECONDS = 2, 0.5
 
@@ -29,7 +34,9 @@ _OUTCOMES_BY_MESSAGE: list[tuple[Outcome, re.Pattern[str], Outcome]] = [
     ("failed", re.compile(NOT_RUN_MARK), "not-run"),
     ("xfailed", re.compile(f"(known|flaky){re.escape(EXCUSED_MARK)}"), "failed"),
 ]
-_NO_CALL = "collection failure"
+_WRAPPED = re.compile(
+    rf'(?s)failed on \w+ with "(.*)"|(?:known|flaky){re.escape(EXCUSED_MARK)}.*?\): (.*)'
+)
 
 
 def _row_of(case: JUnitCase, classifier: Classifier) -> ResultRow:
@@ -39,11 +46,25 @@ def _row_of(case: JUnitCase, classifier: Classifier) -> ResultRow:
             outcome = meant
     if outcome not in FAILURES:
         return ResultRow(outcome, None, None, case.seconds, "")
-    if message == _NO_CALL:
+    if case.did_not_load:
         message = case.details.strip().rpartition("\n")[2].removeprefix("E").strip()
     failure = Attempt("", "", outcome, message=message, details=case.details, output=case.output)
     failure.reason_code = reason_code_in(failure)  # JUnit has no place for one
-    return ResultRow(outcome, None, classifier.of(failure), case.seconds, first_line(message))
+    cause, signatures = classifier.of(failure), _signatures(failure, case, classifier)
+    return ResultRow(outcome, None, cause, case.seconds, first_line(message), (), signatures)
+
+
+def _signatures(first: Attempt, case: JUnitCase, classifier: Classifier) -> tuple[str, ...]:
+    """Of each form in which a JUnit writer may have put the error that a run would report."""
+    failures = []
+    for failure in (first, *(first.with_failure(*texts) for texts in case.further)):
+        unwrapped = _WRAPPED.fullmatch(failure.message)
+        messages = [unwrapped[1] or unwrapped[2]] if unwrapped else [failure.message]
+        # unittest's writers leave the type out of the message.
+        ending = f": {first_line(failure.message)}"
+        messages += [line for line in failure.details.splitlines() if line.endswith(ending)][-1:]
+        failures += [replace(failure, message=message or "") for message in messages]
+    return tuple(dict.fromkeys(kind_of_failure(each, classifier).signature for each in failures))
 
 
 def junit_rows(
@@ -55,6 +76,9 @@ def junit_rows(
         latest: dict[tuple[str, str], ResultRow] = {}
         for case in cases:
             place, row = (case.suite, case_id(case.classname, case.name)), _row_of(case, classifier)
+            if (earlier := latest.get(place)) and earlier.signatures and row.signatures:
+                # pytest writes a second case for a teardown that fails too.
+                row = row._replace(signatures=(*earlier.signatures, *row.signatures))
             if row.was_executed or place not in latest:
                 latest[place] = row
         for (_, name), row in latest.items():
@@ -100,12 +124,32 @@ def _kinds(old: ResultRow | None, new: ResultRow, knows_fallbacks: bool) -> Iter
         yield "new-fallback"
 
 
+def _shrunk(
+    cell: str,
+    old: Mapping[ResultKey, ResultRow],
+    new: Mapping[ResultKey, ResultRow],
+    by_suite: bool,
+) -> Iterator[Shrinkage]:
+    before, now = (
+        Counter(
+            suite if by_suite else ""
+            for (suite, test_id), row in rows.items()
+            if row.was_executed and not scope_of(test_id)
+        )
+        for rows in (old, new)
+    )
+    for suite, count in before.items():
+        if now[suite] < count:
+            yield Shrinkage(f"{cell} {suite}".strip(), count, now[suite])
+
+
 def compare_sides(before: ResultSet, after: ResultSet) -> Comparison:
     comparison = Comparison(before.label, after.label)
     changes = comparison.changes
     for old_cell, new_cell in _cell_pairs(before, after):
         cell = new_cell or old_cell
         old, new = before.cells.get(old_cell, {}), after.cells.get(new_cell, {})
+        comparison.shrunk += _shrunk(cell, old, new, not (before.is_junit or after.is_junit))
         if before.is_junit and not after.is_junit:
             old = _with_ids_of(old, new)
         elif after.is_junit and not before.is_junit:

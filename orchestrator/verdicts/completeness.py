@@ -6,6 +6,9 @@ from orchestrator.model.ids import split_id
 from orchestrator.model.job import JobRecord, covers
 from orchestrator.model.run import RunRecord
 from orchestrator.model.summary import STATES, JobSummary
+from orchestrator.system.text import first_names
+
+_NAMED_FILES = 500
 
 
 def job_problems(run: RunRecord, job: JobSummary, record: JobRecord) -> list[str]:
@@ -43,9 +46,31 @@ def job_problems(run: RunRecord, job: JobSummary, record: JobRecord) -> list[str
             else "no test was found or selected"
         )
         problems.append(f"it executed nothing: {why}")
-    elif job.executed < least:
-        problems.append(f"only {job.executed:,} tests ran, and `min_tests` is {least:,}")
+    elif (
+        least > 1
+        and (ran := job.executed - sum(len(f.scopes) for f in record.files.values())) < least
+    ):
+        problems.append(f"only {ran:,} tests ran, and `min_tests` is {least:,}")
     return problems
+
+
+def note_unused_files(job: JobSummary, record: JobRecord) -> None:
+    """Files that were found, and of which some or all tests have no line in the results."""
+    files = {name: file for name, file in record.files.items() if file.dropped is not None}
+    empty = [name for name, file in files.items() if not file.dropped and not file.tests]
+    thinned = [
+        f"{name} ({f'{file.dropped:,} of its tests' if file.tests else 'all its tests'})"
+        for name, file in files.items()
+        if file.dropped
+    ]
+    job.files_without_tests = sum(not file.tests for file in files.values())
+    notes = [
+        (empty, "these files hold no test; if that is expected, list them in `may_be_empty`"),
+        (thinned, "a conftest.py, a plugin or pytest's options deselected tests of these files"),
+    ]
+    job.notes[:0] = [
+        f"{text}: {first_names(names, _NAMED_FILES)}" for names, text in notes if names
+    ]
 
 
 def run_problems(run: RunRecord, jobs: list[JobSummary]) -> list[str]:

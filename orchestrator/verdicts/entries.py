@@ -37,6 +37,7 @@ class Expectation:
     reason: str = ""
     cause: Cause | None = None
     message: str | None = None
+    signature: str | None = None
     tolerance: dict[str, float] | None = None
     platforms: list[str] | None = None
     when: tuple[When, ...] = ()

@@ -2,10 +2,14 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
-from orchestrator.model.attempt import Attempt, Cause, Result, Verdict
+from orchestrator.execution.runners import runner_of
+from orchestrator.model.attempt import Attempt, FailureKind, Result
 from orchestrator.model.backend import Backend
 from orchestrator.model.cell import WORKSPACE, Cell
+from orchestrator.model.ids import SETUP_SCOPE, SUITE_SCOPE, scope_of
 from orchestrator.model.job import FileRecord
 from orchestrator.model.ports import SkipDecision
 from orchestrator.verdicts.baseline import BASELINE_RULE, Baseline, EarlierFailures
@@ -13,7 +17,7 @@ from orchestrator.verdicts.causes import Classifier
 from orchestrator.verdicts.entries import Expectation, ExpectationList
 from orchestrator.verdicts.matcher import Matcher
 from orchestrator.verdicts.mismatch import mismatch_in, passing_tolerance
-from orchestrator.verdicts.signatures import headline, normalised
+from orchestrator.verdicts.signatures import is_same, kind_of_failure
 
 
 def matcher_for(entries: Sequence[Expectation], cell: Cell, suite: str) -> Matcher:
@@ -22,6 +26,18 @@ def matcher_for(entries: Sequence[Expectation], cell: Cell, suite: str) -> Match
         return Matcher(entries, folder)
     source = cell.suites[suite].source or cell.source_holding(folder)[0]
     return Matcher(entries, folder.removeprefix(f"{WORKSPACE}/"), cell.source_path(source))
+
+
+class _Failure(NamedTuple):
+    attempt: Attempt
+    part: Attempt
+    """The attempt itself, or one of its further failures."""
+    kind: FailureKind
+
+
+class _Excuse(NamedTuple):
+    place: str
+    is_flaky: bool = False
 
 
 class Judge:
@@ -40,6 +56,7 @@ class Judge:
         baseline: Baseline | None = None,
     ) -> None:
         self._cell, self._suite = cell.name, suite
+        self._lists_tests = runner_of(cell.suites[suite]).lists_tests
         self.classifier = Classifier(backends, listing.causes)
         entries = listing.entries
         before = [each for each in entries if each.tolerance or each.expect == "skip"]
@@ -72,14 +89,23 @@ class Judge:
         return decisions
 
     def is_new(self, failure: Attempt, path: str) -> bool:
-        """Whether the test would be new, if this attempt were its last."""
+        """Whether the test would be new, if this attempt were its only one."""
         if self._run_skipped:
             return False
         entries = self._after.matches(failure.file, path, [failure.name]).get(failure.name, [])
-        return self._verdict(failure, failure, entries)[0] == "new"
+        if not entries and not (self._earlier and self._earlier.has(failure.id)):
+            return True  # without its cause, which takes long to find
+        return not all(self._excuse(each, entries) for each in self._failures([failure]))
+
+    def did_not_load(self, attempt: Attempt) -> bool:
+        """It stands for tests that nobody could even list."""
+        is_file = self._lists_tests and not attempt.name
+        return attempt.has_failed and (
+            is_file or attempt.reason_code in ("not-loaded", "no-report")
+        )
 
     def results(self, file: str, record: FileRecord, stop_reason: str) -> list[Result]:
-        names = [""] if record.tests is None else record.tests
+        names = [*([""] if record.tests is None else record.tests), *record.scopes]
         path = file if record.tests is None else record.path
         matches = self._after.matches(file, path, names)
         results = []
@@ -94,62 +120,84 @@ class Judge:
             results.append(result)
         return results
 
-    def _decide(self, result: Result, entries: list[Expectation]) -> None:
-        deciding = result.deciding
-        if deciding.has_failed:
-            result.cause = cause = self.classifier.of(deciding)
-            result.signature = normalised(headline(deciding, cause, self.classifier), cause)
-            if cause == "accuracy":
-                result.mismatch = mismatch_in(deciding.message) or mismatch_in(
-                    deciding.details + deciding.output
-                )
-                result.passing_tolerance = passing_tolerance(result.mismatch)
-        result.verdict, rule = self._verdict(deciding, result.last, entries, result.cause)
-        result.rule = rule or result.rule
+    def _failures(self, attempts: Sequence[Attempt]) -> list[_Failure]:
+        """The one that a report shows comes first: the first failure of the last try."""
+        return [
+            _Failure(attempt, each, kind_of_failure(each, self.classifier))
+            for attempt in reversed(attempts)
+            if attempt.has_failed
+            for each in (attempt, *attempt.further)
+        ]
 
-    def _verdict(
-        self,
-        deciding: Attempt,
-        last: Attempt,
-        entries: list[Expectation],
-        cause: Cause | None = None,
-    ) -> tuple[Verdict, str | None]:
-        """With the rule behind it. The suite's own expectations come before the baseline."""
-        earlier_cause = self._earlier.cause_of(last.id) if self._earlier else None
-        if deciding.outcome == "passed":
+    def _decide(self, result: Result, entries: list[Expectation]) -> None:
+        if failures := self._failures(result.attempts):
+            self._decide_failed(result, failures, entries)
+        elif result.last.outcome == "not-run":
+            result.verdict = "missing"
+        elif result.last.outcome == "passed":
             rule = min(entries, key=_flaky_first, default=None)
             if rule and rule.expect == "fail":
-                return "fixed", rule.place
-            return (
-                ("fixed", BASELINE_RULE) if earlier_cause else ("ok", rule.place if rule else None)
+                result.verdict = "fixed"
+            elif self._earlier and self._earlier.has(result.last.id):
+                result.verdict, result.rule, rule = "fixed", BASELINE_RULE, None
+            result.rule = rule.place if rule else result.rule
+
+    def _decide_failed(
+        self, result: Result, failures: list[_Failure], entries: list[Expectation]
+    ) -> None:
+        """Every failure of every try needs an excuse of its own, unless the last try went well."""
+        excuses = [self._excuse(each, entries) for each in failures]
+        has_recovered = result.last.outcome in ("passed", "xfailed")
+        at = excuses.index(None) if None in excuses and not has_recovered else 0
+        (attempt, shown, kind), excuse = failures[at], excuses[at]
+        if at:
+            result.unexcused = replace(
+                attempt, message=shown.message, details=attempt.details or shown.details
             )
-        if not deciding.has_failed:
-            return "missing" if deciding.outcome == "not-run" else "ok", None
-        if entries or earlier_cause:  # a cause takes long to find, and only these ask for it
-            cause = cause or self.classifier.of(deciding)
-        excuse = _excuse(entries, deciding, cause)
-        rule = excuse or next(iter(entries), None)  # or else the rule that it has outgrown
-        place = rule.place if rule else None
-        if last.outcome in ("passed", "xfailed") or (excuse and excuse.expect == "flaky"):
-            return "flaky", place
-        if excuse:
-            return "known", place
-        return (
-            ("known", BASELINE_RULE) if earlier_cause and earlier_cause == cause else ("new", place)
-        )
+        result.cause, result.signature = kind
+        result.kinds = tuple(dict.fromkeys(each.kind for each in failures))
+        result.did_not_load = self.did_not_load(result.last)
+        if kind.cause == "accuracy":
+            result.mismatch = mismatch_in(shown.message) or mismatch_in(
+                shown.details + shown.output
+            )
+            result.passing_tolerance = passing_tolerance(result.mismatch)
+        if has_recovered or (excuse and excuse.is_flaky):
+            result.verdict = "flaky"
+        else:
+            result.verdict = "known" if excuse else "new"
+        if excuse and not (has_recovered and excuse.place == BASELINE_RULE):
+            result.rule = excuse.place
+        elif entries:
+            result.rule = entries[0].place  # the rule that it has outgrown
+
+    def _excuse(self, failure: _Failure, entries: list[Expectation]) -> _Excuse | None:
+        """The suite's own expectations come before the baseline."""
+        fitting = [entry for entry in entries if _fits(entry, failure)]
+        if entry := min(fitting, key=_flaky_first, default=None):
+            return _Excuse(entry.place, entry.expect == "flaky")
+        attempt = failure.attempt
+        is_setup = scope_of(attempt.name) in (SETUP_SCOPE, SUITE_SCOPE)
+        is_setup |= attempt.reason_code == "shared-setup"
+        # From the second night on, a baseline would hide that the tests behind it never run.
+        if is_setup or self.did_not_load(attempt) or not self._earlier:
+            return None
+        return _Excuse(BASELINE_RULE) if self._earlier.has_same(attempt.id, failure.kind) else None
 
 
 def _flaky_first(entry: Expectation) -> bool:
     return entry.expect != "flaky"
 
 
-def _excuse(
-    entries: list[Expectation], failure: Attempt, cause: Cause | None
-) -> Expectation | None:
-    fitting = [
-        entry
-        for entry in entries
-        if entry.cause in (None, cause)
-        and (not entry.message or re.search(entry.message, failure.message))
-    ]
-    return min(fitting, key=_flaky_first, default=None)
+def _fits(entry: Expectation, failure: _Failure) -> bool:
+    attempt, kind = failure.attempt, failure.kind
+    if not (entry.message or entry.signature):
+        # Such an entry speaks of tests, and so not of what goes wrong around them.
+        scope = scope_of(attempt.name)
+        if attempt.reason_code == "shared-setup" or (scope and not entry.text.endswith(scope)):
+            return False
+    return (
+        (not entry.signature or is_same(kind, entry.signature))
+        and entry.cause in (None, kind.cause)
+        and (not entry.message or bool(re.search(entry.message, failure.part.message)))
+    )

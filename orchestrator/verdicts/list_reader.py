@@ -51,7 +51,7 @@ def _format_of(path: Path, text: str) -> Format | None:
         return "rules"
     if suffix == ".json" or text.lstrip()[:1] == "{":
         return "disabled-json"
-    return "cases" if looks_like_cases(text) else "node-ids"
+    return "cases" if looks_like_cases(text, str(path)) else "node-ids"
 
 
 def _read_file(path: Path, given: Format | None, parents: tuple[Path, ...]) -> ExpectationList:
@@ -97,6 +97,7 @@ def _read_rules(path: Path, parents: tuple[Path, ...]) -> ExpectationList:
             reason=reason,
             cause=rule.cause,
             message=rule.message,
+            signature=rule.signature,
             tolerance=tolerance,
             when=when,
         )

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
 from orchestrator.errors import InputError
+from orchestrator.model.attempt import FailureKind
 from orchestrator.model.summary import RunSummary
 from orchestrator.system.files import read_text, write_text
 from orchestrator.verdicts.list_reader import MAX_MB
@@ -17,23 +18,27 @@ _HEADER = f"""{_MARK}, which replaces all of it each time.
 """
 
 
+class _Problem(NamedTuple):
+    suite: str
+    test_id: str
+    expect: str
+    kind: FailureKind
+
+
 def failures_as_rules(summary: RunSummary) -> list[dict[str, Any]]:
     """A rule for each problem. It names cells only if the test did otherwise in another."""
-    cells: defaultdict[tuple[str, str, str, str], list[str]] = defaultdict(list)
-    reasons: dict[tuple[str, str, str, str], str] = {}
-    for result in (each for job in summary.jobs for each in job.notable if each.cause):
+    cells: defaultdict[_Problem, list[str]] = defaultdict(list)
+    for result in (each for job in summary.jobs for each in job.notable):
         expect = "flaky" if result.verdict == "flaky" else "fail"
-        failure = result.suite, result.last.id, expect, str(result.cause)
-        cells[failure].append(result.cell)
-        reasons.setdefault(failure, result.signature or "")
+        for kind in result.kinds:
+            cells[_Problem(result.suite, result.last.id, expect, kind)].append(result.cell)
     has_one_suite = len({job.suite for job in summary.jobs}) == 1
     rules: dict[object, dict[str, Any]] = {}
-    for failure, failing in sorted(cells.items()):
-        suite, test_id, expect, cause = failure
+    for (suite, test_id, expect, kind), failing in sorted(cells.items()):
         when: dict[str, object] = {} if has_one_suite else {"suite": suite}
         if len(failing) < sum(job.suite == suite for job in summary.jobs):
             when["cell"] = failing
-        rule = {"expect": expect, "cause": cause, "when": when, "reason": reasons[failure]}
+        rule = {"expect": expect, "cause": kind.cause, "signature": kind.signature, "when": when}
         fresh: dict[str, Any] = {key: value for key, value in rule.items() if value} | {"tests": []}
         rules.setdefault(repr(rule), fresh)["tests"].append(test_id)
     return list(rules.values())

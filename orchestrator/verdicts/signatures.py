@@ -1,8 +1,9 @@
 """A failure's message without what differs between failures of the same problem."""
 
 import re
+from itertools import takewhile
 
-from orchestrator.model.attempt import Attempt, Cause
+from orchestrator.model.attempt import Attempt, Cause, FailureKind
 from orchestrator.verdicts.causes import Classifier
 
 _DTYPE = r"torch\.(?:b?float|u?int|complex|bool|half|double|long)\w*|\b(?:Complex)?(?:Half|Float|Double)\b|\bBFloat16\b|'(?:Byte|Char|Short|Int|Long|Bool|Float8\w+|UInt\d+)'"
@@ -15,7 +16,10 @@ _VARIABLE_PARTS = [
         (r"\b(?:tensor|array)\(\[.*", "VALUES"),
         (_DTYPE, "DTYPE"),
         (r"\btest_\w+", "TEST"),
-        (r"(?<![\w.])-?\d+\.?\d*(?:e[-+]?\d+)?(?![\dx])|(?<=\d)x\d+|\d+(?=x\d)", "N"),
+        (
+            r"(?<![\w.])(?<!with status )-?\d+\.?\d*(?:e[-+]?\d+)?(?![\dx])|(?<=\d)x\d+|\d+(?=x\d)",
+            "N",
+        ),
         (r"(?:N|nan|inf)(?:(?:, ?|x| )?(?:N|nan|inf)\b)+", "N"),
         (r"\b[KMG]iB\b|\bbytes\b", "UNIT"),
         (r"\s+", " "),
@@ -29,6 +33,11 @@ _WRAPPER = re.compile(
 _ERROR_LINE = re.compile(r"(?m)^(?:E\s+)?([\w.]*(?:Error|Exception)\b.*)")
 
 
+# gtest begins with the failure's place, which says nothing and moves with every edit.
+_GTEST_PLACE = re.compile(r"(?:\S.*:\d+|unknown file): Failure|\S+:\d+|unknown file")
+_GTEST_VALUES = re.compile(r"\s+Which is: ")
+
+
 def normalised(line: str, cause: Cause) -> str:
     line = line[:400]
     if cause == "not-implemented":
@@ -37,6 +46,26 @@ def normalised(line: str, cause: Cause) -> str:
         line = pattern.sub(stand_in, line)
     sentence = re.match(r".{30,}?(?<!\.)[.!](?= [A-Z])", line.strip())
     return (sentence[0] if sentence else line.strip())[:200]
+
+
+def _gtest_assertion(lines: list[str]) -> str:
+    """The first line and the expressions under it, without their values or later output."""
+    expressions = takewhile(lambda line: line.startswith(" "), lines[1:])
+    kept = [lines[1] if lines[0] == "Failed" and lines[1:] else lines[0], *expressions]
+    return " ".join(line for line in kept if not _GTEST_VALUES.match(line))
+
+
+def kind_of_failure(failure: Attempt, classifier: Classifier) -> FailureKind:
+    cause = classifier.of(failure)
+    signature = normalised(headline(failure, cause, classifier), cause)
+    # It is stored and compared, so it must come back from a file as it went in.
+    return FailureKind(cause, signature.encode(errors="backslashreplace").decode())
+
+
+def is_same(kind: FailureKind, signature: str) -> bool:
+    if kind.cause == "timeout":  # a hang is caught in another function each time
+        return kind.signature.partition(" in ")[0] == signature.partition(" in ")[0]
+    return kind.signature == signature
 
 
 def headline(failure: Attempt, cause: Cause, classifier: Classifier) -> str:
@@ -57,6 +86,12 @@ def headline(failure: Attempt, cause: Cause, classifier: Classifier) -> str:
             (each for each in _ERROR_LINE.findall(failure.details) if each.endswith(words)),
             lines[0],
         )
+    elif _GTEST_PLACE.fullmatch(lines[0].rstrip()) and lines[1:]:
+        lines = [_gtest_assertion(lines[1:]), *lines]
+    elif failure.reason_code in ("exit-status", "no-report") or lines[0].lower() == "failed":
+        # Such a message is the same for every failure, so the output must tell them apart.
+        said = _ERROR_LINE.findall(failure.output) or failure.output.strip().splitlines()
+        lines[0] = ": ".join([lines[0], *said[-1:]])
     if cause == "other":
         return lines[0]
     candidates = [

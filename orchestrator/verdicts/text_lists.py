@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterable
 
 from orchestrator.errors import InputError
-from orchestrator.model.cases import HEADING, block_lines, parse_case
+from orchestrator.model.cases import HEADING, CaseLine, block_lines, parse_case
 from orchestrator.model.ids import normal_id
 from orchestrator.verdicts.entries import Expectation, ExpectationList, Flaw
 
 _DISABLED = re.compile(r"\s*(\S.*?) +\((?:[\w.]*\.)?(\w+)\)\s*")
+_TEST_NAME = re.compile(r"[^\W\d][^,\[]*(\[.*\])?")
 
 
 def _plain_lines(text: str) -> Iterable[tuple[int, str]]:
@@ -17,10 +18,28 @@ def _plain_lines(text: str) -> Iterable[tuple[int, str]]:
     return [(number, line) for number, line in lines if line and not line.startswith(("#", "~~"))]
 
 
-def looks_like_cases(text: str) -> bool:
-    lines = _plain_lines(text)
-    has_heading = any(map(HEADING.match, text.split("\n")))
-    return has_heading or any(parse_case(*each) and "::" not in each[1] for each in list(lines)[:1])
+def _names_a_test(case: CaseLine | None) -> bool:
+    if case is None or not _TEST_NAME.fullmatch(case.name):
+        return False
+    is_dotted = bool(re.search(r"\.[^\W\d]", case.classname)) and not case.classname.endswith(".py")
+    return is_dotted or "test" in case.name.lower()
+
+
+def looks_like_cases(text: str, file: str) -> bool:
+    """Refuses any other table, whose rows would be entries that never apply."""
+    if any(map(HEADING.match, text.split("\n"))):
+        return True
+    lines = list(_plain_lines(text))
+    if not lines or not parse_case(*lines[0]) or "::" in lines[0][1].partition(",")[0]:
+        return False
+    others = [line for line in lines if not _names_a_test(parse_case(*line))]
+    if 2 * len(others) >= len(lines):
+        raise InputError(
+            f"{file}:{others[0][0]}: expected SUITE,CLASS,NAME, but found '{others[0][1][:100]}'",
+            "A CSV of cases has no header, and lines like `op_ut,test_a.TestA,test_b`."
+            " If this file is one, give `format: cases`.",
+        )
+    return True
 
 
 def read_cases(text: str, file: str, is_ours: bool = True) -> ExpectationList:

@@ -36,7 +36,7 @@ def test_hostile_tests_cost_only_themselves(project):
         THIS_PYTHON | {"env": {"MARK": mark}}, {"dir": str(FAULTS.parent / "hostile"), "timeout": 3}
     )
     ran = project.run("--workers", "3")
-    assert (ran.code, len(ran.by_id()), wrong_outcomes(ran.results)) == (1, 26, {})
+    assert (ran.code, len(ran.by_id()), wrong_outcomes(ran.results)) == (1, 25, {})
     assert processes_with(mark) == []
     assert (
         "in hangs_afterwards" in ran.by_name("message")["test_timeout__in_teardown_after_a_failure"]

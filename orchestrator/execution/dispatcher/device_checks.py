@@ -20,7 +20,7 @@ from orchestrator.execution.dispatcher.state import (
 )
 from orchestrator.execution.dispatcher.work_queue import FileWork
 from orchestrator.execution.dispatcher.worker import Stage
-from orchestrator.execution.dispatcher.worker_results import RunResult
+from orchestrator.execution.dispatcher.worker_results import LoadResult, RunResult
 
 PROBE_INTERVAL = 5
 _INTERVAL_IN_PROBES = 20
@@ -43,7 +43,7 @@ class DeviceChecks:
             return
         slot.held.append(held)
         held.work.held += 1
-        held.work.held_loads += not isinstance(held.result, RunResult)
+        held.work.held_loads += isinstance(held.result, LoadResult)
         slot.urgency = max(slot.urgency, self._urgency_after(slot, held))
 
     def _urgency_after(self, slot: SlotState, held: HeldResult) -> Urgency:

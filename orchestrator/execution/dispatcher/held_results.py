@@ -8,7 +8,8 @@ from orchestrator.execution.dispatcher.state import (
     SlotState,
     Urgency,
 )
-from orchestrator.execution.dispatcher.worker_results import RunResult
+from orchestrator.execution.dispatcher.work_queue import FileWork
+from orchestrator.execution.dispatcher.worker_results import LoadResult, RunResult, ScopeFailure
 from orchestrator.model.attempt import Attempt
 
 _MAX_SUSPECTS = 3
@@ -40,9 +41,16 @@ def withdraw(slot: SlotState, culprit: HeldResult | None) -> None:
     """What the devices gave while they may have been dead goes back into the queue."""
     entries, slot.held, slot.urgency = slot.held, [], Urgency.LATER
     is_in_doubt, suspects, again = False, 0, []
+    doubted: FileWork | None = None
     for held in entries:
         _let_go(held)
+        if isinstance(held.result, ScopeFailure):
+            # After a test that met the dead device, it says nothing. No other test would bring it back.
+            if held.work is not doubted:
+                held.job.accept(held.work, held.result)
+            continue
         is_in_doubt |= held.is_doubtful
+        doubted = held.work if held.is_doubtful else None
         if not isinstance(held.result, RunResult):
             continue
         last = held.result.last
@@ -90,7 +98,8 @@ def forget(job: ActiveJob, slots: list[SlotState]) -> None:
         for held in slot.held:
             is_in_doubt |= held.is_doubtful
             is_sure = held.device_works or not (held.needs_probe or is_in_doubt)
-            if held.job is job and is_sure and not slot.has_failed_probe:
+            is_sure = is_sure and not slot.has_failed_probe
+            if held.job is job and (is_sure or isinstance(held.result, ScopeFailure)):
                 job.accept(held.work, held.result, may_retry=False)
         if slot.probe:
             probe, lists = slot.probe, slot.held_lists[: slot.probe.covers_lists]
@@ -110,7 +119,7 @@ def forget(job: ActiveJob, slots: list[SlotState]) -> None:
 
 def _let_go(held: HeldResult) -> None:
     held.work.held -= 1
-    held.work.held_loads -= not isinstance(held.result, RunResult)
+    held.work.held_loads -= isinstance(held.result, LoadResult)
 
 
 def find_culprit(entries: list[HeldResult]) -> HeldResult | None:
@@ -120,6 +129,7 @@ def find_culprit(entries: list[HeldResult]) -> HeldResult | None:
         has_failed = isinstance(held.result, RunResult) and held.result.last.has_failed
         return held.is_fault, has_failed
 
+    entries = [held for held in entries if not isinstance(held.result, ScopeFailure)]
     starts = [
         held
         for before, held in zip([None, *entries], entries, strict=False)

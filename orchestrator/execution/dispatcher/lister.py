@@ -91,6 +91,8 @@ class Lister:
         mine = dict.fromkeys(share.files(everything) if share else everything)
         fingerprint = digest(sorted(everything)) if share else ""
         self._results.list_files(list(mine), fingerprint)
+        for file in self._past.files.keys() - {WHOLE_SUITE, *everything}:
+            self._leave_out_vanished(file)
         for file in filter(mine.__contains__, results):
             self._whole_file(FileWork(file), results[file])
         due = (
@@ -100,6 +102,13 @@ class Lister:
         )
         self._queue.add(due, self._is_parallel and self._job.suite.workers != 1)
         self._results.expect(0)
+
+    def _leave_out_vanished(self, file: str) -> None:
+        record = self._past.files[file]
+        why = f"{file} was there when the run began, and is now gone; put it back, and resume"
+        for name in [""] if record.tests is None else record.tests:
+            if not record.is_settled(name):
+                self._results.write(Attempt(file, name, "not-run", message=why))
 
     def limits_of(self, file: str | None) -> tuple[WorkerLimit, ...]:
         """Without a file, those of the whole suite."""
@@ -163,6 +172,9 @@ class Lister:
                 self._results.remark(f"{file} holds no test, since {why}", is_problem=True)
         elif not event.tests and not event.deselected and self._selector.must_hold_tests(file):
             settled = [Attempt(file, "", "not-run", message=f"it holds no test; {_IF_EXPECTED}")]
+        is_empty = not (event.tests or event.deselected or settled)
+        if event.dropped or (is_empty and not self._selector.may_be_empty(file)):
+            self._results.note_dropped(work, event.dropped)
         tests = [*names, *(attempt.name for attempt in settled)]
         mine = share.tests(file, tests) if share else tests
         if problem and problem.outcome == "failed" and "" not in mine:

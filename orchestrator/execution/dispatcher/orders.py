@@ -97,6 +97,15 @@ class RecordDoubt:
 
 
 @dataclass(slots=True)
+class RecordDropped:
+    """For the journal: a file gave no test, or the suite's own code deselected some."""
+
+    job: int
+    file: str
+    count: int
+
+
+@dataclass(slots=True)
 class RecordClaim:
     """For the journal: what a process may be running from now on."""
 
@@ -160,7 +169,15 @@ class ShowResult:
     is_new: bool
 
 
-JournalOrder = RecordFiles | RecordTests | RecordDoubt | RecordClaim | RecordAttempt | RecordRemark
+JournalOrder = (
+    RecordFiles
+    | RecordTests
+    | RecordDoubt
+    | RecordDropped
+    | RecordClaim
+    | RecordAttempt
+    | RecordRemark
+)
 DispatchOrder = (
     JournalOrder
     | OpenJob
@@ -187,6 +204,8 @@ def write_to(journal: Journal, order: JournalOrder) -> None:
             journal.collected(order.file, order.path, order.tests, order.load, order.fingerprint)
         case RecordDoubt():
             journal.doubted(order.file, order.is_doubted)
+        case RecordDropped():
+            journal.dropped(order.file, order.count)
         case RecordFiles():
             journal.listed(order.files, order.fingerprint)
         case RecordRemark():

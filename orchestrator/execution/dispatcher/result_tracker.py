@@ -8,6 +8,7 @@ from orchestrator.execution.dispatcher.orders import (
     DispatchOrder,
     RecordAttempt,
     RecordDoubt,
+    RecordDropped,
     RecordFiles,
     RecordRemark,
     RecordTests,
@@ -48,6 +49,7 @@ class ResultTracker:
         self._job, self._policy = setup.job, setup.policy
         self._lists_tests = runner_of(self._job.suite).lists_tests
         self.selector, self.queue = Selector(self._job), WorkQueue()
+        self._scope_messages: dict[str, set[str]] = {}
 
     def list_files(self, files: list[str], fingerprint: str = "") -> None:
         self._order(RecordFiles(self._number, files, fingerprint))
@@ -56,6 +58,9 @@ class ResultTracker:
         if work.is_doubted != is_doubted:
             work.is_doubted = is_doubted
             self._order(RecordDoubt(self._number, work.file, is_doubted))
+
+    def note_dropped(self, work: FileWork, count: int) -> None:
+        self._order(RecordDropped(self._number, work.file, count))
 
     def write(self, attempt: Attempt) -> None:
         self._order(RecordAttempt(self._number, attempt))
@@ -91,9 +96,21 @@ class ResultTracker:
 
     def record(self, work: FileWork, attempt: Attempt, may_retry: bool = True) -> None:
         self.write(attempt)
-        is_new = attempt.has_failed and self._policy.is_new(attempt, work.path)
+        # A known failure does not make up for the new one that caused the retry.
+        is_retry = self._lists_tests and attempt.name in work.failures
+        is_new = attempt.has_failed and (is_retry or self._policy.is_new(attempt, work.path))
         if not (is_new and may_retry and self._retry(work, attempt.name)):
             self._conclude(attempt, is_new)
+
+    def record_scope(self, work: FileWork, attempt: Attempt) -> None:
+        """It is never retried: a test that runs alone would not leak what the others did."""
+        seen = self._scope_messages.setdefault(attempt.id, set())
+        if not seen:
+            self.expect(1)
+            self._conclude(attempt, self._policy.is_new(attempt, work.path))
+        if (text := "\n".join(each.message for each in (attempt, *attempt.further))) not in seen:
+            seen.add(text)
+            self.write(attempt)
 
     def _conclude(self, attempt: Attempt, is_new: bool) -> None:
         self._order(ShowResult(self._job, attempt, is_new))

@@ -12,8 +12,9 @@ from orchestrator.execution.dispatcher.work_queue import DeviceIds, FileWork, Wo
 from orchestrator.execution.dispatcher.worker import WorkerProcess
 from orchestrator.execution.dispatcher.worker_pool import WorkerPool
 from orchestrator.execution.dispatcher.worker_results import (
-    LoadResult,
     RunResult,
+    ScopeFailure,
+    WorkerResult,
 )
 from orchestrator.execution.runners import runner_of
 from orchestrator.model.slot import Slot
@@ -59,7 +60,7 @@ class HeldResult:
 
     job: "ActiveJob"
     work: FileWork
-    result: RunResult | LoadResult
+    result: WorkerResult
     is_pass: bool = False
     device_works: bool | None = None
     """What its own worker found right after it."""
@@ -174,12 +175,12 @@ class ActiveJob:
         self.is_closed = False
         self._said: set[str] = set()
 
-    def accept(
-        self, work: FileWork, result: RunResult | LoadResult, may_retry: bool = True
-    ) -> None:
+    def accept(self, work: FileWork, result: WorkerResult, may_retry: bool = True) -> None:
         """The result stands."""
         if isinstance(result, RunResult):
             self.results.accept(work, result, may_retry)
+        elif isinstance(result, ScopeFailure):
+            self.results.record_scope(work, result.attempt)
         else:
             self.lister.accept(work, result)
 

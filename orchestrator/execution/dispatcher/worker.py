@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TYPE_CHECKING
 
-from orchestrator.agent.protocol import Finished
+from orchestrator.agent.protocol import Finished, ScopeStarted
 from orchestrator.execution.dispatcher.work_queue import FileWork
 from orchestrator.model.attempt import Attempt
+from orchestrator.model.ids import WHOLE_SUITE
 
 if TYPE_CHECKING:
     from orchestrator.execution.dispatcher.state import ActiveJob, SlotState
@@ -73,6 +74,10 @@ class WorkerProcess:
     batch_size: int = 0
     test: str | None = None
     test_started: float = 0
+    scope: ScopeStarted | None = None
+    """The set-up or the teardown that it is in."""
+    scope_failures: list[Attempt] = field(default_factory=list)
+    """They wait for the result of the test that is under way."""
     has_run: bool = False
     is_retry: bool = False
     is_spoilt: bool = False
@@ -97,23 +102,30 @@ class WorkerProcess:
     def is_loading(self) -> bool:
         return self.stage is Stage.STARTING or self.stage is Stage.LOADING
 
-    def attempt(self, event: Finished) -> Attempt:
-        work, slot, name = self.work, self.slot.slot, self.test
-        assert work is not None and name is not None
-        return Attempt(
-            work.file,
+    def attempt(self, event: Finished, scope: str | None = None) -> Attempt:
+        """Of the test that is under way, or of the scope."""
+        work, slot, name = self.work, self.slot.slot, scope or self.test
+        assert name is not None
+        attempt = Attempt(
+            work.file if work else WHOLE_SUITE,
             name,
             event.outcome,
             duration=event.duration,
-            started=self.test_started,
+            started=0 if scope else self.test_started,
             process=self.number,
             worker=slot.number,
             device=slot.device,
             message=event.message,
             details=event.details,
             output=event.output,
-            rule=work.decisions[name].rule if event.tolerance else None,
+            rule=work.decisions[name].rule if work and event.tolerance else None,
             tolerance=event.tolerance,
             fallback_ops=event.fallback_ops,
-            reason_code="exit-status" if event.outcome == "failed" and event.exit_code else None,
         )
+        if attempt.has_failed:
+            attempt.further = [attempt.with_failure(e.message, e.details) for e in event.further]
+            if event.is_of_setup:
+                attempt.reason_code = "shared-setup"
+            elif event.outcome == "failed" and event.exit_code:
+                attempt.reason_code = "exit-status"
+        return attempt

@@ -1,6 +1,7 @@
 """What each event of a worker means, and the worker's next order."""
 
 import base64
+from dataclasses import replace
 
 from orchestrator.agent.protocol import (
     Collected,
@@ -12,12 +13,15 @@ from orchestrator.agent.protocol import (
     Paused,
     Ready,
     Refused,
+    ScopeFinished,
+    ScopeStarted,
     Stalled,
     Started,
 )
 from orchestrator.execution.dispatcher.crash_message import cause_first, crash_message, refusal
 from orchestrator.execution.dispatcher.device_checks import DeviceChecks
 from orchestrator.execution.dispatcher.orders import RecordRemark, ShowActivity
+from orchestrator.execution.dispatcher.scope_failures import ScopeFailures
 from orchestrator.execution.dispatcher.state import HeldResult, RunState, Urgency
 from orchestrator.execution.dispatcher.work_queue import FileWork
 from orchestrator.execution.dispatcher.worker import Stage, WorkerProcess
@@ -42,7 +46,7 @@ class WorkerEventHandler:
     """Moves each worker through its stages."""
 
     def __init__(self, run: RunState, checks: DeviceChecks) -> None:
-        self._run, self._checks = run, checks
+        self._run, self._checks, self._scopes = run, checks, ScopeFailures(checks)
 
     def handle(self, worker: WorkerProcess, event: Event) -> bool:
         """Returns whether the scheduler should look again."""
@@ -58,6 +62,9 @@ class WorkerEventHandler:
             case Finished():
                 self._on_finished(worker, event)
                 return worker.slot.urgency > Urgency.LATER
+            case ScopeStarted() | ScopeFinished():
+                self._scopes.handle(worker, event)
+                return False
             case NeedsWork() | Paused() if worker.stage is Stage.LEAVING:
                 worker.job.pool.dismiss(worker)
             case NeedsWork() | Paused():
@@ -223,6 +230,7 @@ class WorkerEventHandler:
             self._settle(worker, work, event)
             work.record(event.duration)
         worker.test, worker.has_run = None, True
+        self._scopes.submit(worker)
 
     def _settle(self, worker: WorkerProcess, work: FileWork, event: Finished) -> None:
         job, slot, last = worker.job, worker.slot, worker.attempt(event)
@@ -231,7 +239,7 @@ class WorkerEventHandler:
             is_pass = last.outcome == "passed" and not parts
         else:
             files = {path: base64.b64decode(text) for path, text in (event.reports or {}).items()}
-            parts = job.runner.attempts_of(last, files)
+            parts = job.runner.attempts_of(job.suite, last, event.exit_code, files)
             is_pass = all(each.outcome == "passed" for each in parts)
         result, works = RunResult(last, parts, worker.is_retry), event.device_works
         is_fault = works is False or (not is_pass and _is_fault(worker, result))
@@ -254,10 +262,11 @@ class WorkerEventHandler:
         had_slot = worker in slot.workers
         if work and had_slot and worker.stage is not Stage.KILLED:
             self._explain_end(worker, work, event)
-        elif work and worker.stage is Stage.LEAVING:
-            self._note_bad_exit(worker, work, event)
+        elif worker.stage is Stage.LEAVING:
+            self._scopes.on_exit(worker, event)
         elif work is None and not worker.is_ending:
             job.may_start_spare = False
+        self._scopes.submit(worker)
         job.pool.forget(worker)
         if work and had_slot:
             job.pool.claim(worker, [])
@@ -273,14 +282,19 @@ class WorkerEventHandler:
         job, timeout = worker.job, worker.job.pool.timeout(work)
         job.has_lost_workers |= worker.test is not None or worker.is_spoilt or worker.is_retry
         if worker.test is not None:
-            outcome, message = crash_message(event, "", timeout)
-            result = Finished(
-                outcome,
-                message,
-                duration=round(max(event.at - worker.test_started, 0), 3),
-                output=event.output,
-                fallback_ops=event.fallback_ops,
-            )
+            seconds, scope = round(max(event.at - worker.test_started, 0), 3), worker.scope
+            if scope and scope.test_so_far:
+                result = replace(scope.test_so_far, duration=seconds)
+                self._scopes.on_exit(worker, event)
+            else:
+                result = Finished(
+                    *crash_message(event, "", timeout),
+                    duration=seconds,
+                    further=[Finished("failed", each) for each in event.failures],
+                    is_of_setup=scope is not None,
+                    output=event.output,
+                    fallback_ops=event.fallback_ops,
+                )
             self._settle(worker, work, result)
         elif worker.is_loading and worker.collected is None:
             is_starting = worker.stage is Stage.STARTING
@@ -296,13 +310,7 @@ class WorkerEventHandler:
             why = f"its workers end before their first test: the last {event.how}"
             self._on_loaded(worker, LoadFailure("crashed", why, event.output))
         else:
-            self._note_bad_exit(worker, work, event)
-
-    def _note_bad_exit(self, worker: WorkerProcess, work: FileWork, event: Ended) -> None:
-        is_bad = event.timed_out or event.code not in (0, None)
-        if is_bad and worker.collected is not None and not event.has_survived:
-            how = "did not exit, and was killed" if event.timed_out else event.how
-            worker.job.say(f"outside any test, a worker of {work.file} {how}")
+            self._scopes.on_exit(worker, event)
 
 
 def _list_needs_a_probe(worker: WorkerProcess) -> bool:

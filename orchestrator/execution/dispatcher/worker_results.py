@@ -21,6 +21,13 @@ class RunResult:
 
 
 @dataclass(frozen=True)
+class ScopeFailure:
+    """A failure that is no test's: of a teardown, or of a process as it exits."""
+
+    attempt: Attempt
+
+
+@dataclass(frozen=True)
 class FileList:
     """The tests that a worker on these devices has collected."""
 
@@ -41,3 +48,4 @@ class LoadFailure:
 
 
 LoadResult = Found | FileList | LoadFailure
+WorkerResult = RunResult | ScopeFailure | LoadResult

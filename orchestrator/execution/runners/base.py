@@ -65,8 +65,10 @@ class Runner(Protocol):
         """Whether one entry could be handed the report files of another."""
         return False
 
-    def attempts_of(self, whole: Attempt, reports: Mapping[str, bytes]) -> list[Attempt]:
-        """Without `lists_tests`: the attempts that an entry's end and its report files tell."""
+    def attempts_of(
+        self, suite: Suite, whole: Attempt, code: int | None, reports: Mapping[str, bytes]
+    ) -> list[Attempt]:
+        """Without `lists_tests`: the attempts that an entry's exit code and its reports tell."""
         return [whole]
 
     def shell_command(

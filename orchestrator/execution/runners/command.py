@@ -14,13 +14,15 @@ from orchestrator.errors import InputError
 from orchestrator.execution.runners.base import Runner
 from orchestrator.model.attempt import Attempt
 from orchestrator.model.cell import WORKSPACE
+from orchestrator.model.ids import scope_of
 from orchestrator.model.job import covers
 from orchestrator.model.suite import Suite
-from orchestrator.system.junit import NotJUnit, read_cases
+from orchestrator.system.junit import JUnitCase, NotJUnit, read_cases
 from orchestrator.system.secrets import redact
 from orchestrator.system.shell_script import TOP_VARIABLE, Bash
 
 _PLACEHOLDER = "{test}"
+_CTEST_FAILED = 8
 
 
 class CommandRunner(Runner):
@@ -50,47 +52,39 @@ class CommandRunner(Runner):
     def shares_reports(self, suite: Suite) -> bool:
         return any(_PLACEHOLDER not in pattern for pattern in suite.junit)
 
-    def attempts_of(self, whole: Attempt, reports: Mapping[str, bytes]) -> list[Attempt]:
+    def attempts_of(
+        self, suite: Suite, whole: Attempt, code: int | None, reports: Mapping[str, bytes]
+    ) -> list[Attempt]:
         """An attempt for each JUnit case, and one for the command if they do not tell its story."""
-        attempts, seen, is_reported = [], Counter[str](), False
+        cases: list[JUnitCase] = []
+        is_reported, damaged = False, None
         for path, content in reports.items():
             try:
-                cases = read_cases(io.BytesIO(content), path)
+                cases += read_cases(io.BytesIO(content), path)
+                is_reported = True
             except NotJUnit:
                 continue
             except InputError as error:
-                whole = replace(whole, outcome="failed", message=error.cause, reason_code=None)
-                continue
-            is_reported = True
-            for case in cases:
-                plain, bracket, parameters = case.name.partition("[")
-                name = "::".join(
-                    filter(None, (case.classname, plain + bracket + redact(parameters)))
-                )
-                seen[name] += 1
-                attempts.append(
-                    replace(
-                        whole,
-                        name=name if seen[name] == 1 else f"{name} #{seen[name]}",
-                        outcome=case.outcome,
-                        duration=case.seconds,
-                        message=case.message,
-                        details=case.details,
-                        output=case.output,
-                        fallback_ops=(),
-                        reason_code=None,
-                    )
-                )
-        if is_reported and not attempts and not whole.has_failed:
-            return [replace(whole, outcome="not-run", message="its JUnit files hold no test")]
-        is_explained = whole.reason_code == "exit-status" and any(
-            each.has_failed for each in attempts
-        )
-        return (
-            [*attempts, whole]
-            if not attempts or (whole.has_failed and not is_explained)
-            else attempts
-        )
+                damaged = error.cause
+        attempts = _attempts_of_cases(whole, cases)
+        if damaged:
+            return [
+                *attempts,
+                replace(whole, outcome="failed", message=damaged, reason_code="no-report"),
+            ]
+        if not attempts:
+            if is_reported and not whole.has_failed:
+                return [replace(whole, outcome="not-run", message="its JUnit files hold no test")]
+            is_promised = is_reported or suite.junit != Suite.model_fields["junit"].default
+            return [
+                replace(whole, reason_code="no-report")
+                if whole.has_failed and is_promised
+                else whole
+            ]
+        failures = [case for case in cases if case.outcome in ("failed", "not-run")]
+        codes = {*suite.failure_codes, *(_CTEST_FAILED for case in failures if case.is_of_ctest)}
+        is_explained = whole.outcome == "failed" and failures and code in codes
+        return [*attempts, whole] if whole.has_failed and not is_explained else attempts
 
     def shell_command(
         self, shell: Bash, suite: Suite, python: str, file: str, names: Sequence[str]
@@ -98,6 +92,28 @@ class CommandRunner(Runner):
         if isinstance(line := self.command_for(suite, file).line, str):
             return line.replace(WORKSPACE, shell.variable(TOP_VARIABLE))
         return shell.run(*line)
+
+
+def _attempts_of_cases(whole: Attempt, cases: list[JUnitCase]) -> list[Attempt]:
+    attempts, seen = [], Counter[str]()
+    for case in cases:
+        plain, bracket, parameters = case.name.partition("[")
+        name = "::".join(filter(None, (case.classname, plain + bracket + redact(parameters))))
+        seen[name] += not scope_of(name)
+        attempt = replace(
+            whole,
+            name=name if seen[name] <= 1 else f"{name} #{seen[name]}",
+            outcome=case.outcome,
+            duration=case.seconds,
+            message=case.message,
+            details=case.details,
+            output=case.output,
+            fallback_ops=(),
+            reason_code="not-loaded" if case.did_not_load else None,
+        )
+        attempt.further = [attempt.with_failure(*texts) for texts in case.further]
+        attempts.append(attempt)
+    return attempts
 
 
 def _command_line(suite: Suite, entry: str) -> str | list[str]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from orchestrator.execution.runners.base import Runner
-from orchestrator.model.ids import keyword_names
+from orchestrator.model.ids import keyword_names, scope_of, tests_around
 from orchestrator.model.job import Job
 from orchestrator.model.keywords import compile_keywords
 from orchestrator.model.suite import Suite
@@ -32,9 +32,14 @@ class GtestRunner(Runner):
     def shell_command(
         self, shell: Bash, suite: Suite, python: str, file: str, names: Sequence[str]
     ) -> str:
-        pattern = ":".join(name.replace("::", ".") or "*" for name in names)
+        pattern = ":".join(map(_filter_of, names))
         program = rf".\{file}".replace("/", "\\") if shell.is_cmd else f"./{file}"
         return shell.run(program, *suite.args, f"--gtest_filter={pattern}")
+
+
+def _filter_of(name: str) -> str:
+    suite_or_test = tests_around(name).replace("::", ".")
+    return f"{suite_or_test}.*" if suite_or_test and scope_of(name) else suite_or_test or "*"
 
 
 RUNNER = GtestRunner()

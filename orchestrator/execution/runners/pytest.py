@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from orchestrator.execution.runners.base import Runner
-from orchestrator.model.ids import join_id
+from orchestrator.model.ids import join_id, tests_around
 from orchestrator.model.job import Job
 from orchestrator.model.suite import Suite
 from orchestrator.system.cache import cache_dir
@@ -50,7 +50,7 @@ class PytestRunner(Runner):
         self, shell: Bash, suite: Suite, python: str, file: str, names: Sequence[str]
     ) -> str:
         imports = [word for name in suite.preload if name != "torch" for word in ("-p", name)]
-        ids = [join_id(file, name) for name in names]
+        ids = [join_id(file, tests_around(name)) for name in names]
         return shell.run(python, "-m", "pytest", *imports, *suite.args, *ids)
 
 

@@ -95,8 +95,8 @@ def test_a_program_whose_main_goes_wrong_is_never_green(project, tmp_path):
         "aborts-while-listing": {"program": "crashed"},
         "fails-while-listing": {"program": "failed"},
         "runs-nothing": {"program::A::it": "not-run"},
-        "aborts-at-the-end": {"program::A::it": "crashed"},
-        "fails-at-the-end": {"program::A::it": "failed"},
+        "aborts-at-the-end": {"program::A::it": "passed", "program::(exit)": "crashed"},
+        "fails-at-the-end": {"program::A::it": "passed", "program::(exit)": "failed"},
     }
     project.matrix(
         suite={"runner": "gtest", "dir": compiled(tmp_path, FAULTY_MAIN), "tests": ["program"]},

@@ -195,10 +195,3 @@ def test_code_around_pytests_main_outlasts_the_tests(project):
     project.matrix()
     assert project.run().by_name("outcome") == {"test_it": "passed"}
     assert not (project.path / "t" / "served").exists()
-
-
-def test_a_hook_that_fails_the_session_is_noted(project):
-    project.write("t/conftest.py", "def pytest_sessionfinish(session):\n    session.exitstatus = 7")
-    project.write("t/test_a.py", PASSES)
-    project.matrix()
-    assert "a worker of test_a.py exited with status 7" in project.run().stdout

@@ -23,7 +23,9 @@ class TapRunner(Runner):
     def command_for(self, suite: Suite, entry: str) -> CommandLine:
         return CommandLine(["python", entry, f"{entry}.tap"], [f"{entry}.tap"])
 
-    def attempts_of(self, whole: Attempt, reports: Mapping[str, bytes]) -> list[Attempt]:
+    def attempts_of(
+        self, suite: Suite, whole: Attempt, code: int | None, reports: Mapping[str, bytes]
+    ) -> list[Attempt]:
         lines = re.findall(r"(?m)^(not )?ok \d+ (\S+)", b"".join(reports.values()).decode())
         cases = [
             replace(whole, name=name, outcome="failed" if no else "passed") for no, name in lines

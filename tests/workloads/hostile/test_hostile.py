@@ -9,7 +9,6 @@ import subprocess
 import sys
 import threading
 import time
-import unittest
 
 import pytest
 
@@ -70,6 +69,7 @@ def test_crashed__kills_its_group():
 
 
 def test_crashed__kills_its_parent():
+    test_passed__leaves_a_detached_grandchild()  # which keeps the worker's pipe open
     os.kill(os.getppid(), signal.SIGKILL)
     time.sleep(1)
 
@@ -84,8 +84,7 @@ def test_crashed__becomes_another_program():
 
 
 def test_timeout__stops_itself():
-    while True:
-        os.kill(os.getpid(), signal.SIGSTOP)
+    os.kill(os.getpid(), signal.SIGSTOP)
 
 
 def test_timeout__prints_for_ever():
@@ -115,15 +114,6 @@ def test_failed__ends_the_session():
 @pytest.mark.xfail(strict=True)
 def test_failed__strict_xfail_that_passes():
     pass
-
-
-class TestBrokenClass(unittest.TestCase):
-    @classmethod
-    def tearDownClass(cls):
-        raise RuntimeError("at the end")
-
-    def test_failed__as_its_class_is_torn_down(self):
-        pass
 
 
 def test_passed__last():

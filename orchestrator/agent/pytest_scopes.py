@@ -1,0 +1,102 @@
+"""Tells the failures of a class, a module or a session apart from those of a test.
+
+pytest books them on whichever test happens to be the first or the last. That test's rule would then
+excuse them.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import unittest
+from collections.abc import Iterator
+from typing import Any, Callable
+
+import pytest
+
+from .protocol import Finished, ScopeFinished, ScopeStarted
+from .pytest_outcome import raised
+from .worker import Worker
+
+_SKIPS = (pytest.skip.Exception, unittest.SkipTest)
+
+
+class Scopes:
+    """The pytest plugin that sees wide fixtures being set up. It also tears them down."""
+
+    def __init__(self, worker: Worker, timeout: float) -> None:
+        self._worker, self._timeout = worker, timeout
+        self._setup_errors: list[BaseException] = []
+        self._is_setting_up = False
+        self.setup_has_failed = self.teardown_has_failed = False
+        """Since the current test began."""
+
+    def attach(self, session: pytest.Session) -> None:
+        self._stack = session._setupstate.stack
+        self._tear_down: Callable[[Any], None] = session._setupstate.teardown_exact
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Any:
+        if fixturedef.scope == "function" or self._is_setting_up:
+            yield
+            return
+        self._is_setting_up = True
+        self._worker.channel.send(ScopeStarted("(setup)", self._timeout))
+        result = yield
+        self._worker.channel.send(ScopeFinished())
+        self._is_setting_up = False
+        if result.excinfo:
+            self._setup_errors.append(result.excinfo[1])
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
+        # pytest raises the same error again for each test that needs the fixture.
+        if call.excinfo and any(call.excinfo.value is each for each in self._setup_errors):
+            self.setup_has_failed = True
+
+    def tear_down_for(
+        self, following: pytest.Item | None, so_far: Callable[[], Finished | None] = lambda: None
+    ) -> None:
+        """Ends what `following` does not need. Only an error of the test's own fixtures is raised."""
+        needed = following.listchain() if following else []
+        own_error = None
+        for node in reversed([each for each in self._stack if each not in needed]):
+            if not isinstance(node, pytest.Item):
+                with self.reporting(_teardown_name(node), own_error or so_far()):
+                    self._tear_down(node.parent)
+                continue
+            try:
+                self._tear_down(node.parent)
+            except BaseException as error:
+                own_error = error
+        if own_error:
+            raise own_error
+
+    @contextlib.contextmanager
+    def reporting(self, name: str, test: Finished | BaseException | None = None) -> Iterator[None]:
+        """Whatever goes wrong inside is the result of `name`."""
+        so_far = raised(test) if isinstance(test, BaseException) else test
+        if so_far is None:
+            self._worker.watchdog.arm(self._timeout)
+        self._worker.channel.send(ScopeStarted(name, self._timeout, so_far))
+        failure = None
+        try:
+            yield
+        except _SKIPS:
+            pass
+        except BaseException as error:
+            failure, *further = map(raised, _grouped(error))
+            failure.further, self.teardown_has_failed = further, True
+        self._worker.channel.send(ScopeFinished(failure))
+
+
+def _grouped(error: BaseException) -> list[BaseException]:
+    """pytest puts the errors of several finalizers into a group."""
+    inner = getattr(error, "exceptions", None) if type(error).__name__.endswith("Group") else None
+    return [leaf for each in inner for leaf in _grouped(each)] if inner else [error]
+
+
+def _teardown_name(node: Any) -> str:
+    if isinstance(node, pytest.Class):
+        return f"{node.nodeid.partition('::')[2]}::(teardown)"
+    is_of_file = node.getparent(pytest.File) and not isinstance(node, pytest.Package)
+    return "(teardown)" if is_of_file else "(session teardown)"

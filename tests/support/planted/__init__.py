@@ -1,0 +1,1 @@
+"""Suites with planted faults, rules and baselines, made from a seed."""
