@@ -112,7 +112,8 @@ def read_cases(file: IO[bytes], name: object) -> list[JUnitCase]:
     content = file.read()
     start = content[:65536].replace(b"\0", b"")
     if b"<testsuite" not in start:
-        if b"<testsuite".startswith(_PROLOGUE.sub(b"", start, count=1)):
+        rest = _PROLOGUE.sub(b"", start, count=1)
+        if b"<testsuite".startswith(rest) or b"<!--".startswith(rest):
             raise InputError(f"{name}: is not a JUnit file: it is empty or cut off")
         raise NotJUnit(f"{name}: is not a JUnit file")
     try:

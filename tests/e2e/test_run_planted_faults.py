@@ -84,6 +84,7 @@ def test_a_suite_is_green_only_if_all_ran_and_each_failure_has_its_own_excuse(
     workers = str(chance.choice([1, 2, 4]))
     ran = night(project, suites, "run.log", "--workers", workers, "--baseline", earlier.folder)
     found = states(ran)
+    faults = []
     for suite in suites:
         try:
             check(project, suite, found[suite.name] == "ok")
@@ -92,7 +93,8 @@ def test_a_suite_is_green_only_if_all_ran_and_each_failure_has_its_own_excuse(
                 each for each in ran.results if each["suite"] == suite.name and each["cause"]
             ]
             shown = [[each[key] for key in ("id", "verdict", "signatures")] for each in notable]
-            raise AssertionError(f"{error}\n{suite}\n{shown}") from None
+            faults.append(f"{str(error).splitlines()[0]}\n{suite}\n{shown}")
+    assert not faults, "\n\n".join(faults)
 
     project.call("report", ran.folder, "--write-expectations", "written.yaml")
     again = project.call("report", ran.folder, "--expectations", "written.yaml")

@@ -96,3 +96,17 @@ def test_a_damaged_list_is_read_or_refused_but_never_crashes(tmp_path, name):
 def test_what_cannot_be_understood_is_an_error_with_its_place(tmp_path, name, text, said):
     with pytest.raises(InputError, match=re.escape(said)):
         read(tmp_path / name, text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,accuracy,graph_breaks\nAlbertForMaskedLM,pass,0\nBertForMaskedLM,fail_accuracy,4",
+        "name,float32,bfloat16,float16\nresnet50,pass,pass,pass",
+        "file,test,reason\ntest_a.py,test_x,hangs on this card",
+        "model,speedup,mode\nbert,1.25,inference",
+    ],
+)
+def test_a_table_of_something_else_is_no_list_of_cases(tmp_path, text):
+    with pytest.raises(InputError, match=r"a\.csv:1: expected SUITE,CLASS,NAME"):
+        read(tmp_path / "a.csv", text)

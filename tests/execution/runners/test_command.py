@@ -51,6 +51,7 @@ def test_a_command_runs_once_for_each_entry_with_its_own_variables(project):
         ),
         ("echo '<testsuites><testsuite/></testsuites>' > r.xml", 3, {"s": "not-run"}),
         ("echo '<testsuite><testc' > r.xml", 1, {"s": "failed"}),
+        (": > r.xml", 1, {"s": "failed"}),
         ("echo '<other/>' > r.xml", 0, {"s": "passed"}),
     ],
 )
@@ -96,6 +97,35 @@ def test_a_retried_command_loses_no_failure_of_its_first_try(project, first, cod
     project.matrix(suite={"runner": "command", "command": "sh run.sh", "retries": 1})
     ran = project.run()
     assert (ran.code, ran.by_id("verdict")) == (code, {"s::good": "ok", **expected})
+
+
+def test_a_known_case_explains_only_the_exit_codes_that_mean_a_failed_case(project):
+    project.write("known.yaml", {"rules": [{"tests": "*bad", "expect": "fail"}]})
+    bad, of_ctest = 'name="bad"', 'name="bad" classname="bad" status="fail"'
+    suites = {
+        "usual": (bad, 1, {}),
+        "other": (bad, 70, {}),
+        "given": (bad, 2, {"failure_codes": [2]}),
+        "ctest": (of_ctest, 8, {}),
+    }
+    for name, (case, code, keys) in suites.items():
+        (project.path / name).mkdir()
+        command = f"{reports(f'<testcase {case}><failure/></testcase>')}; exit {code}"
+        keys |= {"runner": "command", "command": command, "dir": name, "expectations": "known.yaml"}
+    project.matrix(suites={name: keys for name, (_, _, keys) in suites.items()})
+    ran = project.run()
+    assert [each["id"] for each in ran.results if each["verdict"] != "known"] == ["other"]
+    assert (ran.code, "status 70" in ran.stdout) == (1, True)
+
+
+def test_a_baseline_tells_the_failures_of_a_command_apart_by_its_output(project):
+    project.matrix(suite={"runner": "command", "command": ["sh"], "tests": ["same", "other"]})
+    for name in ("same", "other"):
+        project.write(f"t/{name}", "echo ValueError: old; echo took 3 s; exit 1")
+    first = project.run()
+    project.write("t/other", "echo KeyError: another; echo took 4 s; exit 1")
+    verdicts = project.run("--baseline", first.folder).by_id("verdict")
+    assert verdicts == {"same": "known", "other": "new"}
 
 
 @pytest.mark.parametrize(("test", "code"), [("s::good", 0), ("s::typo", 3)])

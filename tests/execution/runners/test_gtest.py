@@ -28,6 +28,11 @@ TYPED_TEST(Typed, test_passed__typed) {}
 struct Valued : testing::TestWithParam<int> {};
 TEST_P(Valued, test_passed__valued) {}
 INSTANTIATE_TEST_SUITE_P(Some, Valued, testing::Range(0, 20));
+struct Unready : testing::Test { static void SetUpTestSuite() { FAIL() << "no server"; } };
+TEST_F(Unready, test_skipped__by_gtest) {}
+struct Leaky : testing::Test { static void TearDownTestSuite() { FAIL() << "a leak"; } };
+TEST_F(Leaky, test_failed__before_the_teardown) { FAIL(); }
+TEST_F(Leaky, test_passed__before_the_teardown) {}
 int main(int argc, char** argv) { puts("A banner."); testing::InitGoogleTest(&argc, argv); return RUN_ALL_TESTS(); }
 """
 
@@ -50,8 +55,11 @@ def gtest_folder(tmp_path_factory):
 def test_gtest_survives_each_fault_test_by_test(project, gtest_folder, workers):
     project.matrix(suite={"runner": "gtest", "dir": gtest_folder, "timeout": 3})
     ran = project.run("--workers", workers)
-    assert (ran.code, len(ran.by_id()), wrong_outcomes(ran.results)) == (1, 31, {})
+    tests = [each for each in ran.results if "test_" in each["id"]]
+    assert (ran.code, len(tests), len(ran.by_id()), wrong_outcomes(tests)) == (1, 34, 36, {})
     messages = ran.by_id("message")
+    assert "no server" in messages["program::Unready::(setup)"]
+    assert "a leak" in messages["program::Leaky::(teardown)"]
     assert "SIGSEGV" in messages["program::A::test_crashed__segfault"]
     assert "why" in messages["program::A::test_failed__compares"]
 

@@ -1,5 +1,6 @@
 """Makes a suite from a seed: its faults on two nights, and rules that fit them or just miss."""
 
+import shlex
 import shutil
 from dataclasses import dataclass, field, replace
 from itertools import product
@@ -36,9 +37,7 @@ class Fault:
     def says(self):
         """What its message holds, and no other fault's."""
         if self.kind in ("raise", "exit"):
-            return (
-                f"{'SystemExit' if self.kind == 'exit' else '(ValueError|Failure)'}:?\\s{self.word}"
-            )
+            return f"{'SystemExit' if self.kind == 'exit' else '(ValueError|Failure|[0-9])'}:?\\s{self.word}"
         return _SAYS[self.kind]
 
 
@@ -126,7 +125,10 @@ class PlantedSuite:
         own = {
             "pytest": {"restart": self.restart},
             "gtest": {"tests": ["program"]},
-            "command": {"command": ["sh", str(WORKLOAD / "script.sh")], "junit": "report.xml"},
+            "command": {
+                "command": shlex.join(["sh", str(WORKLOAD / "script.sh")]),
+                "junit": "report.xml",
+            },
         }
         return {
             "runner": self.runner,

@@ -14,6 +14,9 @@ static void reach(const std::string& where) {
     std::ofstream(log, std::ios::app) << "fired " + place + "\n";
     if (kind == "hang" && !getenv("PLANTED_PLAIN")) sleep(600);
     if (kind != "raise") abort();
+    auto* unit = testing::UnitTest::GetInstance();
+    if (unit->current_test_suite() && !unit->current_test_info())  // for script.sh
+      std::ofstream("outside.txt", std::ios::app) << unit->current_test_suite()->name() << " " << word << "\n";
     GTEST_MESSAGE_(word.c_str(), testing::TestPartResult::kNonFatalFailure);
   }
 }
