@@ -66,6 +66,10 @@ IgnoreHost = Annotated[
         help="Run although the OS, device or driver is not the cell's. The results say so.",
     ),
 ]
+Trust = Annotated[
+    bool,
+    typer.Option("--trust", help="Consent to all the code that a stranger's report or run names."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
 
 Keyword = Annotated[

@@ -8,7 +8,8 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli.flags import Cells, Json, RunPath, Suites, Tests
+from orchestrator.cli.consent import consent_terms
+from orchestrator.cli.flags import Cells, Json, RunPath, Suites, Tests, Trust
 from orchestrator.cli.output import print_json
 from orchestrator.errors import InputError
 from orchestrator.model.lock import Lock
@@ -18,12 +19,15 @@ from orchestrator.model.run import RunOptions
 from orchestrator.model.summary import Group
 from orchestrator.pipeline.repro_input import chosen_results, of_results
 from orchestrator.pipeline.repro_runner import ReproRunner
+from orchestrator.pipeline.stored_cells import admit
 from orchestrator.pipeline.summary import summarise
 from orchestrator.reports.issue import MAX_CHARACTERS, Issue, case_line, issue_body, title_of
 from orchestrator.reports.progress import Display
 from orchestrator.reproduce.issue_block import as_block
+from orchestrator.reproduce.origin import Origin, marked
 from orchestrator.reproduce.packed_files import packed
 from orchestrator.reproduce.shell_steps import plain_steps
+from orchestrator.reproduce.trust import Consent, ConsentTerms
 from orchestrator.runs.folder import RunFolder
 from orchestrator.system.secrets import redact
 from orchestrator.system.wheels import kept_wheels, wheel_hash
@@ -44,6 +48,7 @@ def issue(
         bool, typer.Option("--verify", help="Run each reproducer first, and say how it went.")
     ] = False,
     as_json: Json = False,
+    trust: Trust = False,
 ) -> None:
     """Print a bug report, with its reproducer, for each group of new failures."""
     folder = RunFolder.open(run)
@@ -53,7 +58,7 @@ def issue(
     if not groups:
         print(f"{run} has no new failure.", file=sys.stderr)
     for number, group in enumerate(groups):
-        written = _issue_of(folder, group, verify, Display())
+        written = _issue_of(folder, group, verify, consent_terms(trust, False), Display())
         if as_json:
             print_json(vars(written))
         else:
@@ -78,16 +83,20 @@ def _groups_of(
     return [group for group in found if group.results]
 
 
-def _issue_of(folder: RunFolder, group: Group, verify: bool, display: Display) -> Issue:
+def _issue_of(
+    folder: RunFolder, group: Group, verify: bool, terms: ConsentTerms, display: Display
+) -> Issue:
     first, cells = group.results[0], folder.record.cells
     job = [each for each in group.results if (each.cell, each.suite) == (first.cell, first.suite)]
-    origin = of_results(folder, job[:_TESTS_IN_A_REPRODUCER])
-    reproducer, matrix, verified = origin.reproducer, origin.matrix, None
+    given = of_results(folder, job[:_TESTS_IN_A_REPRODUCER])
+    reproducer, matrix, verified = given.reproducer, given.matrix, None
     assert matrix is not None
+    consent = Consent(str(folder.path), given.origin, terms)
     if verify:
+        origin = admit([reproducer], consent, terms.offline, display.say)
         with tempfile.TemporaryDirectory() as out:
-            runner = ReproRunner(reproducer, matrix, Path(out), RunOptions(), 1, display)
-            answer = runner.narrowest(reproducer, origin.earlier)
+            runner = ReproRunner(reproducer, origin, matrix, Path(out), RunOptions(), 1, display)
+            answer = runner.narrowest(reproducer, given.earlier)
             if not answer.same and len(job) > 1:  # only one test's predecessors can be searched
                 one = of_results(folder, job[:1])
                 answer = runner.narrowest(one.reproducer, one.earlier)
@@ -96,22 +105,35 @@ def _issue_of(folder: RunFolder, group: Group, verify: bool, display: Display) -
         display.say(first.cell, answer.sentence)
     cases = list(dict.fromkeys(case_line(each, cells[each.cell]) for each in group.results))
     title = redact(title_of(group, cells[first.cell]))
-    for smaller, has_steps, has_block in _ever_smaller(reproducer, matrix):
+    # Its readers learn that a stranger wrote it. The user's own mark is never published.
+    reproducer = marked(reproducer, Origin(is_from_stranger=given.origin.is_from_stranger))
+    # A stranger must not choose which local files are published.
+    base = None if consent.origin.needs_consent else matrix
+    for smaller, has_steps, has_block in _ever_smaller(reproducer, base):
         lock = smaller.lock if has_steps else None
         steps = plain_steps(smaller, lock, cells[first.cell].backend) if lock else None
         block = as_block(smaller) if has_block else None
         issue = Issue(title, redact(issue_body(group, cases, smaller, steps, block, verified)))
         if len(str(issue).encode()) <= MAX_CHARACTERS:
             break
+    if smaller.files and not consent.origin.is_vouched_for:
+        files = ", ".join(smaller.files)
+        display.say(str(folder.path), f"not known to be your own, and it chose to publish {files}")
     return issue
 
 
-def _ever_smaller(reproducer: Reproducer, matrix: Path) -> Iterator[tuple[Reproducer, bool, bool]]:
+def _ever_smaller(
+    reproducer: Reproducer, matrix: Path | None
+) -> Iterator[tuple[Reproducer, bool, bool]]:
     """Each with whether it has the plain steps, and whether it has the reproducer itself."""
+
+    def with_files(bare: Reproducer, room: int) -> Reproducer:
+        return packed(bare, matrix, room) if matrix else bare
+
     slim = reproducer.model_copy(update={"lock": reproducer.lock and _slim(reproducer.lock)})
-    yield packed(reproducer, matrix, _ROOM_FOR_FILES[0]), True, True
+    yield with_files(reproducer, _ROOM_FOR_FILES[0]), True, True
     for room in _ROOM_FOR_FILES:
-        yield (small := packed(slim, matrix, room)), True, True
+        yield (small := with_files(slim, room)), True, True
     yield from ((small, False, True), (small, True, False), (small, False, False))
 
 

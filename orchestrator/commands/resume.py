@@ -2,19 +2,23 @@
 
 import typer
 
+from orchestrator.cli.consent import consent_terms
 from orchestrator.cli.flags import (
     IgnoreHost,
     MaxFailures,
     Offline,
     RunPath,
     TimeBudget,
+    Trust,
     Workers,
     seconds,
 )
-from orchestrator.cli.output import conclude
+from orchestrator.cli.output import conclude, say
 from orchestrator.pipeline.expectations_loader import ExpectationsLoader
 from orchestrator.pipeline.runs import execute_run, recall_credentials
+from orchestrator.pipeline.stored_cells import admit_cells
 from orchestrator.reports.progress import Display
+from orchestrator.reproduce.origin import marked
 from orchestrator.runs.folder import RunFolder
 
 app = typer.Typer()
@@ -28,11 +32,15 @@ def resume(
     offline: Offline = False,
     max_failures: MaxFailures = None,
     time_budget: TimeBudget = None,
+    trust: Trust = False,
 ) -> None:
     """Finish an interrupted run, without repeating the tests that have a result."""
     budget = seconds(time_budget, "--time-budget")
     folder = RunFolder.open(run)
     recall_credentials(folder.record)
+    origin = admit_cells(folder, folder.record.cells.values(), consent_terms(trust, offline), say)
+    if origin.is_vouched_for:  # otherwise the mark of its author stays
+        folder.record = marked(folder.record, origin)
     earlier = folder.record.options
     # Limits are those of one call, so they hold again only if they are given again.
     options = earlier.model_copy(

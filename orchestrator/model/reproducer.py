@@ -11,6 +11,7 @@ from orchestrator.model.base import Model, Name, Regex, matching
 from orchestrator.model.cell import EnvironmentSpec, InnerPath
 from orchestrator.model.expectations import Tolerance
 from orchestrator.model.lock import Lock
+from orchestrator.model.provenance import Provenance
 from orchestrator.model.suite import Suite, TestIds
 
 PACKED = "packed-files"
@@ -70,6 +71,7 @@ class Reproducer(Model):
     files: dict[Annotated[InnerPath, matching(r"[^:]+", "a plain path")], PackedFile] = {}
     needs: list[str] = []
     """What could not travel in it."""
+    provenance: Provenance = Provenance()
 
     def variables(self) -> dict[str, str]:
         """The suite's own."""

@@ -9,6 +9,7 @@ from orchestrator.model.cell import Cell
 from orchestrator.model.host import Host
 from orchestrator.model.job import Selection
 from orchestrator.model.lock import Lock
+from orchestrator.model.provenance import Provenance
 
 
 class RunOptions(Model):
@@ -57,6 +58,7 @@ class RunRecord(Model):
     """Each cell of the plan that this run is a job of, with its suites."""
     plan_pins: str = ""
     """A digest of the whole lock file that `--lock` named."""
+    provenance: Provenance = Provenance()
 
     def merge_faults(self, cells: Collection[str]) -> list[str]:
         """The problems and gaps that concern these cells. One of a cell starts with its name."""

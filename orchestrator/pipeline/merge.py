@@ -25,8 +25,9 @@ from orchestrator.model.run import RunRecord
 from orchestrator.pipeline.baseline import baseline_file, keep_baseline
 from orchestrator.pipeline.report_writer import write_reports
 from orchestrator.pipeline.result_sets import read_result_set
-from orchestrator.pipeline.runs import FinishedRun
+from orchestrator.pipeline.runs import FinishedRun, keep_marked
 from orchestrator.pipeline.shard_durations import durations_file
+from orchestrator.reproduce.origin import joint_origin, marked, origin_of
 from orchestrator.runs.discovery import run_folders
 from orchestrator.runs.folder import RunFolder
 from orchestrator.runs.journal_merge import ShardJournal, read_outline, write_merged
@@ -61,7 +62,9 @@ def merge_runs(
     findings.conflicts += _of_other_plans(shards, plan)
     counts = {job.cell: parse_shard(job.shard)[1] for job in (plan.include if plan else ())}
     side = read_result_set(baseline) if baseline else None
-    merged = RunFolder.create(out, _joint_record(shards, counts, findings))
+    origin = joint_origin([origin_of(shard.record) for shard in shards])
+    merged = RunFolder.create(out, marked(_joint_record(shards, counts, findings), origin))
+    keep_marked(merged)
     with merged.writing(), without_collector():
         for cell in merged.record.cells.values():
             holders = [shard for shard in shards if cell.name in shard.record.cells]

@@ -24,8 +24,15 @@ from orchestrator.reproduce.from_results import reproducer_of
 from orchestrator.reproduce.issue_block import blocks_in
 from orchestrator.reproduce.local_paths import moved
 from orchestrator.reproduce.order_dependence import predecessors
+from orchestrator.reproduce.origin import (
+    STRANGER,
+    Origin,
+    is_named_as_report,
+    is_stored_file,
+    origin_of_file,
+    origin_of_results,
+)
 from orchestrator.reproduce.overrides import Overrides
-from orchestrator.reproduce.trust import is_users_own
 from orchestrator.runs.folder import RunFolder
 from orchestrator.runs.journal import read_journal
 from orchestrator.system import github
@@ -45,9 +52,11 @@ class ReproInput:
     """A reproducer, with where it came from and what had to be assumed."""
 
     reproducer: Reproducer
+    origin: Origin
     matrix: Path | None = None
     """Where its local files are on this machine. Without it, they are packed."""
-    is_users_own: bool = False
+    is_report: bool = False
+    """As opposed to a run folder or a saved reproducer."""
     is_loose: bool = False
     """Read from prose: its files have to be found, and its OS and driver are only observations."""
     is_index_guessed: bool = False
@@ -119,7 +128,9 @@ def of_results(folder: RunFolder, results: Sequence[Result]) -> ReproInput:
     if len(results) == 1 and first.cause and runner_of(reproducer.suite).lists_tests:
         record = read_journal(folder.journal(first.cell, first.suite)).files[first.last.file]
         earlier = predecessors(record, first.last.name)
-    return ReproInput(reproducer, matrix, is_users_own=True, earlier=earlier, assumed=assumed)
+    suite = run.cells[first.cell].suites[first.suite]
+    origin = origin_of_results(run, first.suite, suite, {each.last.file for each in results})
+    return ReproInput(reproducer, origin, matrix, earlier=earlier, assumed=assumed)
 
 
 def read_report(name: str) -> str:
@@ -156,6 +167,8 @@ def of_report(
         plan = plan_of(_with_tests(read_facts(text), tests), flags, shown)
         return ReproInput(
             plan.reproducer,
+            STRANGER,
+            is_report=True,
             is_loose=True,
             assumed=plan.assumed,
             is_index_guessed=plan.is_index_guessed,
@@ -169,14 +182,16 @@ def of_report(
         raise InputError(
             f"the reproducer in {shown} does not run {', '.join(asked)}", "Leave --test out."
         )
+    is_file = is_saved and name != STANDARD_INPUT and is_stored_file(name)
+    origin = origin_of_file(name, reproducer) if is_file else STRANGER
     if asked and not reproducer.in_order:
         chosen = dict.fromkeys(test for each in asked for test in _within(each, reproducer.tests))
         reproducer = reproducer.model_copy(update={"tests": list(chosen)})
     assumed = []
     if len(blocks) > 1 and not (asked or cells or suites):
         assumed = [f"of its {len(blocks)} reproducers the first is meant; --test chooses another"]
-    is_own = is_users_own(None if name == STANDARD_INPUT else name, is_saved)
-    return ReproInput(reproducer, is_users_own=is_own, assumed=assumed)
+    is_report = not is_file or is_named_as_report(name)
+    return ReproInput(reproducer, origin, is_report=is_report, assumed=assumed)
 
 
 def _read_reproducer(text: str, path: Path) -> Reproducer:

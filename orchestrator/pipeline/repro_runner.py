@@ -9,19 +9,23 @@ import yaml
 from orchestrator.errors import Interrupted, SetupError
 from orchestrator.hardware.backends import built_in_backends
 from orchestrator.hardware.host import HostProbe
+from orchestrator.locking.locker import Locker
 from orchestrator.matrix.loader import load_matrix
 from orchestrator.model.cell import Cell, Matrix
 from orchestrator.model.expectations import ExpectationSource
 from orchestrator.model.job import Selection
-from orchestrator.model.lock import differences
+from orchestrator.model.lock import Lock, differences
+from orchestrator.model.ports import Say
 from orchestrator.model.reproducer import Reproducer
 from orchestrator.model.run import RunOptions
 from orchestrator.pipeline.expectations_loader import ExpectationsLoader
 from orchestrator.pipeline.judge import judged
+from orchestrator.pipeline.locks import target_platform_of
 from orchestrator.pipeline.runs import execute_run, new_record
 from orchestrator.reports.progress import Display
 from orchestrator.reproduce.answers import Answer, targets
 from orchestrator.reproduce.order_dependence import shortest
+from orchestrator.reproduce.origin import Origin
 from orchestrator.runs.folder import RunFolder
 from orchestrator.runs.journal import read_journal
 from orchestrator.system.files import write_text
@@ -38,6 +42,13 @@ def cell_of(reproducer: Reproducer, matrix: Path) -> Cell:
     """Read as a matrix at that place would be, with every check of one."""
     (cell,) = load_matrix(matrix, built_in_backends(), as_yaml(reproducer.matrix()).encode()).cells
     return cell.model_copy(update={"name": reproducer.cell})
+
+
+def resolved(reproducer: Reproducer, locker: Locker, say: Say, **changes: object) -> Lock:
+    """What its pins stand for today, with these changes to its environment."""
+    cell = cell_of(reproducer, Path.cwd() / "the report")
+    cell = cell.model_copy(update={"spec": cell.spec.model_copy(update=changes)})
+    return locker.lock(cell, target_platform_of(cell, locker.offline, say))
 
 
 def check_host(reproducer: Reproducer, options: RunOptions) -> None:
@@ -71,6 +82,7 @@ class ReproRunner:
 
     first: Reproducer
     """As it was, before any flag changed it."""
+    origin: Origin
     matrix: Path
     out: Path
     options: RunOptions
@@ -115,6 +127,7 @@ class ReproRunner:
             {cell.name: reproducer.lock} if reproducer.lock else {},
             Selection(tests=reproducer.tests, in_order=reproducer.in_order),
             self.options.model_copy(update={"workers": reproducer.workers}),
+            self.origin,
         )
         self._folder = folder = RunFolder.create(self.out, record)
         finished = execute_run(

@@ -21,6 +21,7 @@ from orchestrator.pipeline.executor import Executor
 from orchestrator.pipeline.expectations_loader import ExpectationsLoader
 from orchestrator.pipeline.matrices import open_matrix
 from orchestrator.reports.progress import Display
+from orchestrator.reproduce.origin import OWN, Origin, marked, origin_of
 from orchestrator.runs.folder import RunFolder
 from orchestrator.system import stop_flag
 
@@ -47,9 +48,11 @@ def new_record(
     locks: dict[str, Lock],
     selection: Selection,
     options: RunOptions,
+    origin: Origin = OWN,
 ) -> RunRecord:
+    """`origin` is that of the cells. A matrix file is the user's own."""
     chosen = {cell.name for cell in cells}
-    return RunRecord(
+    record = RunRecord(
         version=FORMAT_VERSION,
         id=uuid.uuid4().hex,
         matrix=matrix.path,
@@ -62,6 +65,13 @@ def new_record(
         locks=locks,
         other_cells=[cell.name for cell in matrix.cells if cell.name not in chosen],
     )
+    return marked(record, origin)
+
+
+def keep_marked(folder: RunFolder) -> None:
+    """A record that has the user's mark keeps it as its locks are added."""
+    if (origin := origin_of(folder.record)).is_vouched_for:
+        folder.stamp = lambda record: marked(record, origin)
 
 
 def recall_credentials(record: RunRecord) -> None:
@@ -78,6 +88,7 @@ def _import_reports() -> None:
 def execute_run(
     folder: RunFolder, display: Display, loader: ExpectationsLoader, probe: HostProbe | None = None
 ) -> FinishedRun:
+    keep_marked(folder)
     with folder.writing(), stop_flag.scope():
         folder.update(state="running", ended=None, stop_reason=None)
         display.run_folder = str(folder.path)

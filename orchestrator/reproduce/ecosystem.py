@@ -1,4 +1,4 @@
-"""PyTorch's own repositories, indexes, packages and variables."""
+"""PyTorch's own repositories, branches, tags, indexes, packages and variables."""
 
 import re
 from fnmatch import fnmatchcase
@@ -9,14 +9,28 @@ from packaging.utils import canonicalize_name
 
 _LISTS = yaml.safe_load(Path(__file__).with_suffix(".yaml").read_bytes())
 REPOSITORIES: dict[str, str] = _LISTS["repositories"]
+BRANCHES: list[str] = _LISTS["branches"]
+TAGS: list[str] = _LISTS["tags"]
 INDEX: str = _LISTS["index"]
 PACKAGES: list[str] = _LISTS["packages"]
 VARIABLES: list[str] = _LISTS["variables"]
 _INDEX = re.compile(rf"{re.escape(INDEX)}((?:/(?:test|nightly))?)(?:/\w+(?:\.\d+)*)?/?")
+_REFS = [*(f"refs/heads/{name}" for name in BRANCHES), *(f"refs/tags/{name}" for name in TAGS)]
+_REF = re.compile("|".join(re.escape(ref).replace("N", "[0-9]+") for ref in _REFS))
 
 
 def is_own_repository(url: str) -> bool:
     return url.lower().removesuffix("/").removesuffix(".git") in REPOSITORIES.values()
+
+
+def is_own_ref(ref: str) -> bool:
+    return bool(_REF.fullmatch(ref))
+
+
+def is_own_name(name: str) -> bool:
+    """Of a branch or a tag, in any spelling that a source's `commit` may have."""
+    prefixes = ("", "refs/", "refs/heads/", "refs/tags/")
+    return name == "HEAD" or any(is_own_ref(prefix + name) for prefix in prefixes)
 
 
 def is_own_index(url: str) -> bool:

@@ -2,6 +2,10 @@
 repositories:
   pytorch: https://github.com/pytorch/pytorch
   torch-xpu-ops: https://github.com/intel/torch-xpu-ops
+# A commit must be in one of these, where N is a number. Other refs, such as the tags `ciflow/*` and
+# the branches `gh/*`, hold pull requests that nobody has merged.
+branches: [main, master, nightly, viable/strict, release/N.N, release/N.N.N, lts/release/N.N]
+tags: [vN.N.N, vN.N.N-rcN]
 index: https://download.pytorch.org/whl
 # Whole names, since anyone can publish `torch-something`. What they depend on comes with them.
 packages: [

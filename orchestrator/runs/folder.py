@@ -4,7 +4,7 @@ import contextlib
 import json
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +27,8 @@ class RunFolder:
 
     def __init__(self, path: Path, record: RunRecord) -> None:
         self.path, self.record = path, record
+        self.stamp: Callable[[RunRecord], RunRecord] = lambda record: record
+        """Applied each time that the record is saved, since a run can be killed at any time."""
         self._lock = threading.Lock()
 
     @classmethod
@@ -75,6 +77,7 @@ class RunFolder:
             self._save()
 
     def _save(self) -> None:
+        self.record = self.stamp(self.record)
         try:
             write_text(self.path / "run.json", json.dumps(self.record.stored(), indent=1) + "\n")
         except OSError as error:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from orchestrator.errors import NetworkError, SetupError
@@ -140,11 +140,13 @@ class Repository:
         paths = git(self.objects.parent, *ask).text.split("\0")
         return [path.removeprefix(f"{commit}:") for path in paths if path]
 
-    def is_published(self, commit: str) -> bool:
-        """Whether a branch or a tag holds it. GitHub serves every fork's commits under this URL too."""
+    def is_held_by(self, commit: str, counts: Callable[[str], bool]) -> bool:
+        """Whether a ref that `counts` holds it. GitHub serves every fork's commits under this URL too."""
         with self.entry.exclusive():
-            holding = ("for-each-ref", "--count=1", f"--contains={commit}")
-            return bool(git(self._history(), *holding, settings=self._remote).text)
+            store, listing = self._history(), ("for-each-ref", "--format=%(refname)")
+            refs = list(filter(counts, checked_git(store, *listing).splitlines()))
+            holding = (*listing, "--count=1", f"--contains={commit}", *refs)
+            return bool(refs and git(store, *holding, settings=self._remote).text)
 
     def _fetched(self, prefix: str) -> str | None:
         # A ref is written last, so it proves that the fetch was whole.

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from orchestrator.cli.flags import Cells, IgnoreHost, Json, LockPath, Offline, Suites
+from orchestrator.cli.consent import consent_terms
+from orchestrator.cli.flags import Cells, IgnoreHost, Json, LockPath, Offline, Suites, Trust
 from orchestrator.cli.output import print_json, say
 from orchestrator.commands.bisect.modes import BisectRequest, PinEnds, bisect_pin, bisect_runs
 from orchestrator.commands.bisect.pin_range import Conclusion
@@ -58,6 +59,7 @@ def bisect(
     ignore_host: IgnoreHost = False,
     offline: Offline = False,
     as_json: Json = False,
+    trust: Trust = False,
 ) -> None:
     """Find the commit or the version at which a test began to fail."""
     settings = StepSettings(
@@ -69,7 +71,7 @@ def bisect(
     if second:
         if source or package or good or bad or lock:
             raise InputError("two runs bring their own pins and ends", _FORMS)
-        conclusion = bisect_runs(first, second, request)
+        conclusion = bisect_runs(first, second, request, consent_terms(trust, offline))
     elif source and package:
         raise InputError("one pin moves at a time, so --source and --package exclude each other")
     elif (name := source or package) and good and bad:

@@ -28,7 +28,10 @@ from orchestrator.pipeline.matrices import (
     with_suites,
 )
 from orchestrator.pipeline.runs import recall_credentials
+from orchestrator.pipeline.stored_cells import admit_cells
 from orchestrator.provision.kinds import kind_of
+from orchestrator.reproduce.origin import OWN, Origin, joint_origin
+from orchestrator.reproduce.trust import ConsentTerms
 from orchestrator.runs.folder import RunFolder
 from orchestrator.runs.results import read_rows
 from orchestrator.system import stop_flag, this_machine
@@ -70,7 +73,9 @@ def bisect_pin(
         lock = locks_from_file(lock_file or lock_path(matrix), matrix, [cell], request.say)[
             cell.name
         ]
-    with _runner([cell.stored(), lock and lock.stored(), repr(pin)], matrix, request) as runner:
+    with _runner(
+        [cell.stored(), lock and lock.stored(), repr(pin)], matrix, OWN, request
+    ) as runner:
         state = runner.state
         lock = lock or state.record.lock or resolve_afresh(cell, locker, request.say)
         state.write(lock=lock)
@@ -86,10 +91,16 @@ def bisect_pin(
         return pin_range.over_versions(name, *ends)
 
 
-def bisect_runs(good_path: Path, bad_path: Path, request: BisectRequest) -> Conclusion:
+def bisect_runs(
+    good_path: Path, bad_path: Path, request: BisectRequest, terms: ConsentTerms
+) -> Conclusion:
     good_run, bad_run = RunFolder.open(good_path), RunFolder.open(bad_path)
     bad = _side(bad_run, request, None)
     good = _side(good_run, request, bad.cell)
+    sides = ((bad_run, bad.cell), (good_run, good.cell))
+    origin = joint_origin([admit_cells(run, [cell], terms, request.say) for run, cell in sides])
+    for _, cell in sides:  # only now, since a back end's probes are commands
+        _check_host(cell, request)
     if not (changes := changes_between(good, bad)):
         raise InputError(
             f"{good_path} and {bad_path} differ in no pin that can be swapped",
@@ -113,7 +124,7 @@ def bisect_runs(good_path: Path, bad_path: Path, request: BisectRequest) -> Conc
         str(bad_path),
         bad.cell.stored(),
     ]
-    with _runner(question, matrix, request) as runner:
+    with _runner(question, matrix, origin, request) as runner:
         request.say(
             "bisect", f"{counted(len(changes), 'change')}: {', '.join(map(_shown, changes))}"
         )
@@ -141,7 +152,9 @@ def bisect_runs(good_path: Path, bad_path: Path, request: BisectRequest) -> Conc
 
 
 @contextlib.contextmanager
-def _runner(question: object, matrix: Matrix, request: BisectRequest) -> Iterator[StepRunner]:
+def _runner(
+    question: object, matrix: Matrix, origin: Origin, request: BisectRequest
+) -> Iterator[StepRunner]:
     settings = request.settings
     with (
         stop_flag.scope(),
@@ -151,7 +164,7 @@ def _runner(question: object, matrix: Matrix, request: BisectRequest) -> Iterato
         resumed = f", going on after {counted(done, 'step')}" if done else ""
         request.say("bisect", f"the steps are in {state.path}{resumed}")
         try:
-            yield StepRunner(settings, matrix, state, request.tell)
+            yield StepRunner(settings, matrix, origin, state, request.tell)
         except (Interrupted, NetworkError):
             request.say("bisect", "the same command goes on from here")
             raise
@@ -246,7 +259,6 @@ def _side(run: RunFolder, request: BisectRequest, like: Cell | None) -> LockedCe
         ids = {id for each in rows.values() for _, id in each}
         raise InputError(f"{run.path} has no result for {test}", nearest(test, ids))
     cell = _only(holders)
-    _check_host(cell, request)
     return LockedCell(cell, _runnable(run.record.locks[cell.name], cell, run))
 
 

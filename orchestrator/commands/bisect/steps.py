@@ -18,6 +18,7 @@ from orchestrator.model.run import RunOptions
 from orchestrator.pipeline.expectations_loader import ExpectationsLoader
 from orchestrator.pipeline.runs import execute_run, new_record
 from orchestrator.reports.progress import Display
+from orchestrator.reproduce.origin import Origin
 from orchestrator.runs.folder import RunFolder
 from orchestrator.runs.journal import read_journal
 from orchestrator.runs.results import read_rows
@@ -75,10 +76,11 @@ class StepRunner:
         self,
         settings: StepSettings,
         matrix: Matrix,
+        origin: Origin,
         state: BisectState,
         tell: Callable[[JudgedStep], None],
     ) -> None:
-        self.state = state
+        self.state, self._origin = state, origin
         self._settings, self._matrix, self._tell = settings, matrix, tell
         self._probe, self._loader = HostProbe(), _Tolerances(settings.options.offline)
         self._bad_end: Step | None = None
@@ -158,7 +160,9 @@ class StepRunner:
 
     def _run(self, cell: Cell, lock: Lock, path: Path) -> Step:
         selection, options = Selection(tests=[self._settings.test]), self._settings.options
-        record = new_record(self._matrix, [cell], {cell.name: lock}, selection, options)
+        record = new_record(
+            self._matrix, [cell], {cell.name: lock}, selection, options, self._origin
+        )
         remove(path)  # what an interrupted try left
         stop_flag.check()
         folder = RunFolder.create(path, record)

@@ -2,13 +2,13 @@
 
 import os
 import re
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from orchestrator.cli.flags import Cells, IgnoreHost, Offline, Out, Suites, Tests
+from orchestrator.cli.consent import consent_terms
+from orchestrator.cli.flags import Cells, IgnoreHost, Offline, Out, Suites, Tests, Trust
 from orchestrator.cli.output import print_json
 from orchestrator.commands.repro.steps import ReproRequest, reproduce
 from orchestrator.errors import InputError
@@ -53,9 +53,7 @@ def repro(
     facts: Annotated[
         bool, typer.Option("--facts", help="Only print what a report says, as JSON.")
     ] = False,
-    trust: Annotated[
-        bool, typer.Option("--trust", help="Consent to a stranger's repositories and packages.")
-    ] = False,
+    trust: Trust = False,
     repeat: Annotated[
         int, typer.Option(min=1, metavar="N", help="Try a flaky test up to N times.")
     ] = 1,
@@ -115,10 +113,8 @@ def repro(
         write_matrix=write_matrix,
         no_run=no_run,
         repeat=repeat,
-        trust=trust,
     )
-    ask = _confirm if sys.stdin.isatty() and sys.stderr.isatty() else None
-    code, lines = reproduce(request, Display(), ask)
+    code, lines = reproduce(request, Display(), consent_terms(trust, offline))
     print("\n".join(lines))
     raise typer.Exit(code)
 
@@ -127,10 +123,6 @@ def _print_facts(origin: str) -> None:
     from orchestrator.intake.bug_report import read_facts
 
     print_json(read_facts(read_report(origin)).printed())
-
-
-def _confirm(question: str) -> bool:
-    return typer.confirm(question, err=True)
 
 
 def _pairs(flag: str, given: Pairs) -> dict[str, str]:

@@ -7,8 +7,7 @@ from orchestrator.locking.locker import Locker
 from orchestrator.model.lock import Lock
 from orchestrator.model.ports import Say
 from orchestrator.model.reproducer import Reproducer
-from orchestrator.pipeline.locks import target_platform_of
-from orchestrator.pipeline.repro_runner import cell_of
+from orchestrator.pipeline.repro_runner import resolved
 from orchestrator.reproduce.file_locator import located
 from orchestrator.system.git import Repository
 
@@ -20,9 +19,7 @@ class Lookup:
         self._locker, self._say = Locker(Path.cwd(), offline), say
 
     def resolve(self, reproducer: Reproducer, **changes: object) -> Lock:
-        cell = cell_of(reproducer, Path.cwd() / "the report")
-        cell = cell.model_copy(update={"spec": cell.spec.model_copy(update=changes)})
-        return self._locker.lock(cell, target_platform_of(cell, self._locker.offline, self._say))
+        return resolved(reproducer, self._locker, self._say, **changes)
 
     def with_nearest_torch(self, reproducer: Reproducer) -> Reproducer:
         """A build such as 2.8.0+cpu is the same wherever it lies, so the user's own mirror serves."""

@@ -3,7 +3,7 @@
 import json
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
@@ -34,14 +34,21 @@ from orchestrator.reports.reproduction import labelled, plan_lines
 from orchestrator.reports.terminal import indented
 from orchestrator.reproduce.answers import Answer
 from orchestrator.reproduce.local_paths import with_paths
+from orchestrator.reproduce.origin import Origin, marked
 from orchestrator.reproduce.overrides import Overrides, retargeted
 from orchestrator.reproduce.packed_files import packed, unpack
-from orchestrator.reproduce.trust import Ask, Consent
+from orchestrator.reproduce.trust import Consent, ConsentTerms
 from orchestrator.runs.folder import RunFolder, place_for_run
 from orchestrator.system.command_text import command
 from orchestrator.system.files import write_text
 from orchestrator.system.secrets import redact
 from orchestrator.system.text import counted, one_line
+from orchestrator.system.validation import load_stored
+
+_UNCHECKED = (
+    "Warning: the report's commits may not have been checked, and `run` trusts a matrix. "
+    "Check them yourself, or write the matrix again when the repositories can be reached."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,59 +66,70 @@ class ReproRequest:
     write_matrix: Path | None = None
     no_run: bool = False
     repeat: int = 1
-    trust: bool = False
 
 
 def reproduce(
-    request: ReproRequest, display: Display, ask: Ask | None
+    request: ReproRequest, display: Display, terms: ConsentTerms
 ) -> tuple[ExitCode, list[str]]:
     """Returns the exit code and the closing lines."""
     if is_run(request.origin):
         folder = RunFolder.open(Path(request.origin))
-        origin = of_results(
+        given = of_results(
             folder, chosen_results(folder, request.tests, request.cells, request.suites)
         )
     else:
-        origin = of_report(
+        given = of_report(
             request.origin, request.tests, request.cells, request.suites, request.flags
         )
-    reproducer, assumed = _planned(origin, request, display, ask)
+    name = "this report" if given.is_report else request.origin
+    consent = Consent(name, given.origin, terms, request.flags)
+    if request.no_run and not (given.is_report or request.save or request.write_matrix):
+        _show(given, request.flags, consent, display)
+        return ExitCode.OK, []
+    reproducer, assumed = _planned(given, request, display, consent)
+    origin = consent.origin
     if request.write_matrix:
-        _write_matrix(reproducer, origin, assumed, request.write_matrix)
+        _write_matrix(reproducer, given, assumed, request.write_matrix)
         run = command(["orchestrate", "run", str(request.write_matrix)])
-        return ExitCode.OK, [f"Wrote {request.write_matrix}. Next: {run}"]
+        warnings = [_UNCHECKED] if origin.needs_consent else []
+        return ExitCode.OK, [*warnings, f"Wrote {request.write_matrix}. Next: {run}"]
     with ExitStack() as held:
         if request.no_run:
             out = Path(held.enter_context(tempfile.TemporaryDirectory()))
         else:
             out = place_for_run(request.out, "repro", RULES)
-        matrix = origin.matrix or out.absolute() / "reproducer.yaml"
+        matrix = given.matrix or out.absolute() / "reproducer.yaml"
         reproducer = unpacked(reproducer, matrix)
-        saved = _save(reproducer, matrix, request.save)
+        saved = _save(reproducer, origin, matrix, request.save)
         if request.no_run:
             return ExitCode.OK, saved
         runner = ReproRunner(
-            origin.reproducer, matrix, out, request.options, request.repeat, display
+            given.reproducer, origin, matrix, out, request.options, request.repeat, display
         )
-        answer = runner.narrowest(reproducer, origin.earlier)
+        answer = runner.narrowest(reproducer, given.earlier)
         if answer.same or not reproducer.lock:  # it has since been narrowed, or locked
             best = answer.reproducer if answer.same else reproducer
-            saved = _save(
-                best.model_copy(update={"lock": answer.reproducer.lock}), matrix, request.save
-            )
+            best = best.model_copy(update={"lock": answer.reproducer.lock})
+            saved = _save(best, origin, matrix, request.save)
     return answer.exit_code, [*saved, f"Results: {out}", *answer_lines(answer)]
 
 
+def _show(given: ReproInput, flags: Overrides, consent: Consent, display: Display) -> None:
+    """This is how to read a stored file before trusting it, so nothing is fetched or asked."""
+    reproducer, assumed = retargeted(given.reproducer, flags)
+    consent.show(reproducer)
+    for line in plan_lines(reproducer, [*given.assumed, *assumed]):
+        display.print(line)
+
+
 def _planned(
-    origin: ReproInput, request: ReproRequest, display: Display, ask: Ask | None
+    given: ReproInput, request: ReproRequest, display: Display, consent: Consent
 ) -> tuple[Reproducer, list[str]]:
     flags, will_run = request.flags, not (request.no_run or request.write_matrix)
-    reproducer, assumed = retargeted(origin.reproducer, flags)
-    assumed = [*origin.assumed, *assumed]
-    offline = request.options.offline
-    consent = Consent(flags, request.trust or origin.is_users_own, ask, offline)
-    lookup = Lookup(offline, display.say)
-    if origin.is_loose and not request.write_matrix:
+    reproducer, assumed = retargeted(given.reproducer, flags)
+    assumed = [*given.assumed, *assumed]
+    lookup = Lookup(request.options.offline, display.say)
+    if given.is_loose and not request.write_matrix:
         observed = {key: None for key in ("os", "driver") if not getattr(flags, key)}
         spec = reproducer.environment.model_copy(update=observed)
         reproducer = reproducer.model_copy(update={"environment": spec})
@@ -120,14 +138,15 @@ def _planned(
         if will_run:
             check_host(reproducer, request.options)
         consent.check_pins(reproducer, lookup.resolve)
-        if origin.is_index_guessed:
+        if given.is_index_guessed:
             reproducer = lookup.with_nearest_torch(reproducer)
-        if origin.is_loose:
+        if given.is_loose:
             located, notes = lookup.look_into(reproducer)
             consent.check(located)
             reproducer, assumed = located, assumed + notes
+        consent.conclude()
     except SetupError as error:
-        if will_run or not origin.is_loose:
+        if will_run or not given.is_loose:
             raise
         assumed.append(
             f"its commits and files are as it says; they were not checked: {error.cause}"
@@ -153,26 +172,35 @@ def unpacked(reproducer: Reproducer, matrix: Path) -> Reproducer:
     return reproducer.model_copy(update=changes)
 
 
-def _save(reproducer: Reproducer, matrix: Path, path: Path | None) -> list[str]:
+def _save(reproducer: Reproducer, origin: Origin, matrix: Path, path: Path | None) -> list[str]:
     if path is None:
         return []
     whole = packed(reproducer, matrix)
-    write_text(path, redact(json.dumps(whole.stored(), indent=1)) + "\n")
+    text = _as_json(marked(whole, origin))
+    with suppress(InputError):  # the mark must be of what is left without the secrets
+        text = _as_json(
+            marked(load_stored(Reproducer, path, "a reproducer", text.encode()), origin)
+        )
+    write_text(path, text)
     return [
         f"Saved {path}, with {counted(len(whole.files), 'local file')} inside.",
         *labelled("it also needs", whole.needs),
     ]
 
 
+def _as_json(reproducer: Reproducer) -> str:
+    return redact(json.dumps(reproducer.stored(), indent=1)) + "\n"
+
+
 def _write_matrix(
-    reproducer: Reproducer, origin: ReproInput, assumed: list[str], path: Path
+    reproducer: Reproducer, given: ReproInput, assumed: list[str], path: Path
 ) -> None:
     for file in (path, path.with_suffix(".lock")):
         if file.exists():
             raise InputError(f"{file} already exists", "Give --write-matrix another name.")
     path = path.absolute()
-    if origin.matrix:
-        reproducer = with_paths(reproducer, origin.matrix.parent, lambda place, _: place)
+    if given.matrix:
+        reproducer = with_paths(reproducer, given.matrix.parent, lambda place, _: place)
     unpack(reproducer, path.parent)
     if reproducer.tests and runner_of(reproducer.suite).lists_tests:
         suite = reproducer.suite.model_copy(update={"tests": reproducer.tests})
