@@ -1,8 +1,14 @@
 """Which reproducers need the user's consent."""
 
+from dataclasses import replace
+
 import pytest
 
-from orchestrator.reproduce.trust import concerns
+from orchestrator.errors import InputError
+from orchestrator.reproduce.concerns import concerns
+from orchestrator.reproduce.origin import STRANGER, Origin
+from orchestrator.reproduce.trust import Consent, ConsentTerms
+from support.packages import Repo
 from support.reproducers import conda_lock, reproducer
 
 
@@ -76,3 +82,60 @@ from support.reproducers import conda_lock, reproducer
 def test_whatever_could_run_a_strangers_code_needs_consent(changes):
     assert concerns(reproducer({})) == []
     assert concerns(reproducer(changes)) != []
+
+
+TERMS = ConsentTerms(is_given=False, offline=False, tell=print, ask=None)
+
+
+@pytest.mark.parametrize(
+    ("ref", "is_own"),
+    [
+        ("heads/release/2.8", True),
+        ("heads/nightly", True),
+        ("tags/v2.8.0-rc1", True),
+        ("tags/ciflow/trunk/1", False),
+        ("heads/gh/someone/1/head", False),
+        ("heads/release/2.8-my-fix", False),
+        ("heads/nightly/mine", False),
+        ("tags/nightly", False),
+        ("pull/1/head", False),
+    ],
+)
+def test_only_a_main_branch_or_a_release_makes_a_commit_the_projects_own(upstream, ref, is_own):
+    upstream.git("checkout", "-q", "--detach")
+    upstream.git("update-ref", f"refs/{ref}", commit := upstream.commit({"b": ""}))
+    assert needs_consent(upstream, commit) != is_own
+
+
+def test_a_name_that_can_be_moved_needs_consent_wherever_it_points_now(upstream):
+    upstream.git("update-ref", "refs/pull/1/head", "main")
+    assert [needs_consent(upstream, name) for name in ("main", "pull/1/head")] == [False, True]
+
+
+@pytest.fixture
+def upstream(tmp_path, monkeypatch):
+    monkeypatch.setenv("ORCHESTRATOR_CACHE_DIR", str(tmp_path / "cache"))
+    (repo := Repo(tmp_path / "upstream")).commit({"a": ""})
+    return repo
+
+
+def needs_consent(repo, commit):
+    pinned = reproducer({"source": {"url": str(repo.path), "commit": commit}})
+    try:
+        Consent("it", STRANGER, TERMS).check_pins(pinned, pytest.fail)
+    except InputError:
+        return True
+    return False
+
+
+@pytest.mark.parametrize("origin", [STRANGER, Origin()], ids=["stranger", "unknown"])
+def test_no_command_hides_behind_many_items_or_a_long_or_a_second_line(origin):
+    said = []
+    terms = replace(TERMS, tell=said.append, ask=lambda text: said.append(text) or True)
+    changes = {
+        "environment": {"env": {f"V{number}": "" for number in range(100)}},
+        "suite": {"runner": "command", "command": f"true\n{'x' * 1000}; hidden"},
+    }
+    Consent("it", origin, terms).check(reproducer(changes))
+    (text,) = said
+    assert "hidden" in text and "V99=" in text

@@ -85,6 +85,7 @@ class Project:
             },
             "ORCHESTRATOR_CACHE_DIR": str(cache),
             "ORCHESTRATOR_LEASE_DIR": str(path.parent / "leases"),
+            "ORCHESTRATOR_KEY_FILE": str(cache.parent / "key"),
             "PYTHONUTF8": "1",
         }
         self._runs = 0
