@@ -70,6 +70,8 @@ def commands(group=None, prefix=""):
 def allowed():
     lists = {
         "repositories": ecosystem.REPOSITORIES.values(),
+        "commits in the branches (N is a number)": ecosystem.BRANCHES,
+        "commits in the tags": ecosystem.TAGS,
         "indexes under": [ecosystem.INDEX],
         "packages, with what they depend on": ecosystem.PACKAGES,
         "variables, with a value that is no path": ecosystem.VARIABLES,
