@@ -117,8 +117,8 @@ def _issue_of(
         if len(str(issue).encode()) <= MAX_CHARACTERS:
             break
     if smaller.files and not consent.origin.is_vouched_for:
-        files = ", ".join(smaller.files)
-        display.say(str(folder.path), f"not known to be your own, and it chose to publish {files}")
+        advice = "this run is not known to be your own, so check the local files in its report"
+        display.say(str(folder.path), f"{advice}: {', '.join(smaller.files)}")
     return issue
 
 

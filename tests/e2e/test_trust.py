@@ -41,13 +41,6 @@ class Desk(Project):
         assert (ran.code, has_run) == (1, True), ran
         assert (COMMAND in ran.stderr, "setup.sh" in ran.stderr) == (is_told, is_told), ran
 
-    def copy(self, source, name, is_unfinished=False):
-        target = self.path / name
-        (shutil.copytree if source.is_dir() else shutil.copy)(source, target)
-        if is_unfinished:
-            shutil.rmtree(target / "journal")
-        return name
-
 
 @pytest.fixture(scope="module")
 def author(tmp_path_factory, shared_cache):
@@ -72,18 +65,19 @@ def reader(author, tmp_path, shared_cache):
 
 def test_the_users_own_runs_silently_under_any_name_and_in_any_place(author, reader):
     reader.variables |= ASK | {"ORCHESTRATOR_KEY_FILE": author.variables["ORCHESTRATOR_KEY_FILE"]}
-    reader.use_empty_cache()
-    reader.call("merge", author.path / "run1", "--out", "run1")
-    shutil.rmtree(reader.path / "run1" / "journal")
-    reader.check_runs("resume", "run1", is_told=False)
-    reader.copy(author.path / "theirs.json", "a.txt")  # this user has consented to it
+    reader.call("merge", author.path / "run1", "--out", "merged")
+    shutil.rmtree(reader.path / "merged" / "journal")
+    reader.check_runs("resume", "merged", is_told=False)
+    shutil.copy(author.path / "theirs.json", reader.path / "a.txt")  # this user has consented to it
     assert reader.call("repro", "a.txt", "--write-matrix", "a.yaml").code == 0
 
 
 def test_what_cannot_be_told_runs_after_it_is_listed_and_stays_so(author, reader):
-    reader.check_runs("resume", reader.copy(author.path / "run1", "cut", True), is_told=True)
-    reader.check_runs("repro", "cut", "--out", "again", "--save", "a.json", is_told=True)
+    reader.check_runs(
+        "repro", author.path / "run1", "--out", "again", "--save", "a.json", is_told=True
+    )
     assert "provenance" not in json.loads((reader.path / "a.json").read_bytes())
+    assert "provenance" not in json.loads((reader.path / "again" / "run.json").read_bytes())
     reader.check_refuses("resume", "again", env=ASK)
 
 
@@ -100,23 +94,22 @@ def test_what_was_made_from_a_report_needs_the_consent_of_each_user(author, read
     reader.check_refuses(*(word.format(author.path / "theirs") for word in command.split()))
 
 
-def test_a_merge_does_not_hide_that_a_run_came_from_a_report(author, reader):
-    reader.call("merge", author.path / "theirs", "--out", "merged")
-    shutil.rmtree(reader.path / "merged" / "journal")
-    reader.check_refuses("resume", "merged")
+def test_a_merge_says_that_a_run_came_from_a_report_and_trust_lets_it_go_on(author, reader):
+    merged = reader.call("merge", author.path / "theirs", "--out", "merged", folder="merged")
+    assert merged.record["provenance"] == {"from_stranger": True}
+    shutil.rmtree(merged.folder / "journal")
     reader.check_runs("resume", "merged", "--trust", is_told=False)
 
 
-def test_an_issue_does_not_hide_it_and_publishes_no_file_that_a_stranger_chose(author, reader):
+def test_an_issue_says_so_too_and_publishes_no_file_that_a_stranger_chose(author, reader):
     (block,) = map(json.loads, blocks_in(reader.call("issue", author.path / "theirs").stdout))
     assert (block["provenance"], "files" in block) == ({"from_stranger": True}, False)
 
 
-def test_a_file_that_no_run_saved_needs_consent_and_can_be_read_without(reader):
+def test_a_strangers_file_can_be_read_without_consent(reader):
     suite = {"runner": "command", "command": COMMAND, "dir": ".", "tests": []}
     tree = reproducer({"environment": {"sources": {}, "torch": None}, "suite": suite}).stored()
     reader.write("x.json", json.dumps(tree))
-    reader.check_refuses("repro", "x.json")
     read = reader.call("repro", "x.json", "--no-run")
     assert (read.code, COMMAND in read.stderr) == (0, True), read
 

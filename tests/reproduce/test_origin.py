@@ -37,6 +37,11 @@ def test_what_the_first_release_saved_from_a_run_needs_no_consent():
     assert not UNKNOWN.needs_consent
 
 
+def test_a_file_that_no_run_saved_is_a_strangers():
+    plan = SAVED.model_copy(update={"lock": None, "failures": {}, "host": {"os": "windows"}})
+    assert origin_of_file("r.json", plan) == STRANGER
+
+
 @pytest.mark.parametrize(
     ("stored", "old", "new"),
     [
