@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Sequence
 
 WHOLE_SUITE = "."
 """Stands for a suite's folder where a file is expected, as when the search for files fails."""
@@ -19,6 +20,14 @@ def scope_of(name: str) -> str | None:
 def tests_around(name: str) -> str:
     """What must run to reach this name: itself, or the class or the file (empty) of a scope."""
     return _SCOPE.sub("", name)
+
+
+def is_incidental(result_id: str, asked: Sequence[str]) -> bool:
+    """Whether a result says nothing about the ids that `repro` or `bisect` was asked for."""
+    if result_id in asked or "::" not in result_id or not all("::" in each for each in asked):
+        return False
+    # The tests of a scope run only to reach it. A crash at the exit may follow any test.
+    return bool(asked) and (all(map(scope_of, asked)) or scope_of(result_id) == EXIT_SCOPE)
 
 
 def join_id(file: str, name: str) -> str:

@@ -10,7 +10,7 @@ _EXIT_STATUS = "the command exited with status "
 _NO_SUCH_FILE = re.compile(
     r"`tests` names it, but .* has no such file(, or no test file in such a folder)?"
 )
-_VAGUE_SIGNATURE = re.compile(r"(?i).*(:N|unknown file)(: Failure)?|failed|.*with status N\b.*")
+_VAGUE_SIGNATURE = re.compile(r"(?i)(\S+:N|unknown file)(: Failure)?|failed|.*with status N")
 
 
 def is_vague_signature(signature: str) -> bool:

@@ -7,6 +7,8 @@ from typing import Literal
 
 from orchestrator.errors import ExitCode
 from orchestrator.model.attempt import Result
+from orchestrator.model.ids import is_incidental
+from orchestrator.model.release_1_messages import is_vague_signature
 from orchestrator.model.reproducer import Reproducer
 
 State = Literal["reproduced", "failing differently", "not reproduced", "incomplete"]
@@ -46,7 +48,7 @@ class Answer:
         if state == "incomplete":
             return "Cannot tell: the tests did not run."
         if state == "not reproduced":
-            return f"Not reproduced: {'it does not fail' if count == 1 else 'none of them fails'} here."
+            return f"Not reproduced: {'it does not fail' if count <= 1 else 'none of them fails'} here."
         failing = len(self.same or self.failures)
         who = "it fails" if count == 1 else f"{failing:,} of {count:,} tests fail"
         if state == "reproduced":
@@ -62,13 +64,16 @@ class Answer:
 
 def targets(reproducer: Reproducer, results: Sequence[Result]) -> list[Result]:
     before = set(reproducer.tests[:-1] if reproducer.in_order else ())
-    return [result for result in results if result.last.id not in before]
+    own = (result for result in results if not is_incidental(result.last.id, reproducer.tests))
+    return [result for result in own if result.last.id not in before]
 
 
 def _is_same(reproducer: Reproducer, result: Result) -> bool:
     if reproducer.failures:
         first = reproducer.failures.get(result.last.id)
-        return bool(first and (first.cause, first.signature) == (result.cause, result.signature))
+        if first is None or first.cause != result.cause:
+            return False
+        return first.signature == result.signature or is_vague_signature(first.signature)
     # A report quotes loosely, so only the kind of exception is compared.
     quoted = _EXCEPTION.search(reproducer.error or "")
     return (

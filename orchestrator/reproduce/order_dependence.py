@@ -2,18 +2,21 @@
 
 from collections.abc import Callable, Sequence
 
+from orchestrator.model.ids import scope_of
 from orchestrator.model.job import FileRecord
 
 
 def predecessors(record: FileRecord, name: str) -> list[str]:
     """The ids of what ran before the test in the process where it first failed."""
     failed = next((each for each in record.attempts.get(name, ()) if each.has_failed), None)
-    earlier = []
+    earlier: list[str] = []
+    if scope_of(name):
+        return earlier  # all the tests of its class or file run anyway
     for other, attempts in record.attempts.items() if failed and failed.process else ():
         if other == name:
             break
         earlier += [each.id for each in attempts if failed and each.process == failed.process][:1]
-    return earlier
+    return [each for each in earlier if not scope_of(each)]
 
 
 def shortest(earlier: Sequence[str], fails_after: Callable[[list[str]], bool]) -> list[str]:

@@ -89,7 +89,7 @@ import os, shutil, pytest
 def test_deletes():
     if not os.path.exists({str(project.path / "done")!r}):
         os.mkdir({str(project.path / "done")!r})
-        shutil.rmtree({str(project.cache)!r})
+        shutil.rmtree({str(project.cache)!r}, ignore_errors=True)
 def test_fails(): import late
 def test_skips(): pytest.importorskip("late")
 """

@@ -11,7 +11,7 @@ from orchestrator.locking.pin_update import at_commits
 from orchestrator.model.attempt import FAILURES
 from orchestrator.model.cell import Cell, Matrix
 from orchestrator.model.expectations import ExpectationSource
-from orchestrator.model.ids import split_id
+from orchestrator.model.ids import is_incidental, scope_of, split_id
 from orchestrator.model.job import Selection
 from orchestrator.model.lock import Lock
 from orchestrator.model.run import RunOptions
@@ -200,7 +200,9 @@ def _for_one_test(cell: Cell, lock: Lock) -> Cell:
 def _outcome(folder: RunFolder, cell: Cell, test: str) -> Step:
     rows = {key[1]: row for key, row in read_rows(folder.path).get(cell.name, {}).items()}
     failures = sorted(
-        (not split_id(id)[1], id) for id, row in rows.items() if row.outcome in FAILURES
+        (not split_id(id)[1], id)
+        for id, row in rows.items()
+        if row.outcome in FAILURES and not is_incidental(id, [test])
     )
     if failures:
         is_whole_file, row = failures[0][0], rows[failures[0][1]]
@@ -209,7 +211,8 @@ def _outcome(folder: RunFolder, cell: Cell, test: str) -> Step:
             result="unloadable" if is_whole_file else "failed", message=message, cause=row.cause
         )
     outcomes = {row.outcome for row in rows.values()}
-    if outcomes & {"passed", "xfailed"} and "not-run" not in outcomes:
+    has_run = outcomes & {"passed", "xfailed", *(FAILURES if scope_of(test) else ())}
+    if has_run and "not-run" not in outcomes:
         return Step(result="passed")
     if "skipped" in outcomes:
         return Step(result="absent", message="the test skips itself")

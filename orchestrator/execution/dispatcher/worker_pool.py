@@ -123,6 +123,7 @@ class WorkerPool:
             self._zygotes[worker.key] = worker
         worker.move_to(Stage.PARENT)
         self._unseat(worker)
+        worker.work = None if worker.collected is None else work  # a zygote serves every file
         slot.parents += [worker] if slot.devices else []
         self.claim(worker, [])
         if work and work.is_wanted:
