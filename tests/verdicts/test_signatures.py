@@ -1,6 +1,9 @@
 """Failures of one kind share a signature."""
 
-from orchestrator.verdicts.signatures import headline, normalised
+import pytest
+
+from orchestrator.model.attempt import Attempt
+from orchestrator.verdicts.signatures import headline, is_same, kind_of_failure, normalised
 from support.failures import CLOSE, failure
 from support.judging import CLASSIFIER
 
@@ -30,3 +33,32 @@ def test_an_error_that_opinfo_raises_again_keeps_its_signature():
     message = "Exception: Scalars are not close!\n\nCaused by sample input at index 0"
     wrapped = failure(message, details=f"Traceback:\n{real}\n\nTraceback:\n{message}")
     assert headline(wrapped, "accuracy", CLASSIFIER) == real
+
+
+@pytest.mark.parametrize(
+    ("stored", "outcome", "texts"),
+    [
+        ("OSError: PATH has N UNIT", "failed", {"message": "OSError: /a/b has 12 bytes\nmore"}),
+        (
+            "Expected equality of these values: a.size() N",
+            "failed",
+            {
+                "message": "a.cc:3: Failure\nExpected equality of these values:\n  a.size()\n    Which is: x\n  2\nnoise"
+            },
+        ),
+        (
+            "the command exited with status 70: KeyError: 'a'",
+            "failed",
+            {
+                "message": "the command exited with status 70",
+                "output": "KeyError: 'a'\nbye",
+                "reason_code": "exit-status",
+            },
+        ),
+        ("timed out after N s in wait", "timeout", {"message": "timed out after 600 s"}),
+    ],
+)
+def test_a_signature_that_a_rule_has_stored_goes_on_matching(stored, outcome, texts):
+    kind = kind_of_failure(Attempt("a", "b", outcome, **texts), CLASSIFIER)
+    assert is_same(kind, stored), kind
+    assert not is_same(kind, f"Another {stored}")

@@ -22,6 +22,7 @@ def check_results(host):
     cases = [c for suite in night.suites.values() for f in suite.values() for c in f.cases.values()]
     dead = {card for card in host.deaths if host.is_dead(card)}
     is_calm = not dead and not any(case.outcome == "unkillable" for case in cases)
+    is_disturbed = night.interruptions or night.is_exclusive or night.glitches
     for job in host.jobs:
         record, retries = host.record(job), night.keys[job[1]].get("retries", 0)
         assert record.stop_reason is None or not is_calm
@@ -33,6 +34,10 @@ def check_results(host):
             truth = night.suites[job[1]][file_name]
             if record.stop_reason is None:
                 check_list(host, job, file_name, file)
+            has_failed = (*job, file_name) in host.failed_teardowns
+            if bool(file.attempts.pop("(teardown)", None)) != has_failed:
+                # Only a fault of the host can take one away, together with the test before it.
+                assert has_failed and (not is_calm or is_disturbed)
             for name, attempts in file.attempts.items():
                 assert name in (file.tests or ()) or attempts[-1].outcome == "not-run"
                 if attempts[-1].reason_code == "went-down":
@@ -45,7 +50,7 @@ def check_results(host):
                 if attempts[-1].outcome == "not-run":
                     assert not is_calm or case.only_on or "" in file.tests, attempts[-1].message
                     continue
-                if is_calm and not (night.interruptions or night.is_exclusive or night.glitches):
+                if is_calm and not is_disturbed:
                     assert len(runs) == len(attempts)
                 for attempt in attempts:
                     run = next(each for each in runs if each.at == attempt.started)

@@ -77,7 +77,7 @@ class Host:
         self.deaths = dict(night.deaths)
         self.jobs = [(f"c{cell}", suite) for cell in range(night.cells) for suite in night.suites]
         self._lines = defaultdict(list)
-        self.executions = defaultdict(list)
+        self.executions, self.failed_teardowns = defaultdict(list), set()
         """By cell, suite, file and test."""
         self.collectors = defaultdict(list)
         """For each file: the cards that collected it while they were alive."""

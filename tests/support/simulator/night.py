@@ -25,6 +25,7 @@ class File:
     load: float = 1
     can_fork: bool = False
     load_fault: str | None = None
+    teardown_fault: str | None = None
 
 
 @dataclass
@@ -86,6 +87,7 @@ def random_night(seed):
             load=chance.choice([0.05, 0.5, 2.5]),
             can_fork=sometimes(0.5),
             load_fault=chance.choice(["failed", "crashed", "timeout"]) if sometimes(0.05) else None,
+            teardown_fault=chance.choice(["failed", "crashed"]) if sometimes(0.1) else None,
         )
 
     def keys():

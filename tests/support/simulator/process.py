@@ -94,12 +94,23 @@ class Process:
             if needs_work() and order.may_ask_ahead:
                 take((yield from self._ask(agent.NeedsWork())))
             self.case = None
+            if not queue:
+                self._tear_down(result)
             self._emit(result)
             is_suspect = result.outcome in ("failed", "xfailed") or result.device_works is False
             if is_suspect and isinstance((yield from self._ask(agent.Paused())), agent.Exit):
                 take(None)
             elif needs_work():
                 take((yield from self._ask(agent.NeedsWork())))
+
+    def _tear_down(self, so_far):
+        fault = self.night.suites[self.job.suite][self.file].teardown_fault
+        self._emit(agent.ScopeStarted("(teardown)", 3, so_far))
+        if fault:
+            self.host.failed_teardowns.add((self.job.cell, self.job.suite, self.file))
+        if fault == "crashed":
+            raise Gone(agent.Ended("ended", -6))
+        self._emit(agent.ScopeFinished(fault and agent.Finished("failed", "a leak")))
 
     def _test(self, name, timeout):
         self.case = case = self.night.suites[self.job.suite][self.file].cases[name]
