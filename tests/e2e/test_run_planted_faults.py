@@ -92,7 +92,7 @@ def test_a_suite_is_green_only_if_all_ran_and_each_failure_has_its_own_excuse(
             notable = [
                 each for each in ran.results if each["suite"] == suite.name and each["cause"]
             ]
-            shown = [[each[key] for key in ("id", "verdict", "signatures")] for each in notable]
+            shown = [[each.get(key) for key in ("id", "verdict", "signatures")] for each in notable]
             faults.append(f"{str(error).splitlines()[0]}\n{suite}\n{shown}")
     assert not faults, "\n\n".join(faults)
 
