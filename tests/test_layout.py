@@ -26,7 +26,7 @@ def test_every_module_and_public_class_says_what_it_is():
 def test_no_public_class_has_the_name_of_another():
     names = Counter(node.name for _, node in CLASSES)
     # One for POSIX and one for Windows, of which only one is ever imported.
-    assert {name for name in names if names[name] > 1} == {"ProcessTree"}
+    assert {name for name in names if names[name] > 1} == {"ProcessTree", "GuardedProgram"}
 
 
 def test_each_module_of_commands_is_a_command():

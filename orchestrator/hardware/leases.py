@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 
 from orchestrator.model.base import digest
 from orchestrator.model.slot import Slot
+from orchestrator.system.cache import holding
 from orchestrator.system.files import file_name
 
 
@@ -48,9 +49,10 @@ def _hold_file(path: Path, held: contextlib.ExitStack) -> bool:
         path.parent.mkdir(parents=True)
         path.parent.chmod(0o777)
     try:
-        held.enter_context(FileLock(path, mode=0o666, thread_local=False).acquire(blocking=False))
+        (lock := FileLock(path, mode=0o666, thread_local=False)).acquire(blocking=False)
     except Timeout:
         return False
+    held.enter_context(holding(lock))
     return True
 
 

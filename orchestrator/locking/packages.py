@@ -15,8 +15,9 @@ from orchestrator.model.lock import Package
 from orchestrator.system import network
 from orchestrator.system.indexes import WheelTarget, locate
 from orchestrator.system.locations import as_url, local_path, portable
+from orchestrator.system.scratch import scratch_folder
 from orchestrator.system.secrets import with_credentials, without_credentials
-from orchestrator.system.uv import Uv, checked, scratch_folder
+from orchestrator.system.uv import Uv, checked
 from orchestrator.system.wheels import keep_wheel, wheel_hash
 
 TORCH_FAMILY = re.compile(r"torch(vision|audio)?|(pytorch-)?triton(-\w+)?")

@@ -10,7 +10,7 @@ from pathlib import Path
 from orchestrator.errors import SetupError
 from orchestrator.model.environment import AGENT, Launcher
 from orchestrator.system.files import read_limited
-from orchestrator.system.uv import scratch_folder
+from orchestrator.system.scratch import scratch_folder
 
 _SECONDS = 600
 _NOISE = ("_", "SHLVL", "PWD", "OLDPWD", "PROMPT", "ERRORLEVEL")

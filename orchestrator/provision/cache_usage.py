@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.system.cache import CacheEntry, cache_dir, try_lock
+from orchestrator.system.drafts import remove_abandoned_drafts
 from orchestrator.system.files import remove
+from orchestrator.system.scratch import remove_abandoned_scratch, scratch_dir
 
 # Wheels last: all else can be made again, but a nightly may be gone from its index.
 AREAS = ("checkouts", "environments", "builds", "pythons", "repositories", "conda", "uv", "wheels")
@@ -69,11 +71,19 @@ def prune(
             is_removed = _remove(each.entry)
             (removed if is_removed else in_use).append(each)
             total -= each.size * is_removed
-    for folder in (cache_dir() / "scratch").glob("tmp*"):  # of runs that were killed
+    _remove_leftovers()
+    return removed, in_use
+
+
+def _remove_leftovers() -> None:
+    """Of runs that were killed."""
+    remove_abandoned_scratch()
+    for folder in scratch_dir().glob("tmp*"):  # the first release's, which have no lock
         with contextlib.suppress(OSError):
             if time.time() - folder.stat().st_mtime > _SCRATCH_SECONDS:
                 remove(folder)
-    return removed, in_use
+    for folder in (cache_dir() / "memos", *cache_dir().glob("*/.state")):
+        remove_abandoned_drafts(folder, is_deep=True)
 
 
 def _remove(entry: CacheEntry) -> bool:

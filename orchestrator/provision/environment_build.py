@@ -25,9 +25,10 @@ from orchestrator.system.cache import CacheEntry, Memo
 from orchestrator.system.files import write_text
 from orchestrator.system.indexes import WheelTarget
 from orchestrator.system.locked_files import locked_files
+from orchestrator.system.scratch import scratch_folder
 from orchestrator.system.secrets import with_credentials
 from orchestrator.system.text import first_names
-from orchestrator.system.uv import Uv, checked, scratch_folder
+from orchestrator.system.uv import Uv, checked
 from orchestrator.system.wheels import wheel_entries
 
 

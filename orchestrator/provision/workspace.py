@@ -10,7 +10,7 @@ from pathlib import Path
 from orchestrator.errors import SetupError
 from orchestrator.model.base import digest
 from orchestrator.model.cell import WORKSPACE, Cell
-from orchestrator.system.cache import CacheEntry, try_lock
+from orchestrator.system.cache import CacheEntry, holding, try_lock
 from orchestrator.system.files import read_limited, remove
 from orchestrator.system.git import Repository, checked_git, git, sparse_patterns
 
@@ -152,7 +152,7 @@ def open_workspace(cell: Cell, commits: Mapping[str, str], offline: bool) -> Ite
             if not cell.spec.sources:
                 break
             if lock := try_lock(entry.state / "lock"):
-                held.callback(lock.release)
+                held.enter_context(holding(lock))
                 entry.touch()
                 break
         for source in cell.spec.sources.values():

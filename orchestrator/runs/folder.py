@@ -12,6 +12,7 @@ from orchestrator.errors import InputError
 from orchestrator.model.run import RunRecord
 from orchestrator.runs.journal import storage_error
 from orchestrator.system.cache import try_lock
+from orchestrator.system.drafts import remove_abandoned_drafts
 from orchestrator.system.files import file_name, remove, write_text
 from orchestrator.system.secrets import redact
 from orchestrator.system.validation import load_stored
@@ -53,6 +54,9 @@ class RunFolder:
                 f"{self.path} is still running", "Wait for it, or stop it with Ctrl-C."
             )
         try:
+            remove_abandoned_drafts(self.path)
+            for name in (*_CONTENTS, "durations"):
+                remove_abandoned_drafts(self.path / name, is_deep=True)
             yield
         finally:
             lock.release()

@@ -16,6 +16,7 @@ from platformdirs import user_cache_path
 from orchestrator.model.base import digest
 from orchestrator.system import stop_flag
 from orchestrator.system.files import remove, write_text
+from orchestrator.system.work_locks import guarding_work
 
 
 def cache_dir() -> Path:
@@ -50,8 +51,16 @@ def locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[N
         while (lock := try_lock(path)) is None:
             stop_flag.check()
             time.sleep(0.05)
-    try:
+    with holding(lock):
         yield
+
+
+@contextlib.contextmanager
+def holding(lock: FileLock) -> Iterator[None]:
+    """For a lock that is taken, and under which programs may be started."""
+    try:
+        with guarding_work(lock):
+            yield
     finally:
         lock.release()
 

@@ -7,12 +7,12 @@ import re
 import shutil
 import stat
 import sys
-import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
 from orchestrator.errors import InputError
+from orchestrator.system.drafts import draft_in
 
 MEGABYTE = 1024 * 1024
 _FORBIDDEN_ON_WINDOWS = re.compile(
@@ -46,16 +46,13 @@ def replacing(path: Path, mode: str = "w") -> Iterator[IO[Any]]:
     if path.is_dir():
         raise InputError(f"{path} is a folder", "Give the name of a file.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{uuid.uuid4().hex[:12]}.part")
     text = {} if "b" in mode else {"encoding": "utf-8", "errors": "backslashreplace", "newline": ""}
-    try:
+    with draft_in(path.parent) as draft:
         with open(draft, mode, **text) as file:  # type: ignore[call-overload]
             yield file
             file.flush()
             os.fsync(file.fileno())
         os.replace(draft, path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def write_text(path: Path, text: str) -> None:

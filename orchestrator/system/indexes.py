@@ -7,8 +7,9 @@ from typing import Any
 
 from orchestrator.model.lock import Platform
 from orchestrator.system import network, this_machine
+from orchestrator.system.scratch import scratch_folder
 from orchestrator.system.secrets import without_credentials
-from orchestrator.system.uv import Uv, checked, scratch_folder
+from orchestrator.system.uv import Uv, checked
 
 if sys.version_info >= (3, 11):
     from tomllib import loads as parse_toml

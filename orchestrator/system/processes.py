@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import math
 import os
 import shutil
 import signal
@@ -16,6 +17,11 @@ from typing import Any
 from orchestrator.errors import SetupError
 from orchestrator.model.environment import Completed
 from orchestrator.system import stop_flag
+
+if sys.platform == "win32":
+    from orchestrator.system.guarded_windows import GuardedProgram
+else:
+    from orchestrator.system.guarded_posix import GuardedProgram
 
 NOT_FOUND, TIMED_OUT = 127, 124
 _HOST_ERRORS = (errno.EMFILE, errno.ENFILE, errno.EAGAIN, errno.ENOMEM)
@@ -33,40 +39,52 @@ def run_program(
     timeout: float | None = None,
     stdin: bytes = b"",
 ) -> Completed:
+    """If this process dies first, the program ends too, with all its descendants."""
     stop_flag.check()
     program = shutil.which(argv[0], path=(variables or os.environ).get("PATH")) or argv[0]
-    deadline = time.monotonic() + timeout if timeout else None
     # Files, not pipes: a daemon that the program leaves behind would hold a pipe open.
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         try:
-            process = subprocess.Popen(
-                [program, *argv[1:]],
-                env=variables,
-                cwd=directory,
-                stdin=subprocess.PIPE,
-                stdout=output,
-                stderr=errors,
-                **_APART,
+            code = _exit_status(
+                list(map(str, [program, *argv[1:]])),
+                os.environ if variables is None else variables,
+                os.path.abspath(directory or os.curdir),
+                timeout,
+                stdin,
+                [output.fileno(), errors.fileno()],
             )
         except OSError as error:
             if error.errno in _HOST_ERRORS:  # that says nothing about the program
                 raise
             return Completed(NOT_FOUND, b"", f"cannot start {argv[0]}: {error.strerror}".encode())
-        try:
-            assert process.stdin is not None
-            with contextlib.suppress(OSError), process.stdin:
-                process.stdin.write(stdin)
-            began = time.monotonic()
-            while process.poll() is None:
-                stop_flag.check()
-                if deadline and time.monotonic() > deadline:
-                    return Completed(TIMED_OUT, b"", f"no answer in {timeout:g} s".encode())
-                time.sleep(min(0.05, 0.001 + (time.monotonic() - began) / 20))
-        finally:
-            end_tree(process)
+        if code is None:
+            return Completed(TIMED_OUT, b"", f"no answer in {timeout:g} s".encode())
         output.seek(0)
         errors.seek(0)
-        return Completed(process.returncode, output.read(), errors.read())
+        return Completed(code, output.read(), errors.read())
+
+
+def _exit_status(
+    argv: list[str],
+    variables: Mapping[str, str],
+    folder: str,
+    timeout: float | None,
+    stdin: bytes,
+    outputs: list[int],
+) -> int | None:
+    """None if its time ran out."""
+    deadline = time.monotonic() + (timeout or math.inf)
+    reading, writing = os.pipe()
+    with contextlib.ExitStack() as held:
+        its_input = held.enter_context(open(writing, "wb"))
+        with open(reading, "rb"):
+            program = GuardedProgram(argv, variables, folder, [reading, *outputs])
+        held.callback(program.close)
+        with contextlib.suppress(OSError), its_input:
+            its_input.write(stdin)
+        while (code := program.wait(0.05)) is None and time.monotonic() < deadline:
+            stop_flag.check()
+        return code
 
 
 def run_in_foreground(
@@ -104,7 +122,7 @@ def end_tree(process: subprocess.Popen[bytes]) -> None:
 
 
 class LocalConnection:
-    """The standard streams of a long-lived process on this machine."""
+    """The standard streams of a long-lived process on this machine. It must end with its input."""
 
     def __init__(self, argv: Sequence[str], variables: Mapping[str, str]) -> None:
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115

@@ -1,17 +1,16 @@
 """Calls uv with our cache and the user's pip settings."""
 
 import os
-import tempfile
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from orchestrator.model.environment import Completed, Launcher
 from orchestrator.system import network
-from orchestrator.system.cache import CacheEntry, cache_dir
+from orchestrator.system.cache import CacheEntry
 from orchestrator.system.locations import as_url, local_path
 from orchestrator.system.pip_settings import read_pip_settings
 from orchestrator.system.processes import run_program
+from orchestrator.system.scratch import scratch_dir, scratch_folder
 from orchestrator.system.secrets import with_credentials, without_credentials
 
 _INDEX_VARIABLES = (
@@ -41,14 +40,6 @@ def uv_program() -> str:
     from uv import find_uv_bin
 
     return find_uv_bin()
-
-
-@contextmanager
-def scratch_folder() -> Iterator[Path]:
-    """Inside the cache, where a container sees it too."""
-    (parent := cache_dir() / "scratch").mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=parent, ignore_cleanup_errors=True) as folder:
-        yield Path(folder)
 
 
 class Uv:
@@ -135,7 +126,7 @@ class Uv:
         )
         if pip.no_index:
             # Not --no-index, which would also turn off an index that the matrix names.
-            (nothing := cache_dir() / "scratch" / "no-index").mkdir(parents=True, exist_ok=True)
+            (nothing := scratch_dir() / "no-index").mkdir(parents=True, exist_ok=True)
             variables["UV_DEFAULT_INDEX"] = nothing.as_uri()
         elif pip.index and not os.environ.keys() & {"UV_DEFAULT_INDEX", "UV_INDEX_URL"}:
             variables["UV_DEFAULT_INDEX"] = with_credentials(as_url(pip.index))

@@ -12,8 +12,9 @@ from orchestrator.system import network, stop_flag
 from orchestrator.system.cache import CacheEntry, Memo
 from orchestrator.system.files import MEGABYTE, sha256_of
 from orchestrator.system.locations import base_name, local_path
+from orchestrator.system.scratch import scratch_folder
 from orchestrator.system.secrets import with_credentials
-from orchestrator.system.uv import Uv, scratch_folder
+from orchestrator.system.uv import Uv
 
 
 def wheel_hash(path: Path) -> str:

@@ -7,7 +7,6 @@ import os
 import sys
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from orchestrator.errors import SetupError
@@ -69,7 +68,11 @@ class DockerKind(EnvironmentKind):
         shared = dict.fromkeys(inputs, True) | folders
         with start_container(engine, image, cell, shared, for_tests=False) as builder:
             inside = replace(build, launcher=builder, uv=Uv(offline, builder), glibc=in_image.glibc)
-            create = partial(_make_venv, inside, in_image)
+
+            def create(prefix: Path) -> None:
+                engine.remove_orphans()  # the build of a run that died while this one waited for it
+                _make_venv(inside, in_image, prefix)
+
             interpreter = inside.ensure(held, create, in_image.executable)
         for_tests = start_container(engine, image, cell, folders, for_tests=True)
         return held.enter_context(for_tests), interpreter
