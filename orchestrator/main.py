@@ -73,6 +73,10 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     try:
         app = build_app(_commands_needed(sys.argv[1:]))
+        if sys.platform != "win32" and sys.argv[1:2] in (["run"], ["resume"]):
+            from orchestrator.system.guarded_posix import start_guard
+
+            start_guard()
         gc.freeze()
         gc.set_threshold(50_000)
         app(prog_name="orchestrate")

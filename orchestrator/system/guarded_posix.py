@@ -1,7 +1,6 @@
 """POSIX: a program that cannot outlive this process. `agent/guard.py` starts and ends it."""
 
 import contextlib
-import errno
 import marshal
 import os
 import socket
@@ -46,6 +45,12 @@ class _Guard:
 _guard = _Guard()
 
 
+def start_guard() -> None:
+    """Ahead of the first program, which then need not wait for it."""
+    with contextlib.suppress(OSError):
+        _guard.connection()
+
+
 class GuardedProgram:
     """A running program. It ends with all its descendants if this process dies."""
 
@@ -77,7 +82,7 @@ class GuardedProgram:
             raise SetupError(f"the process that watched {self._name} was killed", "Try again.")
         word, number = marshal.loads(answer)
         if word == NOT_STARTED:
-            raise OSError(number, os.strerror(number or errno.EINVAL))
+            raise OSError(number, os.strerror(number))
         return int(number)
 
     def close(self) -> None:

@@ -92,6 +92,19 @@ def test_a_killed_run_leaves_no_process_and_resumes_without_repeating(
     assert Counter((windows.path / "t" / "log").read_text().split()) == Counter("0112")
 
 
+def test_a_killed_run_leaves_no_process_of_an_activation_script(windows, its_python, tmp_path):
+    windows.write("sleeps.py", "import time; open('waiting', 'w').close(); time.sleep(600)")
+    line = f'@"{its_python["interpreter"]}" sleeps.py {tmp_path.name}\r\n'
+    windows.write("env.bat", line.encode())
+    windows.matrix(its_python | {"activate": "env.bat"}, {"dir": "."})
+    process = windows.start("run", "m.yaml")
+    wait_until((windows.path / "waiting").exists, 300)
+    assert processes_with(tmp_path.name)
+    process.kill()
+    windows.finish(process)
+    wait_until(lambda: not processes_with(tmp_path.name))
+
+
 def test_more_tests_and_longer_names_than_a_command_line_or_a_path_holds(windows, its_python):
     file = "/".join(["d" * 60] * 5) + "/test_a.py"
     windows.write(

@@ -13,8 +13,8 @@ from orchestrator.pipeline.matrices import open_matrix
 from orchestrator.provision.environment_build import EnvironmentBuild
 from support.sources import BUILDABLE
 
-# All that a build does to the world: it starts programs, asks Docker, and moves files into place.
-EFFECTS = ("subprocess.Popen", "http.client.send", "os.rename")
+# All that a build does to the world: it asks the guard for programs, asks Docker, and renames.
+EFFECTS = ("socket.sendmsg", "http.client.send", "os.rename")
 CHECK = "import built, lib, pytest; assert (built.VALUE, lib.__version__) == ('a', '1')"
 WHOLE, STOPPED = 0, 9
 
