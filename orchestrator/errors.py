@@ -43,6 +43,10 @@ class NetworkError(SetupError):
     """A server could not be reached, so trying again may help."""
 
 
+class FullDiskError(SetupError):
+    """A disk has no room for the cache or for temporary files."""
+
+
 class StorageError(OrchestratorError):
     """The run folder cannot be written."""
 

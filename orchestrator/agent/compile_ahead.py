@@ -5,13 +5,13 @@ It goes backwards, so that it meets a process that is importing them instead of 
 
 from __future__ import annotations
 
-import compileall
 import contextlib
 import os
 import re
 import sys
 import threading
 from collections.abc import Iterator
+from importlib.machinery import SourceFileLoader
 
 # Only unindented ones: the others are conditional, or wait for a call.
 _IMPORT = re.compile(r"(?m)^(?:import ([\w.]+)|from (\.*)([\w.]*) import (\([^)]*\)|.*))")
@@ -52,7 +52,9 @@ def _compile(modules: list[str]) -> None:
     with contextlib.suppress(OSError, RecursionError):
         for module in modules:
             for path in reversed(list(loaded_by(module, seen))):
-                compileall.compile_file(path, quiet=2)
+                # As an import does it, and not with compileall, which could write a cut file.
+                with contextlib.suppress(SyntaxError, ValueError, EOFError):
+                    SourceFileLoader(module, path).get_code(module)
     os._exit(0)
 
 

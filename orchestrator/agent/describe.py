@@ -1,4 +1,7 @@
-"""Prints what this interpreter is and what is installed for it, importing none of it."""
+"""Prints what this interpreter is and what is installed for it, importing none of it.
+
+Every use of an environment begins with this program, so it also removes cut bytecode.
+"""
 
 from __future__ import annotations
 
@@ -11,8 +14,12 @@ import re
 import sys
 import sysconfig
 
+from .cut_bytecode import remove_cut
+
 
 def main() -> None:
+    if sys.pycache_prefix:
+        remove_cut(sys.pycache_prefix)
     packages: dict[str, str] = {}
     torch_version_file = None
     for distribution in importlib.metadata.distributions():

@@ -18,4 +18,6 @@ if __name__ == "__main__":
     spec = importlib.util.spec_from_file_location(PACKAGE, os.path.join(here, "__init__.py"))
     assert spec is not None
     sys.modules[PACKAGE] = importlib.util.module_from_spec(spec)
+    if sys.pycache_prefix:
+        importlib.import_module(f"{PACKAGE}.cut_bytecode").write_only_whole()
     importlib.import_module(f"{PACKAGE}.{sys.argv[1]}").main()

@@ -15,6 +15,7 @@ import psutil
 from orchestrator.errors import InputError, SetupError
 from orchestrator.model.cell import Cell
 from orchestrator.system.cache import cache_dir
+from orchestrator.system.secrets import has_placeholder, revealed
 
 _OURS = ("job-name", "output", "error", "array", "wrap", "wait", "test-only", "parsable")
 _ASK_FOR_DEVICES = ("gres", "gpus", "exclusive", "tres-per")
@@ -105,7 +106,17 @@ def submit(name: str, cell: Cell, arguments: Sequence[str], logs: Path) -> str:
     from submitit import SlurmExecutor
     from submitit.core.utils import FailedJobError
 
-    executor = SlurmExecutor(logs)
+    options = sbatch_options(cell)
+    secret = {key: str(value) for key, value in options.items() if has_placeholder(str(value))}
+    flags = [f"--{key.replace('_', '-')}={revealed(value)}" for key, value in secret.items()]
+
+    class SecretKeepingExecutor(SlurmExecutor):
+        """Gives the options that hold a secret to sbatch itself, since the script is kept."""
+
+        def _make_submission_command(self, submission_file_path: Path) -> list[str]:
+            return ["sbatch", *flags, str(submission_file_path)]
+
+    executor = (SecretKeepingExecutor if flags else SlurmExecutor)(logs)
     executor.update_parameters(
         job_name=name,
         # submitit's own defaults are five minutes, and a key that a cluster may refuse.
@@ -113,7 +124,7 @@ def submit(name: str, cell: Cell, arguments: Sequence[str], logs: Path) -> str:
         wckey=None,
         use_srun=False,
         stderr_to_stdout=True,
-        additional_parameters=sbatch_options(cell),
+        additional_parameters={key: value for key, value in options.items() if key not in secret},
     )
     argv = [sys.executable, "-m", "orchestrator", *arguments]
     try:

@@ -11,6 +11,7 @@ from orchestrator.model.cell import Cell
 from orchestrator.model.host import Device
 from orchestrator.system import this_machine
 from orchestrator.system.processes import NOT_FOUND, run_program
+from orchestrator.system.secrets import has_placeholder, redact, revealed, with_variables
 
 PROBE_SECONDS = 60
 
@@ -35,17 +36,19 @@ def _answers(
     variables = {name: value for name, value in os.environ.items() if name not in masks}
     for probe in listed:
         if probe.os in (None, this_machine.OS):
-            answer = run_program(probe.command, variables, timeout=PROBE_SECONDS)
-            # With a pattern, the exit code says little: nvidia-smi fails if one card of eight does.
-            matches = (
-                [] if is_plain and answer.code else list(re.finditer(probe.pattern, answer.text))
+            answer = run_program(
+                list(map(revealed, probe.command)), variables, timeout=PROBE_SECONDS
             )
+            # With a pattern, the exit code says little: nvidia-smi fails if one card of eight does.
+            # What was given a secret may repeat it, and the answer is recorded.
+            text = redact(answer.text) if any(map(has_placeholder, probe.command)) else answer.text
+            matches = [] if is_plain and answer.code else list(re.finditer(probe.pattern, text))
             program = os.path.basename(probe.command[0])
             if answer.code == NOT_FOUND and not shutil.which(probe.command[0]):
                 complaints.append(f"no {program}")
             elif not matches:
                 said = answer.complaint.splitlines()[-1] if answer.code else "printed none"
-                complaints.append(f"{program}: {said}")
+                complaints.append(f"{program}: {redact(said)}")
             yield matches
 
 
@@ -83,7 +86,8 @@ def mask_of(cell: Cell) -> list[str] | None:
             range(len(outer)) if callers is None else [int(id) for id in callers if id.isdecimal()]
         )
         callers = [outer[position] for position in inner if position < len(outer)]
-    own = ids(cell.spec.env.get(backend.mask or ""))
+    written = cell.spec.env.get(backend.mask or "")
+    own = ids(written and with_variables(written))
     if callers is None or own is None:
         return own if callers is None else callers
     return [id for id in own if id in callers]

@@ -7,6 +7,7 @@ from orchestrator.model.cell import Cell
 from orchestrator.model.environment import AGENT, Environment
 from orchestrator.model.slot import DeviceFault
 from orchestrator.system.processes import run_program
+from orchestrator.system.secrets import revealed
 
 # The first import of torch from a cold disk, and the first kernel, can both be slow.
 TORCH_SECONDS = 300
@@ -20,7 +21,8 @@ def device_fault(
     if is_listed and not inside_mask(list_devices(backend).devices, [device]):
         return DeviceFault(device, "it is no longer listed")
     if backend.health:
-        answer = run_program(backend.health, os.environ | mask, timeout=PROBE_SECONDS)
+        command = list(map(revealed, backend.health))
+        answer = run_program(command, os.environ | mask, timeout=PROBE_SECONDS)
         if answer.code:
             return DeviceFault(device, f"its health command failed: {answer.complaint}")
     interpreter = environment.interpreter

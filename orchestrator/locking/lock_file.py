@@ -16,6 +16,8 @@ from orchestrator.provision.kinds import kind_of
 from orchestrator.system.docker_context import image_tag
 from orchestrator.system.files import read_text, write_text
 from orchestrator.system.locations import local_path, portable
+from orchestrator.system.public_records import public_lock
+from orchestrator.system.secrets import with_variables
 from orchestrator.system.validation import load_stored
 from orchestrator.system.wheels import wheel_hash
 
@@ -39,7 +41,11 @@ class LockFile(Model):
 
 
 def read_lock_file(path: Path) -> LockFile:
-    return load_stored(LockFile, path, "a lock file")
+    stored = load_stored(LockFile, path, "a lock file")
+    for entries in stored.cells.values():  # the first release recorded some secrets
+        for platform, entry in entries.items():
+            entries[platform] = entry.model_copy(update={"lock": public_lock(entry.lock)})
+    return stored
 
 
 def write_lock_file(path: Path, cells: dict[str, dict[str, LockEntry]]) -> None:
@@ -54,7 +60,8 @@ def inputs_of(cell: Cell, base: Path) -> dict[str, str]:
     def place(location: str | None) -> object:
         path = local_path(location) if location and is_wheel(location) else None
         content = wheel_hash(path) if path and path.is_file() else None
-        return location and [portable(location, base), content]
+        # As it was written, so that a lock fits whether or not its variables are set.
+        return location and [portable(with_variables(location), base), content]
 
     def requirements() -> object:
         local = [path for path in spec.requirements if not path.startswith(WORKSPACE)]

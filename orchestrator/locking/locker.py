@@ -25,6 +25,7 @@ from orchestrator.system.git import Repository
 from orchestrator.system.indexes import WheelTarget, parse_toml
 from orchestrator.system.locations import local_path
 from orchestrator.system.locked_files import locked_files
+from orchestrator.system.public_records import public_lock
 from orchestrator.system.uv import Uv
 
 T = TypeVar("T")
@@ -71,7 +72,7 @@ class _Resolution:
         lock = Lock(
             platform=platform, packages=self._packages(), commits=commits, image=self._target.image
         )
-        return self._kind.complete_lock(lock, spec, locker)
+        return public_lock(self._kind.complete_lock(lock, spec, locker))
 
     def _commit(self, name: str) -> None:
         if name in self._commits:

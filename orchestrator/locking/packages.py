@@ -16,7 +16,7 @@ from orchestrator.system import network
 from orchestrator.system.indexes import WheelTarget, locate
 from orchestrator.system.locations import as_url, local_path, portable
 from orchestrator.system.scratch import scratch_folder
-from orchestrator.system.secrets import with_credentials, without_credentials
+from orchestrator.system.secrets import has_placeholder, public_location, revealed, with_credentials
 from orchestrator.system.uv import Uv, checked
 from orchestrator.system.wheels import keep_wheel, wheel_hash
 
@@ -122,7 +122,7 @@ class Resolver:
                 "locked.txt": "\n".join(wanted.preferences),  # uv keeps what its output file holds
             }
             for name, text in files.items():
-                (scratch / name).write_text(text, encoding="utf-8")
+                (scratch / name).write_text(revealed(text), encoding="utf-8")
             arguments = ["pip", "compile", "pyproject.toml", "--generate-hashes", "--no-header"]
             arguments += [
                 "--emit-index-annotation",
@@ -135,7 +135,11 @@ class Resolver:
             completed = network.with_retries(
                 lambda: checked(
                     self._uv.call(
-                        arguments, more_indexes=indexes, variables=variables, directory=scratch
+                        arguments,
+                        more_indexes=indexes,
+                        variables=variables,
+                        directory=scratch,
+                        has_secret_url=any(map(has_placeholder, files.values())),
                     ),
                     f"the packages cannot be resolved for {self._target.platform}",
                     "Check the versions in `torch`, `triton`, `packages` and `requirements`.",
@@ -146,12 +150,12 @@ class Resolver:
     def _parse(
         self, text: str, tied: Collection[str], indexes: Sequence[str]
     ) -> dict[str, Package]:
-        named = {as_url(index).rstrip("/"): index for index in indexes}
+        named = {revealed(as_url(index)).rstrip("/"): index for index in indexes}
         packages = {}
         for block in re.split(r"\n(?=\S)", text):
             if not (pin := _PIN.match(block)):
                 continue
-            name, url = canonicalize_name(pin[1]), pin[3] and without_credentials(pin[3])
+            name, url = canonicalize_name(pin[1]), pin[3] and public_location(pin[3])
             served = re.search(r"# from (\S+)", block)
             origin = named.get(re.sub(r"//[^/]*@", "//", served[1]).rstrip("/")) if served else None
             origin = self._index if name in tied else origin

@@ -15,7 +15,7 @@ from orchestrator.errors import SetupError
 from orchestrator.execution.runners import runner_of
 from orchestrator.model.cell import WORKSPACE, Cell, is_url, is_wheel, version_specifier
 from orchestrator.system.locations import base_name, check_urls
-from orchestrator.system.secrets import without_credentials
+from orchestrator.system.secrets import public_location
 
 _OPTION = re.compile(r"(--[\w-]+|-\w)[ =]*(.*)")
 # They change how pip looks, not what it must install.
@@ -100,7 +100,7 @@ class _FileReader:
             text = re.sub(r"\$\{(\w+)\}", lambda match: os.environ.get(match[1], match[0]), text)
             try:
                 check_urls(text)
-                self._line(without_credentials(text), path, is_constraint)
+                self._line(public_location(text), path, is_constraint)
             except ValueError as error:
                 raise SetupError(
                     f"{path.removeprefix(WORKSPACE + '/')}:{number}: {error}"

@@ -16,6 +16,8 @@ from orchestrator.model.base import Model, Name
 from orchestrator.model.cell import Cell, EnvironmentSpec, Matrix
 from orchestrator.model.suite import Suite
 from orchestrator.provision.kinds import check_kind, kind_of
+from orchestrator.system.public_records import public_backends, public_cells
+from orchestrator.system.secrets import keep_passed, public_label
 from orchestrator.system.validation import check_version, key_in, mistake, validate
 from orchestrator.system.yaml_tree import Text, load_yaml
 
@@ -65,7 +67,8 @@ def load_matrix(
                 cells[cell.name.lower()] = cell
     if not cells:
         raise mistake(at, "exclude", "no cell is left")
-    return Matrix(path=str(path.absolute()), cells=list(cells.values()), backends=own_backends)
+    public = public_cells(list(cells.values()))
+    return Matrix(path=str(path.absolute()), cells=public, backends=public_backends(own_backends))
 
 
 def _backends(tree: Tree, built_in: Mapping[str, Backend]) -> dict[str, Backend]:
@@ -110,6 +113,8 @@ class _CellBuilder:
                 )
         if spec.suites == []:
             raise mistake(key_in(tree, "suites"), f"{key}.suites", "a cell must run a suite")
+        keep_passed(spec.pass_env)
+        point = {axis: public_label(label) for axis, label in point.items()}
         cell = Cell(
             name="".join([name, *(f"+{axis}={label}" for axis, label in point.items())]),
             environment=name,

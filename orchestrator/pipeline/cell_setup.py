@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.errors import SetupError
+from orchestrator.errors import FullDiskError, OrchestratorError, SetupError
+from orchestrator.locking.cell_files import CellFiles
 from orchestrator.locking.installed import check_pins, held_by
+from orchestrator.locking.requirements import wanted_by
 from orchestrator.model.cell import WORKSPACE, Cell
 from orchestrator.model.environment import Environment, torch_commit
 from orchestrator.model.lock import Lock
@@ -16,7 +18,9 @@ from orchestrator.model.suite import Suite
 from orchestrator.provision.environments import filled, open_environment
 from orchestrator.provision.kinds import kind_of
 from orchestrator.provision.workspace import Workspace, open_workspace
+from orchestrator.system.full_disk import check_cache_has_room, naming_full_disk
 from orchestrator.system.git import Repository
+from orchestrator.system.secrets import revealed
 from orchestrator.verdicts.list_reader import files_of_skip_dict
 
 _XPU_OPS, _XPU_PIN = "torch-xpu-ops", "third_party/xpu.txt"
@@ -33,11 +37,12 @@ class OpenCell:
     notes: list[str]
 
     def fill(self, text: str) -> str:
-        return filled(text, self.workspace, self.environment.interpreter)
+        return filled(revealed(text), self.workspace, self.environment.interpreter)
 
     def suite(self, name: str) -> Suite:
         """With the checkouts as at their commits, `tests_from` read, and placeholders filled in."""
-        self.workspace.restore()
+        with naming_full_disk():
+            self.workspace.restore()
         self.workspace.mark_used()
         suite, fill = self.cell.suites[name], self.fill
 
@@ -75,10 +80,13 @@ class OpenCell:
 
 @contextlib.contextmanager
 def open_cell(cell: Cell, lock: Lock, base: Path, offline: bool, say: Notify) -> Iterator[OpenCell]:
-    with (
-        open_workspace(cell, lock.commits, offline) as workspace,
-        open_environment(cell, lock, base, workspace, offline, say) as environment,
-    ):
+    with contextlib.ExitStack() as held:
+        with naming_full_disk():
+            _recall_logins(cell, lock, offline)
+            workspace = held.enter_context(open_workspace(cell, lock.commits, offline))
+            opening = open_environment(cell, lock, base, workspace, offline, say)
+            environment = held.enter_context(opening)
+            check_cache_has_room()  # Python would write cut bytecode, and tests would fail on it
         interpreter = environment.interpreter
         if not kind_of(cell.spec).installs_packages:
             check_pins(cell, lock, interpreter, offline)
@@ -92,6 +100,17 @@ def open_cell(cell: Cell, lock: Lock, base: Path, offline: bool, say: Notify) ->
             environment,
             _xpu_ops_notes(cell, lock, interpreter.torch_version_file, offline),
         )
+        try:
+            check_cache_has_room()
+        except FullDiskError as error:
+            say(f"warning: tests may have failed because {error}")
+
+
+def _recall_logins(cell: Cell, lock: Lock, offline: bool) -> None:
+    """A lock holds none, but the requirement files that it was made from may."""
+    if cell.spec.requirements and any(each.url or each.index for each in lock.packages.values()):
+        with contextlib.suppress(OrchestratorError):
+            wanted_by(cell, CellFiles(cell, lock.commits, offline).read)
 
 
 def _check_wheel_commit(cell: Cell, lock: Lock, built_from: str | None) -> None:

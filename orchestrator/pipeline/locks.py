@@ -25,6 +25,8 @@ from orchestrator.model.versions import minor_version
 from orchestrator.provision.kinds import kind_of
 from orchestrator.system import network, this_machine
 from orchestrator.system.cache import Memo
+from orchestrator.system.full_disk import naming_full_disk
+from orchestrator.system.public_records import public_lock
 from orchestrator.system.this_machine import normal_arch
 
 
@@ -67,6 +69,7 @@ def locks_from_file(path: Path, matrix: Matrix, cells: Sequence[Cell], say: Say)
     return locks
 
 
+@naming_full_disk()
 def resolve_afresh(cell: Cell, locker: Locker, say: Say) -> Lock:
     """Without a network, the last answer stands in, unless a pin such as `nightly` asks for the newest."""
     target = target_platform_of(cell, locker.offline, say)
@@ -75,7 +78,7 @@ def resolve_afresh(cell: Cell, locker: Locker, say: Say) -> Lock:
         [str(locker.base), inputs_of(cell, locker.base), str(target.platform), target.image],
     )
     stored = memo.read() if kind_of(cell.spec).installs_packages else None
-    last = Lock.model_validate(stored) if stored else None
+    last = public_lock(Lock.model_validate(stored)) if stored else None
     if last and locker.offline:
         return last
     try:
@@ -125,7 +128,8 @@ def write_lock(
                 key: each for key, each in entries[cell.name].items() if each.inputs == inputs
             }
             for system in [cell.spec.os] if cell.spec.os else systems or [this_machine.OS]:
-                lock = locker.lock(cell, target_platform_of(cell, offline, say, system, arch))
+                with naming_full_disk():
+                    lock = locker.lock(cell, target_platform_of(cell, offline, say, system, arch))
                 entries[cell.name][str(lock.platform)] = LockEntry(
                     made=date.today(), inputs=inputs, lock=lock
                 )

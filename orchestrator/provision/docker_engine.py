@@ -22,7 +22,7 @@ from orchestrator.model.ports import Notify
 from orchestrator.system import network, stop_flag
 from orchestrator.system.cache import CacheEntry
 from orchestrator.system.docker_context import context_files, image_tag
-from orchestrator.system.secrets import without_credentials
+from orchestrator.system.secrets import revealed, without_credentials
 
 OWNER_LABEL = "torch-test-orchestrator.owner"
 BUILT_LABEL = "torch-test-orchestrator.built"
@@ -170,7 +170,8 @@ class Engine:
                 custom_context=True,
                 dockerfile=dockerfile.name,
                 tag=tag,
-                buildargs=_proxies() | spec.container.build_args,
+                buildargs=_proxies()
+                | {name: revealed(value) for name, value in spec.container.build_args.items()},
                 labels={BUILT_LABEL: ""},
                 network_mode="host",
                 forcerm=True,

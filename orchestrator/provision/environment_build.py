@@ -23,10 +23,11 @@ from orchestrator.provision.workspace import Workspace
 from orchestrator.system import network
 from orchestrator.system.cache import CacheEntry, Memo
 from orchestrator.system.files import write_text
+from orchestrator.system.full_disk import check_cache_has_room
 from orchestrator.system.indexes import WheelTarget
 from orchestrator.system.locked_files import locked_files
 from orchestrator.system.scratch import scratch_folder
-from orchestrator.system.secrets import with_credentials
+from orchestrator.system.secrets import has_placeholder, redact, with_credentials, with_variables
 from orchestrator.system.text import first_names
 from orchestrator.system.uv import Uv, checked
 from orchestrator.system.wheels import wheel_entries
@@ -59,7 +60,8 @@ class EnvironmentBuild:
         spec, lock = self.cell.spec, self.lock
         # Where a package came from does not count: its hashes say what it is.
         content = {
-            name: [each.version, each.hashes or each.url] for name, each in lock.packages.items()
+            name: [each.version, each.hashes or (each.url and with_variables(each.url))]
+            for name, each in lock.packages.items()
         }
         base_key: list[object] = [spec.kind, str(lock.platform), python, lock.image, content]
         base_key.append({name: each.record for name, each in lock.conda.items()})
@@ -93,6 +95,7 @@ class EnvironmentBuild:
             interpreter = describe(self.launcher, python_in(entry.path))
             built = json.loads((entry.state / "packages.json").read_bytes())
         except (SetupError, OSError, ValueError):
+            check_cache_has_room()  # or else a good environment would be thrown away
             return "the cached one no longer runs"
         if changes := differences(built, interpreter.packages):
             return f"the cached one was altered ({', '.join(changes[:5])})"
@@ -110,7 +113,7 @@ class EnvironmentBuild:
         python = python_in(entry.path)
         is_slow = "torch" in self.lock.packages
         with compiling_ahead(self.launcher, python, STANDARD_LIBRARY if is_slow else ()):
-            self._install_locked(python)
+            self._install_locked(python, entry.path)
         interpreter = describe(self.launcher, python)
         _verify(self.lock, interpreter)
         builder = SourceBuilder(self.cell, self.workspace, self.launcher, self.uv, self.say)
@@ -135,11 +138,24 @@ class EnvironmentBuild:
             self._check_needs(python, [wheel.name.partition("-")[0] for wheel in wheels])
         return describe(self.launcher, python) if sources else interpreter
 
-    def _install_locked(self, python: str) -> None:
+    def _install_locked(self, python: str, prefix: Path) -> None:
         packages = self.lock.packages
         target = WheelTarget(self.lock.platform, self.glibc)
         direct = {name: each for name, each in packages.items() if each.index or each.url}
         urls = locked_files(direct, target, self.base, Uv(self.uv.offline))
+        secret = [name for name, url in urls.items() if has_placeholder(url)]
+        self._install(python, [name for name in packages if name not in secret], urls)
+        if secret:  # apart, so that uv may keep the others in its cache
+            try:
+                self._install(python, secret, urls)
+            finally:
+                for origin in prefix.glob("**/site-packages/*.dist-info/direct_url.json"):
+                    write_text(origin, redact(origin.read_text(encoding="utf-8")))
+
+    def _install(self, python: str, names: list[str], urls: dict[str, str]) -> None:
+        packages = {name: self.lock.packages[name] for name in names}
+        urls = {name: url for name, url in urls.items() if name in packages}
+        has_secret_url = any(map(has_placeholder, urls.values()))
         # uv fills these in itself, so that no login is written to the file.
         variables = {
             f"LOCKED_URL_{n}": with_credentials(url) for n, url in enumerate(urls.values())
@@ -169,7 +185,7 @@ class EnvironmentBuild:
             ]
             network.with_retries(
                 lambda: checked(
-                    self.uv.call(arguments, variables=variables),
+                    self.uv.call(arguments, variables=variables, has_secret_url=has_secret_url),
                     "the locked packages cannot be installed",
                     "If the index no longer has these very files, run `orchestrate lock` again.",
                 )

@@ -16,7 +16,10 @@ from orchestrator.model.ports import Notify
 from orchestrator.model.versions import in_range
 from orchestrator.system import conda
 from orchestrator.system.cache import CacheEntry, bytecode_dir
+from orchestrator.system.processes import TIMED_OUT
 from orchestrator.system.uv import Uv
+
+_SECONDS = 300
 
 
 def describe(
@@ -26,7 +29,13 @@ def describe(
         **(variables or launcher.base_variables()),
         "PYTHONPYCACHEPREFIX": str(bytecode_dir()),
     }
-    answer = launcher.run([python, str(AGENT), "describe"], chosen, timeout=300)
+    argv = [python, str(AGENT), "describe"]
+    answer = launcher.run(argv, chosen, timeout=_SECONDS)
+    if answer.code not in (0, TIMED_OUT):
+        # The bytecode that it needs for its own start may be cut. `-I` does without the cache's.
+        repair = [python, "-I", "-S", "-B", str(AGENT), "cut_bytecode", str(bytecode_dir())]
+        launcher.run(repair, chosen, timeout=_SECONDS)
+        answer = launcher.run(argv, chosen, timeout=_SECONDS)
     try:
         return Interpreter(**json.loads(answer.stdout.splitlines()[-1]))
     except (IndexError, ValueError, TypeError):

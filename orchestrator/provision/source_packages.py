@@ -13,7 +13,7 @@ from orchestrator.model.ports import Notify
 from orchestrator.provision.workspace import Workspace, source_identity
 from orchestrator.system.cache import CacheEntry
 from orchestrator.system.files import write_text
-from orchestrator.system.secrets import redact
+from orchestrator.system.secrets import redact, revealed
 from orchestrator.system.uv import Uv
 
 # cmd.exe cannot read its line from a quoted argument, so Python hands it over as it is.
@@ -84,7 +84,8 @@ class SourceBuilder:
             argv = (
                 [python, "-c", _THROUGH_THE_SHELL, command] if isinstance(command, str) else command
             )
-            done = self.launcher.run(list(map(self.workspace.fill, argv)), variables(), str(folder))
+            argv = [self.workspace.fill(revealed(word)) for word in argv]
+            done = self.launcher.run(argv, variables(), str(folder))
         log = entry.state / "build.log"
         write_text(log, redact((done.stdout + done.stderr).decode(errors="replace")))
         if done.code:

@@ -3,24 +3,19 @@
 import os
 import sys
 from collections.abc import Callable
-from fnmatch import fnmatch
 from pathlib import Path
 
 from orchestrator.model.cell import Cell
 from orchestrator.model.environment import Launcher
 from orchestrator.provision.activation import activated, conda_activated
 from orchestrator.system.cache import bytecode_dir
-from orchestrator.system.secrets import keep_secret
+from orchestrator.system.secrets import keep_passed, revealed
 
 _CONDA_ON_WINDOWS = ("Library/mingw-w64/bin", "Library/usr/bin", "Library/bin", "Scripts", "bin")
 
 
 def passed_variables(cell: Cell) -> dict[str, str]:
-    patterns = cell.spec.pass_env
-    passed = {n: v for n, v in os.environ.items() if any(fnmatch(n, each) for each in patterns)}
-    for value in passed.values():
-        keep_secret(value)
-    return passed
+    return keep_passed(cell.spec.pass_env)
 
 
 def cell_variables(
@@ -30,7 +25,8 @@ def cell_variables(
     own = backend.env | backend.fallback_debug
     if spec.fallback is not None:
         own |= backend.fallback.get("on" if spec.fallback else "off", {})
-    own |= {name: fill(value) for name, value in spec.env.items()}
+    own = {name: revealed(value) for name, value in own.items()}
+    own |= {name: fill(revealed(value)) for name, value in spec.env.items()}
     if sys.platform == "win32":
         own = {name.upper(): value for name, value in own.items()}
     # Outside the environment and the checkout: neither is written to, and both stay warm.

@@ -1,5 +1,6 @@
 """A group of failures as a bug report, within GitHub's limits."""
 
+import json
 import posixpath
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from orchestrator.model.reproducer import Reproducer
 from orchestrator.model.summary import Group
 from orchestrator.reports.markdown import bullets, fenced, table, text
 from orchestrator.reports.reproduction import pins_of
+from orchestrator.system.secrets import has_placeholder
 from orchestrator.system.text import and_more, counted, one_line
 
 MAX_CHARACTERS = 65_536
@@ -100,6 +102,8 @@ def issue_body(
         reproducer.in_order and "It fails only after the tests before it, in one process.",
         reproducer.needs
         and f"This needs what is not in this report:\n\n{bullets(reproducer.needs)}",
+        has_placeholder(json.dumps(reproducer.stored()))
+        and "`{login}` stands for a login, and `{secret.NAME}` for the value of the variable NAME.",
     ]
     if block:
         blocks.append(

@@ -14,6 +14,7 @@ from orchestrator.runs.journal import storage_error
 from orchestrator.system.cache import try_lock
 from orchestrator.system.drafts import remove_abandoned_drafts
 from orchestrator.system.files import file_name, remove, write_text
+from orchestrator.system.public_records import public_run
 from orchestrator.system.secrets import redact
 from orchestrator.system.validation import load_stored
 
@@ -33,7 +34,7 @@ class RunFolder:
     @classmethod
     def create(cls, out: Path | None, record: RunRecord) -> "RunFolder":
         path = place_for_run(out, Path(record.matrix).stem)
-        folder = cls(path, record)
+        folder = cls(path, public_run(record))
         folder.update()
         return folder
 
@@ -45,7 +46,8 @@ class RunFolder:
                 f"{path} is not a run folder: it has no run.json",
                 "Runs lie in runs/, or where --out said.",
             )
-        return cls(path, load_stored(RunRecord, path / "run.json", "the record of a run"))
+        record = load_stored(RunRecord, path / "run.json", "the record of a run")
+        return cls(path, public_run(record))
 
     @contextlib.contextmanager
     def writing(self) -> Iterator[None]:

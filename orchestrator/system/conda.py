@@ -19,7 +19,7 @@ from orchestrator.system.cache import CacheEntry
 from orchestrator.system.locations import as_url, portable
 from orchestrator.system.pip_settings import read_pip_settings
 from orchestrator.system.processes import run_program
-from orchestrator.system.secrets import with_credentials, without_credentials
+from orchestrator.system.secrets import revealed, with_credentials, without_credentials
 
 _KEPT = ("name", "version", "build", "build_number", "subdir", "fn", "sha256", "md5", "size")
 _KEPT_IF_SET = ("noarch", "depends", "python_site_packages_path")
@@ -33,7 +33,7 @@ def subdir(platform: Platform) -> str:
 
 def _channel_url(channel: str, base: Path) -> str:
     if is_url(channel) or channel.startswith(".") or os.path.isabs(channel):
-        return as_url(channel, base).rstrip("/")
+        return revealed(as_url(channel, base)).rstrip("/")
     if alias := without_credentials(os.environ.get("CONDA_CHANNEL_ALIAS", "")):
         return f"{alias.rstrip('/')}/{channel}"
     from rattler import Channel
@@ -58,7 +58,7 @@ def solve(
         raise NetworkError("conda packages have not been solved yet", "Run once without --offline.")
     urls = [_channel_url(channel, base) for channel in channels]
     request = {
-        "specs": specs,
+        "specs": [revealed(spec) for spec in specs],
         "channels": urls,
         "logins": _logins(urls),
         "subdir": subdir(platform),

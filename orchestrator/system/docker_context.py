@@ -10,6 +10,7 @@ from orchestrator.errors import SetupError
 from orchestrator.model.base import digest
 from orchestrator.system.cache import cache_dir
 from orchestrator.system.files import read_text, sha256_of
+from orchestrator.system.secrets import with_variables
 
 _COPY = re.compile(r"(?im)^\s*(?:COPY|ADD)\s+((?:--\S+\s+)*)(.+)$")
 
@@ -56,4 +57,5 @@ def context_files(dockerfile: Path) -> list[str]:
 def image_tag(dockerfile: Path, build_args: Mapping[str, str]) -> str:
     paths = {file: dockerfile.parent / file for file in context_files(dockerfile)}
     content = {file: sha256_of(path) for file, path in paths.items() if path.is_file()}
-    return f"orchestrate-build:{digest([content, dict(build_args)])}"
+    arguments = {name: with_variables(value) for name, value in build_args.items()}
+    return f"orchestrate-build:{digest([content, arguments])}"

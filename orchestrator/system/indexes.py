@@ -8,7 +8,7 @@ from typing import Any
 from orchestrator.model.lock import Platform
 from orchestrator.system import network, this_machine
 from orchestrator.system.scratch import scratch_folder
-from orchestrator.system.secrets import without_credentials
+from orchestrator.system.secrets import public_location
 from orchestrator.system.uv import Uv, checked
 
 if sys.version_info >= (3, 11):
@@ -80,7 +80,7 @@ def locate(
             best = max(wheels, key=lambda each: not each["at"].endswith("-none-any.whl"))
             sha256 = best.get("hashes", {}).get("sha256")
             return Release(
-                package["version"], without_credentials(best["at"]), [sha256] if sha256 else []
+                package["version"], public_location(best["at"]), [sha256] if sha256 else []
             )
 
         return {each["name"]: release(each) for each in parse_toml(completed.text)["packages"]}

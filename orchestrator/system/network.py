@@ -15,6 +15,7 @@ T = TypeVar("T")
 ATTEMPTS = 4
 _attempts = ContextVar("attempts", default=ATTEMPTS)
 _FINAL = re.compile(r"certificate|\b40[134]\b|authentication|permission denied", re.IGNORECASE)
+_WANTS_LOGIN = re.compile(r"(?<![\w.])401(?![\w.])|could not read Username", re.IGNORECASE)
 _TRANSIENT = re.compile(
     r"could not resolve (host|proxy)|failure in name resolution|dns error|no such host"
     r"|connection (was )?(reset|refused|timed out|closed|aborted|broken)|(failed|unable) to connect"
@@ -31,6 +32,11 @@ def failure(what: str, complaint: str, next_step: str = "") -> SetupError:
     if _TRANSIENT.search(without_urls) and not _FINAL.search(without_urls):
         advice = "Check the network and the proxy, or use --offline to run from the cache."
         return NetworkError(f"{what}:\n{complaint}", advice)
+    if _WANTS_LOGIN.search(without_urls):
+        next_step = (
+            "The server wants a login. No lock, run folder or reproducer holds one: it comes from"
+            " the URL in the matrix, in a requirement file or in a flag of `repro`."
+        )
     return SetupError(f"{what}:\n{complaint}", next_step)
 
 

@@ -11,7 +11,7 @@ from orchestrator.system.locations import as_url, local_path
 from orchestrator.system.pip_settings import read_pip_settings
 from orchestrator.system.processes import run_program
 from orchestrator.system.scratch import scratch_dir, scratch_folder
-from orchestrator.system.secrets import with_credentials, without_credentials
+from orchestrator.system.secrets import has_placeholder, with_credentials, without_credentials
 
 _INDEX_VARIABLES = (
     "UV_INDEX",
@@ -69,9 +69,12 @@ class Uv:
         more_indexes: Sequence[str] = (),
         variables: Mapping[str, str] | None = None,
         directory: Path | None = None,
+        has_secret_url: bool = False,
     ) -> Completed:
         """Indexes travel in variables, because any user can read a command line."""
         flags = ["--no-progress", "--color=never", *(["--offline"] if self.offline else [])]
+        if has_secret_url or any(map(has_placeholder, [only_index or "", *more_indexes])):
+            flags.append("--no-cache")  # uv keeps no login there, but the rest of a URL it does
         chosen = self._settings() | dict(variables or {})
         if only_index:
             flags.append("--no-config")

@@ -1,7 +1,9 @@
 """What a killed writer leaves is removed, and what a live one writes is not."""
 
+from orchestrator.model.run import RunRecord
+from orchestrator.provision.cache_usage import prune
+from orchestrator.runs.folder import RunFolder
 from orchestrator.system.files import write_text
-from support.suites import PASSES
 
 WRITES = """if True:
     import pathlib, sys
@@ -40,11 +42,14 @@ def test_the_next_writer_removes_the_leftovers_of_the_dead_only(project):
     assert list(project.path.glob("*.part")) == [users]
 
 
-def test_resume_and_prune_remove_the_drafts_of_files_that_are_not_written_again(project):
-    project.write("t/test_a.py", PASSES)
-    project.matrix()
-    project.run()
-    folders = [project.path / "run1" / "expectations" / "e", project.cache / "memos" / "gone"]
-    drafts = [project.write(folder / ".0123456789ab.part", "cut") for folder in folders]
-    assert project.resume("run1").code == project.call("cache", "prune", "--older-than", "9d").code
-    assert [draft.exists() for draft in drafts] == [False, False]
+def test_resume_and_prune_remove_the_drafts_of_files_that_are_not_written_again(
+    project, monkeypatch
+):
+    monkeypatch.setenv("ORCHESTRATOR_CACHE_DIR", str(project.path / "cache"))
+    record = RunRecord(version=1, id="a", matrix="m.yaml", started=0, state="running", cells={})
+    folder = RunFolder.create(project.path / "run", record)
+    places = ["run", "run/expectations/e", "cache/memos/times", "cache/builds/.state/a"]
+    drafts = [project.write(f"{place}/.0123456789ab.part", "cut") for place in places]
+    with folder.writing():
+        prune(older_than=1e9, max_size=None)
+        assert [draft for draft in drafts if draft.exists()] == []
