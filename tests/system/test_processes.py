@@ -83,7 +83,7 @@ def test_resume_waits_until_the_build_of_a_killed_run_has_ended(project, wheels,
     repo.commit(BUILDABLE | {"inner/value": "a"})
     build = f"sh '{script}'; mkdir dist; python -c 'import backend; backend.build_wheel(\"dist\")'"
     project.matrix({"sources": {"r": {"url": str(repo.path), "build": build}}})
-    process = project.start("run", "m.yaml", "--out", "out")
+    process = project.start("run", "m.yaml", "--out", "out", "--workers", "1")
     with lingering(project) as started:
         # The detached one was adopted by the process that must end them. Stopped, that is slow.
         subreaper = started[0].parent()
