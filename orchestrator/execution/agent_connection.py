@@ -1,7 +1,6 @@
 """The orchestrator's connection to the supervisor of one job."""
 
 import contextlib
-import os
 import threading
 from collections.abc import Callable
 from queue import SimpleQueue
@@ -40,7 +39,7 @@ def spawn_order(job: Job, environment: Environment, fallback_messages: list[str]
         restart=suite.restart,
         timeout=within,
         keyword=job.selection.keyword,
-        secrets=_as_in_ids(secrets_among(environment.variables.values())),
+        secrets=secrets_among(environment.variables.values()),
         torch_device=job.cell.backend.torch_device,
         cache_stacks=suite.cache_stacks,
     )
@@ -53,15 +52,6 @@ def spawn_order(job: Job, environment: Environment, fallback_messages: list[str]
         fallback_messages=fallback_messages,
         settings=settings,
     )
-
-
-def _as_in_ids(secrets: list[str]) -> list[str]:
-    """pytest escapes backslashes and all that is not ASCII, also in an id that `repr` has made."""
-    forms = {
-        form for each in secrets for form in (each, repr(each)[1:-1], repr(os.fsencode(each))[2:-1])
-    }
-    forms |= {form.encode("unicode_escape").decode() for form in forms}
-    return sorted(forms, key=len, reverse=True)
 
 
 class AgentConnection:

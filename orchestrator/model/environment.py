@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from orchestrator.model.excerpts import end_of
 from orchestrator.model.lock import Platform
 from orchestrator.model.versions import minor_version
 
@@ -28,7 +29,7 @@ class Completed:
     def complaint(self) -> str:
         """The end of what it said."""
         said = (self.stderr.strip() or self.stdout.strip()).decode(errors="replace")
-        return "\n".join(said.splitlines()[-30:])[-4000:] or f"exit status {self.code}"
+        return end_of("\n".join(said.splitlines()[-30:]), 4000) or f"exit status {self.code}"
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ from orchestrator.hardware.health import device_fault
 from orchestrator.hardware.host import assumed_devices
 from orchestrator.hardware.load import cpu_workers
 from orchestrator.model.base import digest
+from orchestrator.model.excerpts import end_of
 from orchestrator.model.job import Job, JobRecord
 from orchestrator.model.slot import Slot
 from orchestrator.pipeline.cell_setup import OpenCell
@@ -120,7 +121,7 @@ class JobSession:
                 errors = self.agent.close().strip()
                 self.has_survivors = self.agent.is_unresponsive
                 self._display.job_ended(setup.job)
-        return f"{reason}: {errors[-2000:]}" if reason and errors else reason
+        return f"{reason}: {end_of(errors, 2000)}" if reason and errors else reason
 
     def _wait_for_end(self) -> str | None:
         while True:

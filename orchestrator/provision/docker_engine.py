@@ -18,6 +18,7 @@ from docker.utils.build import create_archive
 from orchestrator.errors import SetupError
 from orchestrator.model.base import digest
 from orchestrator.model.cell import EnvironmentSpec
+from orchestrator.model.excerpts import end_of
 from orchestrator.model.ports import Notify
 from orchestrator.system import network, stop_flag
 from orchestrator.system.cache import CacheEntry
@@ -184,6 +185,6 @@ class Engine:
         said = ""
         for step in steps:
             stop_flag.check()
-            said = (said + step.get("stream", ""))[-2000:]
+            said = end_of(said + step.get("stream", ""), 2000)
             if "error" in step:
                 raise DockerException(said + step["error"])

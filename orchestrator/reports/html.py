@@ -4,9 +4,9 @@ The overview is written here, so it shows at once, and also where a CI server fo
 """
 
 import base64
+import contextlib
 import hashlib
 import heapq
-import os
 import re
 import time
 from collections import Counter
@@ -111,6 +111,7 @@ def _overview(summary: RunSummary) -> dict[str, Any]:
 def report_page(summary: RunSummary, evidence: Sequence[Result]) -> str:
     """`evidence` is the failures that still have their texts, the most telling first."""
     from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
+    from jinja2.bccache import Bucket
 
     def as_text(value: object) -> object:
         if type(value) is not str:
@@ -118,12 +119,16 @@ def report_page(summary: RunSummary, evidence: Sequence[Result]) -> str:
         is_long = len(value) > _LONGEST_VALUE and not value.startswith("#")
         return printable(f"{value[:_LONGEST_VALUE]}..." if is_long else value)
 
-    compiled = bytecode_dir()  # every run makes it
+    class OptionalCache(FileSystemBytecodeCache):
+        """A page is written even if the cache is full, gone or read-only."""
+
+        def dump_bytecode(self, bucket: Bucket) -> None:
+            with contextlib.suppress(OSError):
+                super().dump_bytecode(bucket)
+
     jinja = Environment(
         loader=FileSystemLoader(_PARTS),
-        bytecode_cache=FileSystemBytecodeCache(str(compiled))
-        if os.access(compiled, os.W_OK)
-        else None,
+        bytecode_cache=OptionalCache(str(bytecode_dir())),
         autoescape=True,
         undefined=StrictUndefined,
         finalize=as_text,

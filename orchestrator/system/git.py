@@ -180,7 +180,9 @@ class Repository:
             raise NetworkError(f"{self.url} is needed", "Run once without --offline.")
 
         def attempt() -> Completed:
-            if (completed := git(store, *arguments, settings=self._remote)).code:
+            completed = git(store, *arguments, settings=self._remote)
+            (store / "FETCH_HEAD").unlink(missing_ok=True)  # its URL may have a secret in the path
+            if completed.code:
                 advice = "Check the source's `url`, and your access to it."
                 raise network.failure(f"cannot fetch {self.url}", completed.complaint, advice)
             return completed

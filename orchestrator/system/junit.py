@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from orchestrator.errors import InputError
 from orchestrator.model.attempt import Outcome
+from orchestrator.model.excerpts import end_of, start_of
 from orchestrator.model.ids import SUITE_SCOPE
 
 NOT_RUN_MARK, EXCUSED_MARK = "not run: ", " failure ("
@@ -50,23 +51,16 @@ def _seconds(text: str | None) -> float:
     return seconds if math.isfinite(seconds) else 0
 
 
-def _start(text: str) -> str:
-    return text if len(text) <= _KEPT else f"{text[:_KEPT]}..."
-
-
-def _end(text: str) -> str:
-    return text if len(text) <= _KEPT else f"...{text[-_KEPT:]}"
-
-
 def _take_failures(case: JUnitCase, element: Element) -> None:
     texts = [
-        (_start(each.get("message") or each.text or ""), _end(each.text or ""))
+        (start_of(each.get("message") or each.text or "", _KEPT), end_of(each.text or "", _KEPT))
         for each in element
         if each.tag in ("failure", "error")
     ]
     if texts:
         case.outcome, (case.message, case.details), case.further = "failed", texts[0], texts[1:]
-        case.output = _end(element.findtext("system-out", "") + element.findtext("system-err", ""))
+        output = element.findtext("system-out", "") + element.findtext("system-err", "")
+        case.output = end_of(output, _KEPT)
 
 
 def _case(suite: str, element: Element) -> JUnitCase:
@@ -81,7 +75,7 @@ def _case(suite: str, element: Element) -> JUnitCase:
         return case
     if (skipped := element.find("skipped")) is not None:
         case.outcome = "xfailed" if "xfail" in skipped.get("type", "") else "skipped"
-        case.message = _start(skipped.get("message", ""))
+        case.message = start_of(skipped.get("message", ""), _KEPT)
         # CTest calls a test skipped that it could not start. A real skip names its SKIP_ property.
         if case.is_of_ctest and not case.message.startswith("SKIP_"):
             case.outcome = "not-run"

@@ -7,6 +7,7 @@ A *location* is what we fetch from. It loses its login without a trace. In any o
 becomes `{login}`. In both, the value of a `pass_env` variable becomes `{secret.NAME}`.
 """
 
+import json
 import os
 import re
 import threading
@@ -22,6 +23,11 @@ _USERINFO = re.compile(r"://([^/\s'\"]+)@((?:(?!://)[^\s'\"])*)")
 _LOCATION = re.compile(r"(?i)(?<!file)(://[^/?#\s]+)([^#\s]*)")
 # A wheel's name or a commit, without which a lock would pin nothing.
 _PIN = re.compile(r"(/[^/?]*\.whl|@[0-9a-f]{40})(?=\?|$)")
+# Where we, pytest or unittest have shortened a text. A cut can go through a character's bytes.
+_CUT = re.compile(
+    r"((?:\\x[89a-f].){0,3}\n\[\.\.\. \d+ \w+ left out \.\.\.\]\n(?:\\x[89ab].){0,3}|\.\.\.|\[\d+ chars\])"
+)
+_SHORTEST_PIECE = 4
 _LOGIN = re.compile(r"\{login(?:\.(\d+))?\}")
 _REFERENCE = re.compile(
     rf"\$\w+|\$\{{\w+\}}|%[A-Za-z_]\w*%|\{{secret\.[^{{}}]+\}}|{_LOGIN.pattern}"
@@ -66,10 +72,15 @@ _secrets: dict[str, str] = {}
 def keep_secret(value: str) -> None:
     global _secrets
     forms = {
+        value,
         repr(value)[1:-1],
-        *value.splitlines(),
-        *(spell(value) for spell in _SPELLINGS.values()),
+        repr(raw := value.encode(errors="surrogateescape"))[2:-1],
+        raw.decode("ascii", "backslashreplace"),
+        json.dumps(value)[1:-1],
     }
+    # pytest escapes a test's parameters, also those that are escaped already.
+    forms |= {form.encode("unicode_escape").decode() for form in forms}
+    forms |= {*value.splitlines(), *(spell(value) for spell in _SPELLINGS.values())}
     new = {form: value for form in forms if len(form) >= _SHORTEST <= len(value)}
     with _changing:
         _secrets = dict(sorted((_secrets | new).items(), key=lambda item: -len(item[0])))
@@ -241,9 +252,32 @@ def with_credentials(url: str) -> str:
     return url.replace("://", f"://{_location_logins[closest]}@", 1)
 
 
+def _overlap(left: str, right: str) -> int:
+    """The length of the longest end of `left` that `right` starts with, if it is not too short."""
+    at = max(len(left) - len(right), 0)
+    while len(right) >= _SHORTEST_PIECE and (at := left.find(right[:_SHORTEST_PIECE], at)) >= 0:
+        if right.startswith(left[at:]):
+            return len(left) - at
+        at += 1
+    return 0
+
+
+def _without_cut_secrets(text: str) -> str:
+    parts = _CUT.split(text)
+    for cut in range(1, len(parts), 2):
+        before, after = parts[cut - 1], parts[cut + 1]
+        if length := max(_overlap(before, secret) for secret in _secrets):
+            parts[cut - 1] = f"{before[:-length]}***"
+        if length := max(_overlap(secret, after) for secret in _secrets):
+            parts[cut + 1] = f"***{after[length:]}"
+    return "".join(parts)
+
+
 def redact(text: str) -> str:
     for secret in _secrets:
         text = text.replace(secret, "***")
+    if _secrets and ("..." in text or " chars]" in text):
+        text = _without_cut_secrets(text)
     if "@" not in text:
         return text
     return _USERINFO.sub(lambda url: f"://***@{url[2]}" if _holds_secret(url) else url[0], text)

@@ -74,6 +74,7 @@ def test_the_first_error_names_the_full_disk_and_python_runs_once_there_is_room(
     project.matrix()
     ran = project.run()
     assert (ran.code, f"the disk {small_disk} is full" in ran.stderr.splitlines()[0]) == (3, True)
+    assert (ran.folder / "report.html").exists(), ran
     subprocess.run(["mount", "-o", "remount,size=100m", small_disk], check=True)
     assert project.call("shell", "m.yaml", "--", "python", "-c", "import json").code == 0
 

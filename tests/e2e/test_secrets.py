@@ -82,7 +82,7 @@ def test_secrets_arrive_everywhere_and_are_written_nowhere(project, wheels, repo
             ${{WHEEL}}
             """,
         )
-        source = {"url": f"{private}/r.git", "build": f"echo '{DATABASE}'; {build}"}
+        source = {"url": f"{private}/{ENCODED}/r.git", "build": f"echo '{DATABASE}'; {build}"}
         environment = {
             "backend": "toy",
             "torch": {"version": "1", "index": f"{private}/{ENCODED}/simple"},
@@ -142,4 +142,31 @@ def test_a_secret_that_is_needed_again_is_named_if_it_is_missing(project, monkey
     assert "the variable TOKEN is missing" in lacks_token.said, lacks_token
     whole = project.call("repro", "saved.json", "--trust", *login, env=token)
     assert (whole.code, "Reproduced" in whole.stdout) == (1, True), whole
+    assert leaks(project) == []
+
+
+def test_a_secret_that_is_escaped_or_cut_in_two_is_written_nowhere(project):
+    project.write(
+        "t/test_a.py",
+        """
+        import os, unittest, pytest
+        SECRET = os.environ["TOKEN"]
+        @pytest.mark.parametrize("value", [SECRET, SECRET.encode(), repr(SECRET)])
+        def test_id(value): pass
+        @pytest.mark.parametrize("padding", range(0, 50, 7))
+        def test_cut(padding):
+            print("x" * padding + SECRET * 2000 + "x" * padding, end="")
+            raise Exception("x" * padding + SECRET * 2000)
+        def test_crash():
+            print(SECRET * 2000)
+            os.abort()
+        def test_shortened_by_pytest():
+            assert [SECRET * 20] is None
+        def test_shortened_by_unittest():
+            unittest.TestCase().assertEqual(SECRET * 9, None or 1)
+        """,
+    )
+    project.matrix(THIS_PYTHON | {"pass_env": ["TOKEN"]})
+    ran = project.run(env={"TOKEN": "hush1hush2hush\\\\hush\u00fchush3hush4hush5hush"})
+    assert (ran.code, len(ran.by_id()), "hush" in ran.said) == (1, 14, False), ran
     assert leaks(project) == []

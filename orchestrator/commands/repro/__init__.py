@@ -16,7 +16,7 @@ from orchestrator.model.run import RunOptions
 from orchestrator.pipeline.repro_input import read_report
 from orchestrator.reports.progress import Display
 from orchestrator.reproduce.overrides import Overrides
-from orchestrator.system.secrets import without_credentials
+from orchestrator.system.secrets import public_text, without_credentials
 
 app = typer.Typer()
 
@@ -96,7 +96,7 @@ def repro(
         image=image,
         sources={name: _anchored(url) for name, url in _pairs("--source", source).items()},
         commits=_pairs("--commit", commit),
-        env=_pairs("--env", env),
+        env={name: public_text(value) for name, value in _pairs("--env", env).items()},
         packages=list(map(_anchored, package or ())),
         activate=list(map(os.path.abspath, activate or ())),
     )

@@ -4,6 +4,7 @@ import re
 
 from orchestrator.agent.protocol import Ended
 from orchestrator.model.attempt import Outcome
+from orchestrator.model.excerpts import end_of
 
 _STACK = re.compile(r"Fatal Python error: |Windows fatal exception: |Timeout \(\d+:\d\d:[\d.]+\)!")
 _RUNNER_FRAME = re.compile(
@@ -36,14 +37,14 @@ def crash_message(event: Ended, doing: str, timeout: float) -> tuple[Outcome, st
         for line in output[start:].splitlines()
         if line and not _RUNNER_FRAME.match(line) and not line.startswith(_NOISE)
     ]
-    said = "\n".join(output[:start].rstrip().splitlines()[-15:])[-2000:]
+    said = end_of("\n".join(output[:start].rstrip().splitlines()[-15:]), 2000)
     parts = [headline, *stack[:60], *([f"Last output:\n{said}"] if said else [])]
     return outcome, "\n".join(parts)
 
 
 def refusal(output: str, code: int) -> str:
     """Why pytest would not start. Its own words begin with its usage, or with a traceback."""
-    return cause_first(output.strip()[-4000:]) or f"pytest exited with status {code}"
+    return cause_first(end_of(output.strip(), 4000)) or f"pytest exited with status {code}"
 
 
 def cause_first(text: str) -> str:
