@@ -20,6 +20,7 @@ _SUITE_LINE = re.compile(rb"\[-{10}\] \d+ tests? from ([^\s,]+)( \(\d+ ms total\
 _GLOBAL_TEARDOWN = b"[----------] Global test environment tear-down"
 _SUMMARY = re.compile(rb"\[={10}\] \d+ tests? from \d+ test \w+ ran\.")
 _FAILURE = re.compile(rb"(?::\d+|unknown file): Failure\s*$|(?:\(\d+\)|unknown file): error: ")
+_SANITIZER = re.compile(rb"SUMMARY: \w+Sanitizer: .*")
 _SKIP = re.compile(rb": Skipped")
 _LINES_OF_A_FAILURE, _MESSAGE_LENGTH = 200, 8000
 _SETUP, _EXIT = "(setup)", "(exit)"
@@ -50,6 +51,8 @@ class OutputReader:
             return
         if self._is_running and mark and is_next and mark[1] in _OUTCOMES:
             self._on_result(_OUTCOMES[mark[1]])
+        elif self._scope == _EXIT and (report := _SANITIZER.search(line)):
+            self._said.append([report[0]])  # its exit code is 1, like that of a failed test
         elif _FAILURE.search(line) or (self._is_running and not self._said and _SKIP.search(line)):
             self._said.append([line])
         elif self._said and not mark and len(self._said[-1]) < _LINES_OF_A_FAILURE:
@@ -106,10 +109,11 @@ class OutputReader:
         if code and self._scope and not is_whole and not self._is_begun:
             self._enter(None, ending)
         elif code and not (code == 1 and (self._has_failed or self._is_astray)):
-            self._enter(None)
             ending.outcome = "crashed" if is_crash(code) else "failed"
-            self._enter(_EXIT)
-            self._enter(None, None if self._is_astray else ending)
+            if not is_whole:
+                self._enter(_EXIT)
+            is_told = self._is_astray or (code == 1 and self._said)
+            self._enter(None, None if is_told else ending)
         self._enter(None)
         if self._is_begun:
             self._finish_unstarted()
@@ -133,7 +137,7 @@ class OutputReader:
             channel.send(ScopeFinished(failures[0] if failures else None))
         self._scope = scope
         if scope:
-            channel.send(ScopeStarted(scope, self._timeout))
+            channel.send(ScopeStarted(scope, None if self._is_begun else self._timeout))
 
     def _failures(self) -> list[Finished]:
         said, self._said = self._said, []

@@ -286,8 +286,8 @@ class ScopeStarted(Event):
 
     name: str
     """What its result is called if it fails: `TestA::(teardown)`."""
-    within: float
-    """Seconds for it. While a test is under way, it shares that test's time instead."""
+    within: float | None
+    """Seconds for it. None for a set-up, which is part of its test's time."""
     test_so_far: Finished | None = None
     """The result of the test that is under way, in case the process ends here."""
 

@@ -26,26 +26,37 @@ class Scopes:
     def __init__(self, worker: Worker, timeout: float) -> None:
         self._worker, self._timeout = worker, timeout
         self._setup_errors: list[BaseException] = []
-        self._is_setting_up = False
+        self._is_setting_up = self._is_reporting = False
         self.setup_has_failed = self.teardown_has_failed = False
         """Since the current test began."""
 
     def attach(self, session: pytest.Session) -> None:
-        self._stack = session._setupstate.stack
+        self._state = session._setupstate
         self._tear_down: Callable[[Any], None] = session._setupstate.teardown_exact
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_fixture_setup(self, fixturedef: Any) -> Any:
+    def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Any:
+        if fixturedef.scope != "function" and hasattr(request, "param"):
+            self._watch_change_of_parameter(fixturedef, _teardown_name(request.node))
         if fixturedef.scope == "function" or self._is_setting_up:
             yield
             return
         self._is_setting_up = True
-        self._worker.channel.send(ScopeStarted("(setup)", self._timeout))
+        self._worker.channel.send(ScopeStarted("(setup)", None))
         result = yield
         self._worker.channel.send(ScopeFinished())
         self._is_setting_up = False
         if result.excinfo:
             self._setup_errors.append(result.excinfo[1])
+
+    def _watch_change_of_parameter(self, fixturedef: Any, name: str) -> None:
+        """pytest tears the fixture down for one parameter while it sets the next test up."""
+
+        def finish(request: object) -> None:
+            with contextlib.nullcontext() if self._is_reporting else self.reporting(name):
+                type(fixturedef).finish(fixturedef, request)
+
+        fixturedef.finish = finish
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
@@ -59,7 +70,8 @@ class Scopes:
         """Ends what `following` does not need. Only an error of the test's own fixtures is raised."""
         needed = following.listchain() if following else []
         own_error = None
-        for node in reversed([each for each in self._stack if each not in needed]):
+        # pytest-rerunfailures replaces the stack, so it is looked up each time.
+        for node in reversed([each for each in self._state.stack if each not in needed]):
             if not isinstance(node, pytest.Item):
                 with self.reporting(_teardown_name(node), own_error or so_far()):
                     self._tear_down(node.parent)
@@ -75,10 +87,9 @@ class Scopes:
     def reporting(self, name: str, test: Finished | BaseException | None = None) -> Iterator[None]:
         """Whatever goes wrong inside is the result of `name`."""
         so_far = raised(test) if isinstance(test, BaseException) else test
-        if so_far is None:
-            self._worker.watchdog.arm(self._timeout)
+        self._worker.watchdog.arm(self._timeout)
         self._worker.channel.send(ScopeStarted(name, self._timeout, so_far))
-        failure = None
+        failure, self._is_reporting = None, True
         try:
             yield
         except _SKIPS:
@@ -86,6 +97,7 @@ class Scopes:
         except BaseException as error:
             failure, *further = map(raised, _grouped(error))
             failure.further, self.teardown_has_failed = further, True
+        self._is_reporting = False
         self._worker.channel.send(ScopeFinished(failure))
 
 

@@ -50,21 +50,25 @@ def _is_wrapped(config: pytest.Config) -> bool:
     )
 
 
-def check_status(status: int, has_failures: bool) -> None:
-    explained = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
-    if status not in explained and not (status == pytest.ExitCode.TESTS_FAILED and has_failures):
+class _Untouched(int):
+    """A status that no hook has replaced, not even with the same number."""
+
+
+def check_status(status: int, is_of_failures: bool) -> None:
+    usual = (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED)
+    if status not in usual and not (status == pytest.ExitCode.TESTS_FAILED and is_of_failures):
         raise RuntimeError(f"a hook gave pytest the exit status {int(status)}")
 
 
 def finish(session: pytest.Session) -> None:
-    failures = session.testsfailed
-    session.exitstatus = pytest.ExitCode.TESTS_FAILED if failures else pytest.ExitCode.OK
+    status = pytest.ExitCode.TESTS_FAILED if session.testsfailed else pytest.ExitCode.OK
+    session.exitstatus = _Untouched(status)
     os.chdir(session.startpath)
     try:
-        session.config.hook.pytest_sessionfinish(session=session, exitstatus=session.exitstatus)
+        session.config.hook.pytest_sessionfinish(session=session, exitstatus=status)
     finally:
         session.config._ensure_unconfigure()
-    check_status(session.exitstatus, bool(failures))
+    check_status(session.exitstatus, isinstance(session.exitstatus, _Untouched))
 
 
 def _nothing(**_: object) -> None:

@@ -217,12 +217,10 @@ class WorkerHandle:
             is_timed = self._in_test and self._deadline is not None
             self._left_of_test = (self._deadline or now) - now if is_timed else None
             self._deadline, self._streak, self._stalls_at = None, 0, None
-        elif not isinstance(event, (ScopeStarted, ScopeFinished)):
+        elif isinstance(event, ScopeStarted):
+            self._deadline = now + event.within if event.within else self._deadline
+        elif not (isinstance(event, ScopeFinished) and self._in_test):
             self._deadline = now + self._within
-        elif not self._in_test:
-            self._deadline = now + (
-                event.within if isinstance(event, ScopeStarted) else self._within
-            )
         self._emit((self.number, event))
 
     def _add_output(self, result: Finished) -> None:

@@ -28,6 +28,7 @@ ReasonCode = Literal[
     "no-such-file",
     "not-loaded",
     "shared-setup",
+    "some-setup",
     "went-down",
 ]
 """Why an attempt ended so, where code must know. Its message can then be reworded.
@@ -38,6 +39,7 @@ ReasonCode = Literal[
 `no-such-file`: `tests` names what is not there.
 `not-loaded`: a command's JUnit file says that this file could not be collected.
 `shared-setup`: its class, module or session could not be set up, so the test itself never ran.
+`some-setup`: a command's JUnit file says that its set-up failed, and not whether others share that.
 `went-down`: the machine or the run died twice during the test, so it is not tried again.
 """
 FAILURES = frozenset({"failed", "crashed", "timeout"})

@@ -71,7 +71,9 @@ class ResultChange:
 class Shrinkage(NamedTuple):
     """A suite that runs fewer tests than it did."""
 
-    subject: str
+    cell: str
+    suite: str
+    """Empty where JUnit files stand for all suites."""
     before: int
     now: int
 

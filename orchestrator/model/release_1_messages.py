@@ -10,11 +10,13 @@ _EXIT_STATUS = "the command exited with status "
 _NO_SUCH_FILE = re.compile(
     r"`tests` names it, but .* has no such file(, or no test file in such a folder)?"
 )
-_VAGUE_SIGNATURE = re.compile(r"(?i)(\S+:N|unknown file)(: Failure)?|failed|.*with status N")
+_VAGUE_SIGNATURE = re.compile(r"(?i)(\S+:N|unknown file)(: Failure)?|failed|.*with status N|.*:")
 
 
 def is_vague_signature(signature: str) -> bool:
-    """The first release gave such a one to all failures of a gtest program, or of a command."""
+    """The first release gave such a one to all failures of a gtest program or a command, and to
+    all errors whose first line only introduces the next.
+    """
     return bool(_VAGUE_SIGNATURE.fullmatch(signature))
 
 

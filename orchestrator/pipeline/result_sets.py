@@ -14,7 +14,7 @@ from orchestrator.system.junit import JUnitCase, NotJUnit, read_cases
 from orchestrator.verdicts.causes import Classifier
 from orchestrator.verdicts.comparison import junit_rows
 from orchestrator.verdicts.cross_cell import facts_of
-from orchestrator.verdicts.signatures import kind_of_failure
+from orchestrator.verdicts.signatures import kinds_of_failure
 
 _EITHER = "Give a run folder, a JUnit file, or a folder of JUnit files."
 
@@ -35,7 +35,7 @@ def read_result_set(path: Path) -> ResultSet:
                 f"{path} is not a run folder, but holds some", f"Give one, such as {inside}."
             )
         run = RunFolder.open(inside).record
-        cells = read_rows(inside, lambda failure: kind_of_failure(failure, classifier).signature)
+        cells = read_rows(inside, lambda failure: kinds_of_failure(failure, classifier))
         return ResultSet(
             str(inside),
             False,

@@ -12,6 +12,7 @@ from orchestrator.runs.journal import read_journal
 from orchestrator.system.garbage_collector import without_collector
 from orchestrator.verdicts.completeness import job_problems, note_unused_files, run_problems
 from orchestrator.verdicts.cross_cell import add_cross_cell_analysis, facts_of
+from orchestrator.verdicts.judge import note_bare_rules
 
 
 def _spans(record: JobRecord) -> dict[int, Span]:
@@ -46,6 +47,7 @@ def summarise(
             job.spans = _spans(record)
             job.problems = job_problems(run, job, record)
             note_unused_files(job, record)
+            note_bare_rules(job)
             summary.jobs.append(job)
             on_job(job, record)
             del record

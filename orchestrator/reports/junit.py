@@ -13,6 +13,7 @@ from xml.sax.saxutils import escape, quoteattr
 from junitparser import Error, Failure, Skipped
 
 from orchestrator.model.attempt import Result
+from orchestrator.model.excerpts import start_of
 from orchestrator.model.ids import junit_names
 from orchestrator.system.files import replacing
 from orchestrator.system.junit import EXCUSED_MARK, NOT_RUN_MARK
@@ -46,7 +47,9 @@ def _content(result: Result) -> tuple[str, str]:
         content = _xml(element, message, result.cause, deciding.details or deciding.message)
     elif last.has_failed:
         message = f"{result.verdict}{EXCUSED_MARK}{one_line(result.rule or '')}): {message}"
-        content, kind = _xml(Skipped, message, "pytest.xfail"), "skipped"
+        # For a later run's --baseline: a signature may need more than the first line.
+        start = start_of(deciding.message, _LONG_CASE) if "\n" in deciding.message else ""
+        content, kind = _xml(Skipped, message, "pytest.xfail", start), "skipped"
     elif last.outcome != "passed":
         type_ = "pytest.skip" if last.outcome == "skipped" else "pytest.xfail"
         content, kind = _xml(Skipped, message, type_), "skipped"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from orchestrator.model.attempt import Result
 from orchestrator.model.changes import Shrinkage
+from orchestrator.model.ids import scope_of
 from orchestrator.model.summary import STATUSES, Group, JobSummary, RunSummary
 from orchestrator.system.command_text import command
 from orchestrator.system.text import counted, one_line
@@ -36,9 +37,10 @@ def group_title(group: Group) -> str:
 
 
 def shrinkage_phrase(shrunk: Sequence[Shrinkage]) -> str:
-    subject, before, now = max(shrunk, key=lambda each: each.before - each.now)
+    cell, suite, before, now = max(shrunk, key=lambda each: each.before - each.now)
     others = f", and {counted(len(shrunk) - 1, 'other suite')} shrank too" * (len(shrunk) > 1)
-    name = f"The suite {one_line(subject)}" if subject else "The suite"
+    name = f"Suite {suite}" if suite else "The suite"
+    name += f" in cell {one_line(cell)}" if cell else ""
     return f"{name} shrank from {counted(before, 'test')} to {now:,}{others}"
 
 
@@ -55,7 +57,8 @@ def verdict_sentence(summary: RunSummary) -> str:
 
 
 def _verdict(summary: RunSummary) -> str:
-    new, total = summary.verdicts["new"], summary.outcomes.total()
+    scopes = sum(bool(scope_of(each.last.name)) for job in summary.jobs for each in job.notable)
+    new, total = summary.verdicts["new"], summary.outcomes.total() - scopes
     scope = f"{counted(total, 'test')} in {counted(len(summary.run.cells), 'cell')}"
     if shard := summary.run.selection.shard:
         scope += " (shard {}/{})".format(*shard)

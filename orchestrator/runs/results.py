@@ -1,11 +1,11 @@
 """Reads results.jsonl back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from orchestrator.errors import InputError
-from orchestrator.model.attempt import Attempt
+from orchestrator.model.attempt import Attempt, FailureKind
 from orchestrator.model.changes import ResultKey, ResultRow, first_line
 from orchestrator.model.ids import split_id
 from orchestrator.model.release_1_messages import reason_code_in
@@ -14,7 +14,7 @@ from orchestrator.system.json_lines import decode_line
 RESULTS = "results.jsonl"
 
 
-Signer = Callable[[Attempt], str]
+Signer = Callable[[Attempt], Sequence[FailureKind]]
 
 
 def _signatures(fields: dict[str, Any], sign: Signer | None) -> tuple[str, ...]:
@@ -24,7 +24,9 @@ def _signatures(fields: dict[str, Any], sign: Signer | None) -> tuple[str, ...]:
     texts = {name: fields.get(name, "") for name in ("message", "details", "output")}
     failure = Attempt(*split_id(fields["id"]), fields["outcome"], **texts)
     failure.reason_code = reason_code_in(failure)
-    return tuple({fields.get("signature") or "", sign(failure)} - {""})
+    return tuple(
+        {fields.get("signature") or "", *(each.signature for each in sign(failure))} - {""}
+    )
 
 
 def read_rows(folder: Path, sign: Signer | None = None) -> dict[str, dict[ResultKey, ResultRow]]:

@@ -76,6 +76,7 @@ def _case(suite: str, element: Element) -> JUnitCase:
     if (skipped := element.find("skipped")) is not None:
         case.outcome = "xfailed" if "xfail" in skipped.get("type", "") else "skipped"
         case.message = start_of(skipped.get("message", ""), _KEPT)
+        case.details = start_of(skipped.text or "", _KEPT) if case.outcome == "xfailed" else ""
         # CTest calls a test skipped that it could not start. A real skip names its SKIP_ property.
         if case.is_of_ctest and not case.message.startswith("SKIP_"):
             case.outcome = "not-run"

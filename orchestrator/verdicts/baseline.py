@@ -99,10 +99,10 @@ class Loss(NamedTuple):
     tests: list[str]
 
     def __str__(self) -> str:
-        subject, before, now = self.size
+        cell, suite, before, now = self.size
         size = f"it shrank from {before:,} to {now:,} tests; " if now < before else ""
         names = first_names(self.tests, _NAMED)
-        return f"{subject}: {size}gone or skipped since the baseline: {names}"
+        return f"{f'{cell} {suite}'.strip()}: {size}gone or skipped since the baseline: {names}"
 
 
 def losses(baseline: Baseline, cell: str, jobs: Sequence[JobSummary]) -> Iterator[Loss]:
@@ -116,7 +116,7 @@ def losses(baseline: Baseline, cell: str, jobs: Sequence[JobSummary]) -> Iterato
         cases = baseline.executed.get("", [])
         kept = set(CaseFinder(cases).pair(test_id for _, test_id in present).values())
         if lost := [each for each in cases if each not in kept]:
-            yield Loss(Shrinkage(cell, len(cases), len(present)), lost)
+            yield Loss(Shrinkage(cell, "", len(cases), len(present)), lost)
         return
     for job in jobs:
         earlier = baseline.executed.get(job.suite, [])
@@ -126,4 +126,4 @@ def losses(baseline: Baseline, cell: str, jobs: Sequence[JobSummary]) -> Iterato
         if lost := [
             each for each in earlier if (job.suite, each) not in present and each not in files
         ]:
-            yield Loss(Shrinkage(f"{cell} {job.suite}", len(earlier), len(ids)), lost)
+            yield Loss(Shrinkage(cell, job.suite, len(earlier), len(ids)), lost)

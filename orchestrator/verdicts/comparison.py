@@ -23,7 +23,7 @@ from orchestrator.model.release_1_messages import reason_code_in
 from orchestrator.system.junit import EXCUSED_MARK, NOT_RUN_MARK, JUnitCase
 from orchestrator.verdicts.causes import Classifier
 from orchestrator.verdicts.junit_ids import CaseFinder, case_id
-from orchestrator.verdicts.signatures import kind_of_failure
+from orchestrator.verdicts.signatures import kinds_of_failure
 
 SLOWER_FACTOR, SLOWER_SECONDS = 2, 0.5
 
@@ -60,11 +60,13 @@ def _signatures(first: Attempt, case: JUnitCase, classifier: Classifier) -> tupl
     for failure in (first, *(first.with_failure(*texts) for texts in case.further)):
         unwrapped = _WRAPPED.fullmatch(failure.message)
         messages = [unwrapped[1] or unwrapped[2]] if unwrapped else [failure.message]
-        # unittest's writers leave the type out of the message.
-        ending = f": {first_line(failure.message)}"
-        messages += [line for line in failure.details.splitlines() if line.endswith(ending)][-1:]
+        # Our own files have one line as the message, and unittest's writers leave the type out.
+        line = re.escape(first_line(messages[0] or ""))
+        if line and (whole := [*re.finditer(rf"(?m)^([\w.]+: )?{line} *$", failure.details)]):
+            messages.append(failure.details[whole[-1].start() :])
         failures += [replace(failure, message=message or "") for message in messages]
-    return tuple(dict.fromkeys(kind_of_failure(each, classifier).signature for each in failures))
+    kinds = (kind for each in failures for kind in kinds_of_failure(each, classifier))
+    return tuple(dict.fromkeys(kind.signature for kind in kinds))
 
 
 def junit_rows(
@@ -140,7 +142,7 @@ def _shrunk(
     )
     for suite, count in before.items():
         if now[suite] < count:
-            yield Shrinkage(f"{cell} {suite}".strip(), count, now[suite])
+            yield Shrinkage(cell, suite, count, now[suite])
 
 
 def compare_sides(before: ResultSet, after: ResultSet) -> Comparison:

@@ -12,12 +12,13 @@ from orchestrator.model.cell import WORKSPACE, Cell
 from orchestrator.model.ids import SETUP_SCOPE, SUITE_SCOPE, scope_of
 from orchestrator.model.job import FileRecord
 from orchestrator.model.ports import SkipDecision
+from orchestrator.model.summary import JobSummary
 from orchestrator.verdicts.baseline import BASELINE_RULE, Baseline, EarlierFailures
 from orchestrator.verdicts.causes import Classifier
 from orchestrator.verdicts.entries import Expectation, ExpectationList
 from orchestrator.verdicts.matcher import Matcher
 from orchestrator.verdicts.mismatch import mismatch_in, passing_tolerance
-from orchestrator.verdicts.signatures import is_same, kind_of_failure
+from orchestrator.verdicts.signatures import is_same, kinds_of_failure
 
 
 def matcher_for(entries: Sequence[Expectation], cell: Cell, suite: str) -> Matcher:
@@ -123,10 +124,11 @@ class Judge:
     def _failures(self, attempts: Sequence[Attempt]) -> list[_Failure]:
         """The one that a report shows comes first: the first failure of the last try."""
         return [
-            _Failure(attempt, each, kind_of_failure(each, self.classifier))
+            _Failure(attempt, each, kind)
             for attempt in reversed(attempts)
             if attempt.has_failed
             for each in (attempt, *attempt.further)
+            for kind in kinds_of_failure(each, self.classifier)
         ]
 
     def _decide(self, result: Result, entries: list[Expectation]) -> None:
@@ -178,11 +180,21 @@ class Judge:
             return _Excuse(entry.place, entry.expect == "flaky")
         attempt = failure.attempt
         is_setup = scope_of(attempt.name) in (SETUP_SCOPE, SUITE_SCOPE)
-        is_setup |= attempt.reason_code == "shared-setup"
+        is_setup |= attempt.reason_code in ("shared-setup", "some-setup")
         # From the second night on, a baseline would hide that the tests behind it never run.
         if is_setup or self.did_not_load(attempt) or not self._earlier:
             return None
         return _Excuse(BASELINE_RULE) if self._earlier.has_same(attempt.id, failure.kind) else None
+
+
+def note_bare_rules(job: JobSummary) -> None:
+    """Says why a test is new although an entry names it."""
+    job.notes += dict.fromkeys(
+        f"{result.rule} does not excuse tests whose class, module or session cannot be set up;"
+        " for that, a rule needs a `message` or a `signature` that fits the error"
+        for result in job.notable
+        if result.verdict == "new" and result.rule and result.deciding.reason_code == "shared-setup"
+    )
 
 
 def _flaky_first(entry: Expectation) -> bool:

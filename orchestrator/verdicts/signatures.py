@@ -35,6 +35,7 @@ _ERROR_LINE = re.compile(r"(?m)^(?:E\s+)?([\w.]*(?:Error|Exception)\b.*)")
 
 # gtest begins with the failure's place, which says nothing and moves with every edit.
 _GTEST_PLACE = re.compile(r"(?:\S.*:\d+|unknown file): Failure|\S+:\d+|unknown file")
+_FAILED_TEST = re.compile(r"(?m)^(\[  FAILED  \] \w\S*\.[^\s,]+|FAILED \S+)")
 _GTEST_VALUES = re.compile(r"\s+Which is: ")
 
 
@@ -55,11 +56,29 @@ def _gtest_assertion(lines: list[str]) -> str:
     return " ".join(line for line in kept if not _GTEST_VALUES.match(line))
 
 
-def kind_of_failure(failure: Attempt, classifier: Classifier) -> FailureKind:
+def kinds_of_failure(failure: Attempt, classifier: Classifier) -> list[FailureKind]:
+    """Its own comes first. A command has one more for each other error in its output."""
     cause = classifier.of(failure)
-    signature = normalised(headline(failure, cause, classifier), cause)
-    # It is stored and compared, so it must come back from a file as it went in.
-    return FailureKind(cause, signature.encode(errors="backslashreplace").decode())
+    lines = [headline(failure, cause, classifier)]
+    if _says_nothing(failure):
+        lines += _with_output(failure)
+    # They are stored and compared, so they must come back from a file as they went in.
+    texts = (normalised(line, cause).encode(errors="backslashreplace").decode() for line in lines)
+    return [FailureKind(cause, text) for text in dict.fromkeys(texts)]
+
+
+def _says_nothing(failure: Attempt) -> bool:
+    """A command and CTest have one message for every failure."""
+    is_bare = failure.message.strip().lower() in ("", "failed")
+    return failure.outcome == "failed" and (
+        is_bare or failure.reason_code in ("exit-status", "no-report")
+    )
+
+
+def _with_output(failure: Attempt) -> list[str]:
+    start, output = failure.message.strip().partition("\n")[0] or failure.outcome, failure.output
+    errors = [*_FAILED_TEST.findall(output), *_ERROR_LINE.findall(output)]
+    return [f"{start}: {line}" for line in errors or output.strip().splitlines()[-1:]] or [start]
 
 
 def is_same(kind: FailureKind, signature: str) -> bool:
@@ -88,12 +107,11 @@ def headline(failure: Attempt, cause: Cause, classifier: Classifier) -> str:
         )
     elif _GTEST_PLACE.fullmatch(lines[0].rstrip()) and lines[1:]:
         lines = [_gtest_assertion(lines[1:]), *lines]
-    elif failure.reason_code in ("exit-status", "no-report") or lines[0].lower() == "failed":
-        # Such a message is the same for every failure, so the output must tell them apart.
-        said = _ERROR_LINE.findall(failure.output) or failure.output.strip().splitlines()
-        lines[0] = ": ".join([lines[0], *said[-1:]])
+    elif _says_nothing(failure):
+        lines[0] = _with_output(failure)[-1]
     if cause == "other":
-        return lines[0]
+        is_opening = lines[0].rstrip().endswith(":") and _ERROR_LINE.match(lines[0])
+        return " ".join(lines[:2]) if is_opening else lines[0]
     candidates = [
         *lines,
         *_ERROR_LINE.findall(failure.details),

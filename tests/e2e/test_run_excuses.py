@@ -71,6 +71,17 @@ def test_a_crash_or_a_leak_in_a_teardown_is_no_fault_of_the_last_test(project):
         def test_innocent(): pass
         """,
     )
+    project.write(
+        "t/test_parameter.py",
+        """
+        import pytest
+        @pytest.fixture(scope="module", params="ab")
+        def card(request):
+            yield
+            assert request.param == "b"
+        def test_it(card): pass
+        """,
+    )
     project.matrix(suite={"retries": 1})
     ran = project.run("--workers", "1")
     assert {id: (each["outcome"], each["verdict"]) for id, each in ran.by_id().items()} == {
@@ -79,6 +90,9 @@ def test_a_crash_or_a_leak_in_a_teardown_is_no_fault_of_the_last_test(project):
         "test_leak.py::test_leaks": ("passed", "ok"),
         "test_leak.py::test_innocent": ("passed", "ok"),
         "test_leak.py::(teardown)": ("failed", "new"),
+        "test_parameter.py::test_it[a]": ("passed", "ok"),
+        "test_parameter.py::test_it[b]": ("passed", "ok"),
+        "test_parameter.py::(teardown)": ("failed", "new"),
     }
 
 
@@ -89,14 +103,14 @@ def test_a_session_hook_sees_what_the_tests_did_and_can_fail_the_run(project):
         import sys
         def pytest_sessionfinish(session):
             if hasattr(sys, "leak"):
-                session.exitstatus = 7
+                session.exitstatus = 1
         """,
     )
     project.write("t/test_a.py", "import sys\ndef test_known():\n    sys.leak = 1\n    assert 0")
     known(project, "test_a.py::test_known")
     ran = project.run()
     assert not_ok(ran) == {"test_known": "known", "(session teardown)": "new"}
-    assert "status 7" in ran.by_name("message")["(session teardown)"]
+    assert "status 1" in ran.by_name("message")["(session teardown)"]
 
 
 def test_a_preloaded_module_that_crashes_at_the_exit_fails_the_run(project):
@@ -159,6 +173,7 @@ def test_tests_whose_class_cannot_be_set_up_need_a_rule_for_that_error(project):
     )
     known(project, "test_a.py::TestA")
     first = project.run()
+    assert "a rule needs a `message`" in first.stdout
     assert set(project.run("--baseline", first.folder).by_id("verdict").values()) == {"new"}
     known(project, "test_a.py::TestA", message="no server")
     assert project.call("report", first.folder, "--expectations", "known.yaml").code == 0

@@ -43,7 +43,7 @@ def test_a_suite_that_shrank_is_in_the_verdict_of_run_and_of_compare(project):
     compared = project.call("compare", first.folder, second.folder)
     for ran, start in ((second, "Passed"), (compared, "No newly")):
         (verdict,) = [line for line in ran.stdout.splitlines() if line.startswith(start)]
-        assert "The suite e s shrank from 91 tests to 1" in verdict
+        assert "Suite s in cell e shrank from 91 tests to 1" in verdict
 
 
 def test_a_test_is_skipped_only_if_all_its_subtests_are(project):

@@ -3,7 +3,7 @@
 import pytest
 
 from orchestrator.model.attempt import Attempt
-from orchestrator.verdicts.signatures import headline, is_same, kind_of_failure, normalised
+from orchestrator.verdicts.signatures import headline, is_same, kinds_of_failure, normalised
 from support.failures import CLOSE, failure
 from support.judging import CLASSIFIER
 
@@ -55,10 +55,18 @@ def test_an_error_that_opinfo_raises_again_keeps_its_signature():
                 "reason_code": "exit-status",
             },
         ),
+        ("ValueError: old", "failed", {"message": "ValueError: \nold\nmore"}),
+        (
+            "failed: [ FAILED ] Math.Add",
+            "failed",
+            {
+                "output": "[  FAILED  ] Math.Add (1 ms)\n[  FAILED  ] 1 test, listed:\n 1 FAILED TEST"
+            },
+        ),
         ("timed out after N s in wait", "timeout", {"message": "timed out after 600 s"}),
     ],
 )
 def test_a_signature_that_a_rule_has_stored_goes_on_matching(stored, outcome, texts):
-    kind = kind_of_failure(Attempt("a", "b", outcome, **texts), CLASSIFIER)
+    (kind,) = kinds_of_failure(Attempt("a", "b", outcome, **texts), CLASSIFIER)
     assert is_same(kind, stored), kind
     assert not is_same(kind, f"Another {stored}")

@@ -173,6 +173,7 @@ class Lister:
         elif not event.tests and not event.deselected and self._selector.must_hold_tests(file):
             settled = [Attempt(file, "", "not-run", message=f"it holds no test; {_IF_EXPECTED}")]
         is_empty = not (event.tests or event.deselected or settled)
+        is_empty &= not file.endswith(("conftest.py", "__init__.py"))  # found by --doctest-modules
         if event.dropped or (is_empty and not self._selector.may_be_empty(file)):
             self._results.note_dropped(work, event.dropped)
         tests = [*names, *(attempt.name for attempt in settled)]

@@ -12,7 +12,7 @@ from dataclasses import replace
 from orchestrator.agent.protocol import CommandLine
 from orchestrator.errors import InputError
 from orchestrator.execution.runners.base import Runner
-from orchestrator.model.attempt import Attempt
+from orchestrator.model.attempt import Attempt, ReasonCode
 from orchestrator.model.cell import WORKSPACE
 from orchestrator.model.ids import scope_of
 from orchestrator.model.job import covers
@@ -23,6 +23,7 @@ from orchestrator.system.shell_script import TOP_VARIABLE, Bash
 
 _PLACEHOLDER = "{test}"
 _CTEST_FAILED = 8
+_NO_FILE = "it wrote no JUnit file where `junit` says; remove that key if it writes none"
 
 
 class CommandRunner(Runner):
@@ -73,14 +74,12 @@ class CommandRunner(Runner):
                 replace(whole, outcome="failed", message=damaged, reason_code="no-report"),
             ]
         if not attempts:
-            if is_reported and not whole.has_failed:
-                return [replace(whole, outcome="not-run", message="its JUnit files hold no test")]
-            is_promised = is_reported or suite.junit != Suite.model_fields["junit"].default
-            return [
-                replace(whole, reason_code="no-report")
-                if whole.has_failed and is_promised
-                else whole
-            ]
+            if not is_reported and suite.junit in ([], Suite.model_fields["junit"].default):
+                return [whole]
+            if whole.has_failed:
+                return [replace(whole, reason_code="no-report")]
+            why = "its JUnit files hold no test" if is_reported else _NO_FILE
+            return [replace(whole, outcome="not-run", message=why)]
         failures = [case for case in cases if case.outcome in ("failed", "not-run")]
         codes = {*suite.failure_codes, *(_CTEST_FAILED for case in failures if case.is_of_ctest)}
         is_explained = whole.outcome == "failed" and failures and code in codes
@@ -92,6 +91,12 @@ class CommandRunner(Runner):
         if isinstance(line := self.command_for(suite, file).line, str):
             return line.replace(WORKSPACE, shell.variable(TOP_VARIABLE))
         return shell.run(*line)
+
+
+def _reason_code(case: JUnitCase) -> ReasonCode | None:
+    if case.did_not_load:
+        return "not-loaded"
+    return "some-setup" if case.message.startswith("failed on setup with ") else None
 
 
 def _attempts_of_cases(whole: Attempt, cases: list[JUnitCase]) -> list[Attempt]:
@@ -109,7 +114,7 @@ def _attempts_of_cases(whole: Attempt, cases: list[JUnitCase]) -> list[Attempt]:
             details=case.details,
             output=case.output,
             fallback_ops=(),
-            reason_code="not-loaded" if case.did_not_load else None,
+            reason_code=_reason_code(case),
         )
         attempt.further = [attempt.with_failure(*texts) for texts in case.further]
         attempts.append(attempt)

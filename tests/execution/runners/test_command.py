@@ -123,9 +123,24 @@ def test_a_baseline_tells_the_failures_of_a_command_apart_by_its_output(project)
     for name in ("same", "other"):
         project.write(f"t/{name}", "echo ValueError: old; echo took 3 s; exit 1")
     first = project.run()
-    project.write("t/other", "echo KeyError: another; echo took 4 s; exit 1")
+    project.write("t/other", "echo KeyError: another; echo ValueError: old; exit 1")
     verdicts = project.run("--baseline", first.folder).by_id("verdict")
     assert verdicts == {"same": "known", "other": "new"}
+
+
+def test_a_command_must_write_the_junit_file_that_the_suite_names(project):
+    keys = {"runner": "command", "command": "echo Segmentation fault > r.xml", "junit": "r.xml"}
+    project.matrix(suite={"dir": ".", **keys})
+    assert project.run().by_id("outcome") == {"s": "not-run"}
+
+
+def test_no_baseline_excuses_what_keeps_the_tests_of_a_command_from_running(project):
+    project.write("t/test_a.py", "def setup_module(): assert 0\ndef test_it(): pass")
+    project.write("t/test_b.py", "import absent_module")
+    command = f"{sys.executable} -m pytest --continue-on-collection-errors --junitxml=r.xml"
+    project.matrix(suite={"runner": "command", "command": command})
+    ran = project.run("--baseline", project.run().folder)
+    assert ran.by_id("verdict") == {"s::test_a::test_it": "new", "s::test_b": "new"}
 
 
 @pytest.mark.parametrize(("test", "code"), [("s::good", 0), ("s::typo", 3)])

@@ -81,7 +81,7 @@ def test_gtest_is_filtered_like_pytest(project, gtest_folder):
 
 FAULTY_MAIN = r"""
 #include <gtest/gtest.h>
-TEST(A, it) {}
+TEST(A, it) { EXPECT_STRNE(getenv("FAULT"), "leaks"); }
 int main(int argc, char** argv) {
   std::string fault = getenv("FAULT");
   testing::InitGoogleTest(&argc, argv);
@@ -92,6 +92,7 @@ int main(int argc, char** argv) {
   int code = RUN_ALL_TESTS();
   fflush(stdout);
   if (!lists && fault == "aborts-at-the-end") abort();
+  if (!lists && fault == "leaks") puts("SUMMARY: AddressSanitizer: 40 byte(s) leaked in 1 allocation(s).");
   return !lists && fault == "fails-at-the-end" ? 1 : code;
 }
 """
@@ -102,6 +103,7 @@ def test_a_program_whose_main_goes_wrong_is_never_green(project, tmp_path):
         "none": {"program::A::it": "passed"},
         "aborts-while-listing": {"program": "crashed"},
         "fails-while-listing": {"program": "failed"},
+        "leaks": {"program::A::it": "failed", "program::(exit)": "failed"},
         "runs-nothing": {"program::A::it": "not-run"},
         "aborts-at-the-end": {"program::A::it": "passed", "program::(exit)": "crashed"},
         "fails-at-the-end": {"program::A::it": "passed", "program::(exit)": "failed"},

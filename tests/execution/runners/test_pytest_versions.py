@@ -17,6 +17,8 @@ SETTINGS = """
 TESTS = """
     import logging, os, time, unittest, pytest
     class Shaky(Exception): pass
+    def teardown_module():
+        raise RuntimeError("a leak")
     def test_fails():
         assert 1 == 2
     def test_passes(tmp_path, capfd):
@@ -67,6 +69,7 @@ def test_outcomes_do_not_depend_on_the_version(project, version, python):
     }
     own = (each for each in ran.results if each["suite"] == "s")
     assert {each["id"].split("::")[-1]: (each["outcome"], each["verdict"]) for each in own} == {
+        "(teardown)": ("failed", "new"),
         "test_fails": ("failed", "new"),
         "test_passes": ("passed", "ok"),
         "test_passes_on_the_plugins_rerun": ("passed", "flaky"),
