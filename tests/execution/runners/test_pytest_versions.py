@@ -17,8 +17,6 @@ SETTINGS = """
 TESTS = """
     import logging, os, time, unittest, pytest
     class Shaky(Exception): pass
-    def teardown_module():
-        raise RuntimeError("a leak")
     def test_fails():
         assert 1 == 2
     def test_passes(tmp_path, capfd):
@@ -51,12 +49,14 @@ TESTS = """
 def test_outcomes_do_not_depend_on_the_version(project, version, python):
     project.write("t/pytest.ini", SETTINGS)
     project.write("t/test_a.py", TESTS)
+    project.write("u/test_b.py", "def teardown_module(): assert 0\ndef test_leaks(): pass")
     project.write("t/conftest.py", "def pytest_unconfigure():\n    open('ended', 'w').close()")
     bracketed = write_bracketed(project, "b")
     project.matrix(
         {"python": python, "packages": [f"pytest=={version}", *PLUGINS]},
         suites={
-            "s": {"dir": "t", "tests": "test_a.py"},
+            "s": {"dir": "t", "tests": ["test_a.py"]},
+            "teardown": {"dir": "u"},
             "brackets": {"dir": "b"},
             "faults": {"dir": str(FAULTS), "timeout": 3},
         },
@@ -67,9 +67,10 @@ def test_outcomes_do_not_depend_on_the_version(project, version, python):
     assert bracketed == {
         each["id"]: each["outcome"] for each in ran.results if each["suite"] == "brackets"
     }
-    own = (each for each in ran.results if each["suite"] == "s")
+    own = (each for each in ran.results if each["suite"] in ("s", "teardown"))
     assert {each["id"].split("::")[-1]: (each["outcome"], each["verdict"]) for each in own} == {
         "(teardown)": ("failed", "new"),
+        "test_leaks": ("passed", "ok"),
         "test_fails": ("failed", "new"),
         "test_passes": ("passed", "ok"),
         "test_passes_on_the_plugins_rerun": ("passed", "flaky"),
