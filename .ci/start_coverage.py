@@ -29,6 +29,24 @@ def let_supervisor_start_coverage(event, arguments):
             argv.remove("-S")
 
 
+def import_others_untraced():
+    """Importing pytest and pydantic under a tracer would cost more than all of our own code."""
+    machinery = sys.modules["_frozen_importlib"]
+    find_and_load = machinery._find_and_load
+
+    def untraced(name, import_):
+        tracer = sys.gettrace()
+        if tracer is None or "orchestrator" in name:
+            return find_and_load(name, import_)
+        sys.settrace(None)
+        try:
+            return find_and_load(name, import_)
+        finally:
+            sys.settrace(tracer)
+
+    machinery._find_and_load = untraced
+
+
 def start():
     # The agent keeps bytecode in a cache that is often empty. Do not compile coverage again for it.
     prefix, sys.pycache_prefix = sys.pycache_prefix, None
@@ -68,6 +86,8 @@ def start():
     os._exit = save_and_leave
     atexit.register(save)
     sys.addaudithook(let_supervisor_start_coverage)
+    if "PYTEST_MEASURED" not in os.environ:  # there, a test module may be the first to import ours
+        import_others_untraced()
     measurement.start()
 
 
