@@ -7,10 +7,8 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from xml.etree.ElementTree import tostring
+from xml.etree.ElementTree import Element, tostring
 from xml.sax.saxutils import escape, quoteattr
-
-from junitparser import Error, Failure, Skipped
 
 from orchestrator.model.attempt import Result
 from orchestrator.model.excerpts import start_of
@@ -28,11 +26,12 @@ def _quoted(text: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _xml(kind: type[Error | Failure | Skipped], message: str, type_: str, text: str = "") -> str:
+def _xml(tag: str, message: str, type_: str, text: str = "") -> str:
     """Cached, since thousands of tests are skipped for one reason."""
-    element = kind(message, type_)
+    attributes = {"message": message, "type": type_}
+    element = Element(tag, {key: value for key, value in attributes.items() if value})
     element.text = printable(text)
-    return tostring(element._elem, encoding="unicode")
+    return tostring(element, encoding="unicode")
 
 
 def _content(result: Result) -> tuple[str, str]:
@@ -40,26 +39,26 @@ def _content(result: Result) -> tuple[str, str]:
     last, deciding = result.last, result.deciding
     message, content, kind = one_line(deciding.message, 1000), "", "passed"
     if result.verdict == "missing":
-        content, kind = _xml(Error, NOT_RUN_MARK + message, "not-run"), "errors"
+        content, kind = _xml("error", NOT_RUN_MARK + message, "not-run"), "errors"
     elif result.verdict == "new":
         is_error = deciding.outcome != "failed" or not deciding.name
-        element, kind = (Error, "errors") if is_error else (Failure, "failures")
-        content = _xml(element, message, result.cause, deciding.details or deciding.message)
+        tag, kind = ("error", "errors") if is_error else ("failure", "failures")
+        content = _xml(tag, message, result.cause, deciding.details or deciding.message)
     elif last.has_failed:
         message = f"{result.verdict}{EXCUSED_MARK}{one_line(result.rule or '')}): {message}"
         # For a later run's --baseline: a signature may need more than the first line.
         start = start_of(deciding.message, _LONG_CASE) if "\n" in deciding.message else ""
-        content, kind = _xml(Skipped, message, "pytest.xfail", start), "skipped"
+        content, kind = _xml("skipped", message, "pytest.xfail", start), "skipped"
     elif last.outcome != "passed":
         type_ = "pytest.skip" if last.outcome == "skipped" else "pytest.xfail"
-        content, kind = _xml(Skipped, message, type_), "skipped"
+        content, kind = _xml("skipped", message, type_), "skipped"
     if deciding.has_failed and deciding.output:
         content += f"<system-out>{escape(printable(deciding.output))}</system-out>"
     return content, kind
 
 
 def _case(classname: str, name: str, seconds: float, content: str) -> str:
-    """Written as text, which is ten times as fast as through junitparser."""
+    """Written as text, since an element for each case is slow."""
     start = f'<testcase classname={_quoted(classname)} name={_quoted(name)} time="{seconds:.3f}"'
     return f"{start}>{content}</testcase>\n" if content else f"{start}/>\n"
 
@@ -96,7 +95,7 @@ class JUnitWriter:
     def end_suite(self, name: str, problems: Sequence[str], notes: Sequence[str] = ()) -> None:
         """A suite that is incomplete without any test to show for it gets a case that says so."""
         if problems and not self._counts["errors"]:
-            error = _xml(Error, printable("\n".join(problems)), "incomplete")
+            error = _xml("error", printable("\n".join(problems)), "incomplete")
             self._cases.write(_case(name, "incomplete", 0, error))
             self._counts.update(["tests", "errors"])
         self._suites.write(
