@@ -11,7 +11,7 @@ import sys
 
 import pytest
 
-from support.planted.oracle import Log, left_out, unexcused
+from support.planted.oracle import Log, exits_with_other_output, left_out, unexcused
 from support.planted.suites import WORKLOAD, generate
 from support.project import THIS_PYTHON, absent
 
@@ -63,7 +63,8 @@ def check(project, suite, is_green):
     wrong = unexcused(suite, ours, earlier)
     if not is_green:
         # On a busy machine, a short timeout can also catch a test that does not hang.
-        assert wrong or suite.hangs, "it is red, and every failure has its excuse"
+        may_be_red = suite.hangs or exits_with_other_output(ours, earlier)
+        assert wrong or may_be_red, "it is red, and every failure has its excuse"
         return
     assert not wrong, "it is green, with a failure that nothing excuses"
     assert not left_out(suite, ours), "it is green, and tests did not run"

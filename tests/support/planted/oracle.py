@@ -75,6 +75,12 @@ def unexcused(suite, log, earlier_log):
     ]
 
 
+def exits_with_other_output(log, earlier_log):
+    """A command's signatures hold the error lines that it prints, so its other faults count."""
+    status = "program:::script"
+    return status in log.fired & earlier_log.fired and log.fired != earlier_log.fired
+
+
 def left_out(suite, log):
     """The tests that never began, although no fault stood before them."""
     blocking = [
