@@ -12,7 +12,7 @@ from orchestrator.system import conda
 from support.faults import processes_with, wrong_outcomes
 from support.packages import make_wheel
 from support.project import FAULTS, absent, wait_until
-from support.wine import PYTHON, WindowsProject, running_wine, windows_path, windows_python
+from support.wine import PYTHON, WINE, WindowsProject, running_wine, windows_path, windows_python
 
 pytestmark = pytest.mark.slow
 
@@ -196,7 +196,7 @@ def test_the_cmd_steps_of_an_issue_fail_as_the_run_did(windows, its_python):
     script = re.search(r"(?s)\n(`{3,})bat\n(.*?)\n\1\n", windows.call("issue", "run1").stdout)[2]
     steps = windows.write("an empty one/steps.bat", script.replace("\n", "\r\n").encode())
     plain = subprocess.run(
-        ["wine", "cmd", "/c", steps.name],
+        [*WINE, "cmd", "/c", steps.name],
         cwd=steps.parent,
         env=windows.variables,
         stdin=subprocess.DEVNULL,

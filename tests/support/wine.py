@@ -16,6 +16,9 @@ from orchestrator.system.uv import Uv, checked
 from support.project import ROOT, Project
 
 PYTHON = "3.11"
+# Debian's Wine has no preloader. Once in thousands of starts, a heap at a random address lies where
+# Wine must map Windows' shared data, and the process dies with WinError 1359.
+WINE = ["setarch", "--addr-no-randomize", "wine"]
 
 
 def windows_path(path):
@@ -78,7 +81,7 @@ def running_wine(folder, python):
     }
     subprocess.run(["wineserver", "--persistent"], check=True, **quietly)
     try:
-        subprocess.run(["wine", "wineboot", "--init"], check=True, **quietly)
+        subprocess.run([*WINE, "wineboot", "--init"], check=True, **quietly)
         _add_random_numbers(folder / "wine" / "drive_c" / "windows" / "system32")
         yield variables
     finally:
@@ -100,7 +103,7 @@ class WindowsProject(Project):
 
     def start(self, *arguments, env=None):
         return subprocess.Popen(
-            ["wine", self.python, "-m", "orchestrator", *map(str, arguments)],
+            [*WINE, self.python, "-m", "orchestrator", *map(str, arguments)],
             cwd=self.path,
             env=self.variables | (env or {}),
             stdin=subprocess.PIPE,
