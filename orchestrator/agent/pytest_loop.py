@@ -31,6 +31,7 @@ from .protocol import (
 )
 from .pytest_outcome import clipped, collection_problem, failure_message, outcome, raised
 from .pytest_scopes import Scopes
+from .pytest_unreported import UnreportedErrors
 from .tolerances import ToleranceOverride
 from .worker import Worker
 
@@ -58,6 +59,7 @@ class FileSession:
         self._warned: set[str] = set()
         self._tolerance = ToleranceOverride()
         self._has_passed_subtest = False
+        self._unreported = UnreportedErrors(worker)
         self.scopes = Scopes(worker, order.within)
         self.reported = self.has_failures = False
 
@@ -92,6 +94,7 @@ class FileSession:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_makereport(self, item: Any, call: pytest.CallInfo[None]) -> None:
+        self._unreported.before_report(call)
         # An expected failure can lose the device too, and its report does not say how it failed.
         caught = call.excinfo or next(iter(getattr(item, "_excinfo", None) or ()), None)
         if caught is not None:
@@ -125,6 +128,7 @@ class FileSession:
                 item = self._items[name]
                 following = self._items[self._queue[0]] if self._queue else self._successors[name]
                 self._watch_subtests(item)
+                self._unreported.watch(item)
                 item.config.hook.pytest_runtest_protocol(item=item, nextitem=following)
                 result = self._outcome()
             except BaseException as error:  # pytest.exit, KeyboardInterrupt, or a broken hook
@@ -141,8 +145,9 @@ class FileSession:
             worker.leave()
         return True
 
-    def _outcome(self) -> Finished:
+    def _outcome(self, teardown_error: BaseException | None = None) -> Finished:
         result = outcome(self._reports, self._has_passed_subtest)
+        result = self._unreported.added_to(result, teardown_error)
         result.is_of_setup = self.scopes.setup_has_failed
         return result
 

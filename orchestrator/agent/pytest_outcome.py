@@ -27,6 +27,12 @@ def raised(error: BaseException) -> Finished:
     return Finished("failed", clipped(message, 8000), clipped(details))
 
 
+def grouped(error: BaseException) -> list[BaseException]:
+    """pytest puts the errors of several finalizers into a group."""
+    inner = getattr(error, "exceptions", None) if type(error).__name__.endswith("Group") else None
+    return [leaf for each in inner for leaf in grouped(each)] if inner else [error]
+
+
 def failure_message(report: Any) -> str:
     crash = getattr(report.longrepr, "reprcrash", None)
     if crash is not None:

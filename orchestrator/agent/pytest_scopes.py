@@ -14,7 +14,7 @@ from typing import Any, Callable
 import pytest
 
 from .protocol import Finished, ScopeFinished, ScopeStarted
-from .pytest_outcome import raised
+from .pytest_outcome import grouped, raised
 from .worker import Worker
 
 _SKIPS = (pytest.skip.Exception, unittest.SkipTest)
@@ -65,7 +65,9 @@ class Scopes:
             self.setup_has_failed = True
 
     def tear_down_for(
-        self, following: pytest.Item | None, so_far: Callable[[], Finished | None] = lambda: None
+        self,
+        following: pytest.Item | None,
+        so_far: Callable[[BaseException | None], Finished | None] = lambda own_error: None,
     ) -> None:
         """Ends what `following` does not need. Only an error of the test's own fixtures is raised."""
         needed = following.listchain() if following else []
@@ -73,7 +75,7 @@ class Scopes:
         # pytest-rerunfailures replaces the stack, so it is looked up each time.
         for node in reversed([each for each in self._state.stack if each not in needed]):
             if not isinstance(node, pytest.Item):
-                with self.reporting(_teardown_name(node), own_error or so_far()):
+                with self.reporting(_teardown_name(node), so_far(own_error)):
                     self._tear_down(node.parent)
                 continue
             try:
@@ -84,9 +86,8 @@ class Scopes:
             raise own_error
 
     @contextlib.contextmanager
-    def reporting(self, name: str, test: Finished | BaseException | None = None) -> Iterator[None]:
+    def reporting(self, name: str, so_far: Finished | None = None) -> Iterator[None]:
         """Whatever goes wrong inside is the result of `name`."""
-        so_far = raised(test) if isinstance(test, BaseException) else test
         self._worker.watchdog.arm(self._timeout)
         self._worker.channel.send(ScopeStarted(name, self._timeout, so_far))
         failure, self._is_reporting = None, True
@@ -95,16 +96,10 @@ class Scopes:
         except _SKIPS:
             pass
         except BaseException as error:
-            failure, *further = map(raised, _grouped(error))
+            failure, *further = map(raised, grouped(error))
             failure.further, self.teardown_has_failed = further, True
         self._is_reporting = False
         self._worker.channel.send(ScopeFinished(failure))
-
-
-def _grouped(error: BaseException) -> list[BaseException]:
-    """pytest puts the errors of several finalizers into a group."""
-    inner = getattr(error, "exceptions", None) if type(error).__name__.endswith("Group") else None
-    return [leaf for each in inner for leaf in _grouped(each)] if inner else [error]
 
 
 def _teardown_name(node: Any) -> str:

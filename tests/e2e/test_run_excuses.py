@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 
 from support.project import read_results
 
@@ -159,6 +160,63 @@ def test_every_failure_of_a_test_must_fit_its_rule(project):
     assert {(each["verdict"], each["message"]) for each in results.values()} == {
         ("new", "KeyError: 'another'")
     }
+
+
+def test_no_error_of_a_test_is_lost_behind_another_or_behind_a_crash(project):
+    project.write(
+        "t/test_a.py",
+        """
+        import os, unittest, pytest
+        def fail(text): raise ValueError(text)
+        @pytest.fixture
+        def leak(request): request.addfinalizer(lambda: fail("leak"))
+        class Crashes:
+            @classmethod
+            def teardown_class(cls): os.abort()
+        class Unit(unittest.TestCase):
+            def tearDown(self): fail("tearDown")
+        class TestFixture(Crashes):
+            def test_fixture_then_crash(self, leak): fail("body")
+        class TestTearDown(Crashes, Unit):
+            def test_teardown_then_crash(self): fail("body")
+        class TestSkip(Crashes, Unit):
+            def test_skip_then_crash(self): self.skipTest("no")
+        class TestOwnCrash(unittest.TestCase):
+            def tearDown(self): os.abort()
+            def test_own_crash(self): fail("body")
+            def test_own_crash_after_skip(self): pytest.skip("no")
+        class TestNoCrash(Unit):
+            def test_three(self):
+                self.addCleanup(fail, "cleanup")
+                fail("body")
+            @pytest.mark.usefixtures("leak")
+            def test_fixture(self): fail("body")
+            @pytest.mark.xfail
+            def test_expected(self):
+                self.addCleanup(fail, "cleanup")
+                fail("body")
+        def test_two_finalizers(request, leak): request.addfinalizer(lambda: fail("cleanup"))
+        """,
+    )
+    project.matrix()
+    results = {name.split("::")[-1]: each for name, each in project.run().by_name().items()}
+    del results["(teardown)"]
+    errors = {
+        name: (each["outcome"], set(re.findall(r"ValueError: (\w+)", str(each.get("signatures")))))
+        for name, each in results.items()
+    }
+    assert errors == {
+        "test_fixture_then_crash": ("failed", {"body", "leak"}),
+        "test_teardown_then_crash": ("failed", {"body", "tearDown"}),
+        "test_skip_then_crash": ("failed", {"tearDown"}),
+        "test_own_crash": ("crashed", {"body"}),
+        "test_own_crash_after_skip": ("crashed", set()),
+        "test_three": ("failed", {"body", "tearDown", "cleanup"}),
+        "test_fixture": ("failed", {"body", "tearDown", "leak"}),
+        "test_expected": ("xfailed", set()),
+        "test_two_finalizers": ("failed", {"leak", "cleanup"}),
+    }
+    assert len(results["test_own_crash_after_skip"]["signatures"]) == 1
 
 
 def test_tests_whose_class_cannot_be_set_up_need_a_rule_for_that_error(project):
