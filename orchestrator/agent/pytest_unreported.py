@@ -8,7 +8,6 @@ errors would then excuse the others too.
 from __future__ import annotations
 
 import unittest
-from collections.abc import Iterable
 from typing import Any
 
 import pytest
@@ -29,20 +28,20 @@ class UnreportedErrors:
         self._hidden: list[BaseException] = []
 
     def watch(self, item: Any) -> None:
-        self._item, self._hidden = item, []
+        self._item = item
         if queue := getattr(type(item), "_addexcinfo", None):
 
             def announce(error: object) -> None:
                 queue(item, error)
                 # Its report comes only after `tearDown`, which may end the process.
-                for failure in _failures([item._excinfo[-1].value]):
-                    self._worker.channel.send(Failing(failure.message))
+                if not isinstance(queued := item._excinfo[-1].value, _NO_FAILURES):
+                    self._worker.channel.send(Failing(_message(queued)))
 
             item._addexcinfo = announce
 
     def before_report(self, call: pytest.CallInfo[None]) -> None:
         if call.when == "setup":
-            self._hidden = []  # pytest-rerunfailures may begin another try
+            self._hidden = []  # for each try, since pytest-rerunfailures may make several
         elif call.when == "teardown" and call.excinfo:
             errors = grouped(call.excinfo.value)
             if self._queued() or errors != [call.excinfo.value]:
@@ -52,8 +51,13 @@ class UnreportedErrors:
         """`teardown_error` is one of the test's own fixtures, which pytest has not seen yet."""
         errors = [*self._queued(), *self._hidden]
         errors += grouped(teardown_error) if teardown_error else []
-        if not errors or result.outcome == "xfailed" or not (failures := _failures(errors)):
+        errors = [each for each in errors if not isinstance(each, _NO_FAILURES)]
+        if not errors or result.outcome == "xfailed":
             return result
+        failures = [
+            Finished("failed", _message(each), clipped(raised(each).details, 4000))
+            for each in errors
+        ]
         if result.outcome != "failed":
             failures[0].earlier = result.earlier
             result = failures.pop(0)
@@ -64,12 +68,7 @@ class UnreportedErrors:
         return [each.value for each in getattr(self._item, "_excinfo", None) or ()]
 
 
-def _failures(errors: Iterable[BaseException]) -> list[Finished]:
-    """Each has the message that its report would have, so that its signature is the same."""
-    failures = []
-    for error in errors:
-        if not isinstance(error, _NO_FAILURES):
-            caught = pytest.ExceptionInfo.from_exc_info((type(error), error, error.__traceback__))  # type: ignore[arg-type]
-            message = clipped(caught.exconly(tryshort=True), 8000)
-            failures.append(Finished("failed", message, clipped(raised(error).details, 4000)))
-    return failures
+def _message(error: BaseException) -> str:
+    """The one that its report would have, so that its signature is the same."""
+    caught = pytest.ExceptionInfo.from_exc_info((type(error), error, error.__traceback__))  # type: ignore[arg-type]
+    return clipped(caught.exconly(tryshort=True), 8000)
