@@ -282,6 +282,8 @@ class Finished(Event):
     device_works: bool | None = None
     """Whether the process could use its device right after the test. None if it has used none."""
     ran_out_of_descriptors: bool = False
+    left_state: Sequence[str] = ()
+    """What the test left changed of torch's global state."""
     output: str = ""
     fallback_ops: Sequence[str] = ()
 

@@ -118,6 +118,8 @@ class FileSession:
         self.reported = True
         self._take(worker.ask(collected))
         self._choose_next_test_at_teardown(session)
+        if self._queue:
+            self.scopes.global_state.start()
         # The loop stays in this frame: OpInfo tests pay for each one, in every sample.
         while self._queue:
             name = self._queue.popleft()
@@ -236,6 +238,7 @@ class FileSession:
             result.outcome = "timeout"  # pytest-timeout's signal method
         result.duration, result.tolerance = round(duration, 6), self._tolerance.applied
         result.ran_out_of_descriptors = self._lacked_descriptors and result.outcome != "passed"
+        result.left_state = self.scopes.global_state.left_by_test() or ()
         if device := self._worker.settings.torch_device:
             result.device_works = still_works(device)
         self._worker.channel.send(result)

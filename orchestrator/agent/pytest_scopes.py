@@ -13,6 +13,7 @@ from typing import Any, Callable
 
 import pytest
 
+from .global_state import GlobalStateWatch
 from .protocol import Finished, ScopeFinished, ScopeStarted
 from .pytest_outcome import grouped, raised
 from .worker import Worker
@@ -25,6 +26,7 @@ class Scopes:
 
     def __init__(self, worker: Worker, timeout: float) -> None:
         self._worker, self._timeout = worker, timeout
+        self.global_state = GlobalStateWatch()
         self._setup_errors: list[BaseException] = []
         self._is_setting_up = self._is_reporting = False
         self.setup_has_failed = self.teardown_has_failed = False
@@ -43,7 +45,8 @@ class Scopes:
             return
         self._is_setting_up = True
         self._worker.channel.send(ScopeStarted("(setup)", None))
-        result = yield
+        with self.global_state.shared_fixture():
+            result = yield
         self._worker.channel.send(ScopeFinished())
         self._is_setting_up = False
         if result.excinfo:
@@ -92,7 +95,8 @@ class Scopes:
         self._worker.channel.send(ScopeStarted(name, self._timeout, so_far))
         failure, self._is_reporting = None, True
         try:
-            yield
+            with self.global_state.shared_fixture():
+                yield
         except _SKIPS:
             pass
         except BaseException as error:

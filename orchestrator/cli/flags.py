@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from orchestrator.errors import InputError
+from orchestrator.model.ids import printed_id
 
 MatrixPath = Annotated[
     Path | None,
@@ -24,7 +25,12 @@ Suites = Annotated[
 ]
 Tests = Annotated[
     list[str] | None,
-    typer.Option("--test", metavar="ID", help="Only this test, class or file. Repeatable."),
+    typer.Option(
+        "--test",
+        metavar="ID",
+        help="Only this test, class or file, also as pytest prints it. Repeatable.",
+        callback=lambda ids: ids and list(map(printed_id, ids)),
+    ),
 ]
 Out = Annotated[
     Path | None,

@@ -14,7 +14,7 @@ from orchestrator.cli.output import print_json, say
 from orchestrator.errors import InputError, StorageError
 from orchestrator.model.base import digest
 from orchestrator.model.changes import HistoryPoint, RankedTest
-from orchestrator.model.ids import normal_id, split_id
+from orchestrator.model.ids import printed_id, split_id
 from orchestrator.model.names import chosen_names
 from orchestrator.model.ports import Say
 from orchestrator.reports.history import nights_text, rankings_text
@@ -84,7 +84,7 @@ class HistoryQuery:
     say: Say
 
     def of_test(self, text: str) -> list[HistoryPoint]:
-        test_id = normal_id(text)
+        test_id = printed_id(text)
 
         def ask(index: Index, runs: list[IndexedRun]) -> list[HistoryPoint]:
             found = {test: nights_of(index, runs, test) for test in index.tests_with_id(test_id)}

@@ -6,9 +6,17 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cache, partial
 
 from orchestrator.execution.runners import runner_of
-from orchestrator.model.ids import normal_id, scope_of, selectors_of, split_id, tests_around
+from orchestrator.model.ids import (
+    normal_id,
+    scope_of,
+    selectors_of,
+    spellings,
+    split_id,
+    tests_around,
+)
 from orchestrator.model.job import Job, covers
 
 
@@ -22,8 +30,11 @@ class Selector:
             if not self._is_ignored(file):
                 self._entries[file].append(name)
         self._asked: defaultdict[str, list[str]] = defaultdict(list)
+        spelt = cache(partial(_as_in_folder, job.suite.dir))
         for file, name in map(split_id, job.selection.tests):
-            self._asked[file].append(tests_around(name) if self._runner.lists_tests else name)
+            if self._runner.lists_tests:
+                file, name = spelt(file), tests_around(name)
+            self._asked[file].append(name)
         self._names: defaultdict[str, list[str]] = defaultdict(list)
         self._named: set[str] = set()
 
@@ -106,6 +117,11 @@ class Selector:
         # `-k` may be why an id of the matrix found nothing, and that is no mistake.
         filtered = set().union(*_hits(set(unmatched), deselected if unmatched else ()).values())
         return selected, [name for name in unmatched if name not in filtered or name in asked]
+
+
+def _as_in_folder(folder: str, file: str) -> str:
+    found = (each for each in spellings(file, folder) if os.path.exists(os.path.join(folder, each)))
+    return next((each for each in found if not os.path.isabs(each)), file)
 
 
 def _hits(wanted: set[str], names: Sequence[str]) -> dict[str, set[str]]:

@@ -12,6 +12,7 @@ from orchestrator.locking.requirements import wanted_by
 from orchestrator.model.base import FORMAT_VERSION, Model, digest
 from orchestrator.model.cell import NIGHTLY, WORKSPACE, Cell, is_wheel
 from orchestrator.model.lock import Lock
+from orchestrator.model.overrides import PinOverrides
 from orchestrator.provision.kinds import kind_of
 from orchestrator.system.docker_context import image_tag
 from orchestrator.system.files import read_text, write_text
@@ -31,6 +32,10 @@ class LockEntry(Model):
     inputs: dict[str, str]
     """A digest for each key that the lock depends on, so that a change can be named."""
     lock: Lock
+    overridden: Lock | None = None
+    """With the file's `overrides`."""
+    base: Lock | None = None
+    """With their `base_commits`."""
 
 
 class LockFile(Model):
@@ -38,6 +43,8 @@ class LockFile(Model):
 
     version: int
     cells: dict[str, dict[str, LockEntry]] = {}
+    overrides: PinOverrides = PinOverrides()
+    """Those that a plan was made with. Each of its jobs takes them from here."""
 
 
 def read_lock_file(path: Path) -> LockFile:
@@ -48,8 +55,11 @@ def read_lock_file(path: Path) -> LockFile:
     return stored
 
 
-def write_lock_file(path: Path, cells: dict[str, dict[str, LockEntry]]) -> None:
-    stored = LockFile(version=FORMAT_VERSION, cells=cells).stored()
+def write_lock_file(
+    path: Path, cells: dict[str, dict[str, LockEntry]], overrides: PinOverrides | None = None
+) -> None:
+    overrides = overrides or PinOverrides()
+    stored = LockFile(version=FORMAT_VERSION, cells=cells, overrides=overrides).stored()
     write_text(path, json.dumps(stored, indent=1) + "\n")
 
 

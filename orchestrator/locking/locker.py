@@ -82,7 +82,7 @@ class _Resolution:
 
     def _own_pins(self) -> Lock:
         held, target = self._held, self._target
-        if held and not ("torch" in held.moved and held.lock.conda_torch):
+        if held and not ("torch" in (*held.moved, *held.released) and held.lock.conda_torch):
             return held.lock
         start = held.lock if held else Lock(platform=target.platform, image=target.image)
         return self._kind.with_own_pins(start, self._cell.spec, self._locker)
@@ -154,24 +154,29 @@ class _Resolution:
     def _packages(self) -> dict[str, Package]:
         if not self._kind.installs_packages:
             return held_by(self._target.interpreter) if self._target.interpreter else {}
-        wanted = self._wanted(self._files)
+        return self._resolve(self._with_chosen_torch(self._wanted(self._cell, self._commits)))
+
+    def _with_chosen_torch(self, wanted: WantedPackages) -> WantedPackages:
+        """A source has taken its commit from that wheel."""
         if self._torch and not self._torch.url:
             wanted.add(f"torch=={self._torch.version}")
-        return self._resolve(wanted)
+        return wanted
 
     def _moved_packages(self, held: LockPreferences) -> dict[str, Package]:
         if not self._kind.installs_packages:
             return held.lock.packages
-        wanted = self._wanted(self._files)
-        before = self._wanted(CellFiles(self._cell, held.lock.commits, self._locker.offline))
-        if wanted == before and not held.moved:
+        wanted = self._wanted(self._cell, self._commits)
+        before = self._wanted(held.cell or self._cell, held.lock.commits)
+        if wanted == before and not held.moved and not held.released:
             return held.lock.packages
+        if "torch" in held.released:
+            wanted = self._with_chosen_torch(wanted)
         return held.merged(self._resolve(held.applied(wanted, before, self._locker.base)))
 
-    def _wanted(self, files: CellFiles) -> WantedPackages:
+    def _wanted(self, cell: Cell, commits: dict[str, str]) -> WantedPackages:
         """A source is built against the environment itself, so its build tools are locked too."""
-        wanted = wanted_by(self._cell, files.read)
-        cell, needs, own = self._cell, [], set()
+        files = CellFiles(cell, commits, self._locker.offline)
+        wanted, needs, own = wanted_by(cell, files.read), [], set()
         for name in (name for name, source in cell.spec.sources.items() if source.is_package):
             text = files.find(f"{WORKSPACE}/{cell.source_path(name)}/pyproject.toml")
             try:

@@ -1,5 +1,7 @@
 """Updates one pin of a lock. The others stay, unless they follow it or conflict with it."""
 
+from collections.abc import Collection
+
 from packaging.version import Version
 
 from orchestrator.errors import NetworkError, SetupError
@@ -26,7 +28,7 @@ def at_commits(cell: Cell, commits: dict[str, str]) -> Cell:
 
 
 class PinUpdater:
-    """Makes the lock that differs from a given one in one source or package."""
+    """Makes the lock that differs from a given one in some sources or packages."""
 
     def __init__(self, cell: Cell, lock: Lock, locker: Locker, target: TargetPlatform) -> None:
         self._cell, self._lock, self._locker, self._target = cell, lock, locker, target
@@ -41,6 +43,17 @@ class PinUpdater:
             torch = Torch(version=version, index=cell.spec.torch.index if cell.spec.torch else None)
             cell = cell.model_copy(update={"spec": cell.spec.model_copy(update={"torch": torch})})
         return self._locker.lock(cell, self._target, LockPreferences(self._lock, {name: version}))
+
+    def towards(self, changed: Cell, sources: Collection[str], packages: Collection[str]) -> Lock:
+        """For the cell with overrides. These sources and packages are resolved afresh."""
+        released, leaders = set(packages), [f"source {name}" for name in sources]
+        if "torch" in released:
+            released |= set(filter(TORCH_FAMILY.fullmatch, self._lock.packages))
+            leaders.append(WHEEL)
+        moving = {*sources, *(name for each in leaders for name in followers_of(changed, each))}
+        staying = {name: at for name, at in self._lock.commits.items() if name not in moving}
+        held = LockPreferences(self._lock, released=frozenset(released), cell=self._cell)
+        return self._locker.lock(at_commits(changed, staying), self._target, held)
 
     def published(self, name: str, requirement: str) -> str | None:
         """The newest version that fits, on the index from which the cell gets the package."""

@@ -8,7 +8,7 @@ from packaging.utils import canonicalize_name
 
 from orchestrator.locking.packages import TORCH_FAMILY
 from orchestrator.locking.requirements import WantedPackages
-from orchestrator.model.cell import is_wheel
+from orchestrator.model.cell import Cell, is_wheel
 from orchestrator.model.lock import Lock, Package
 from orchestrator.system.locations import as_url
 
@@ -20,10 +20,16 @@ class LockPreferences:
     lock: Lock
     moved: dict[str, str] = field(default_factory=dict)
     """Packages that go to another version, whatever the cell or other packages ask for."""
+    released: frozenset[str] = frozenset()
+    """Packages that are resolved afresh."""
+    cell: Cell | None = None
+    """What the lock was made from, if that asked for other packages."""
 
     def applied(self, wanted: WantedPackages, before: WantedPackages, base: Path) -> WantedPackages:
         """`before` was wanted at the lock's commits. What is new since then has its way."""
-        packages = self.lock.packages
+        packages = {
+            name: each for name, each in self.lock.packages.items() if name not in self.released
+        }
         near = WantedPackages(indexes=wanted.indexes)
         near.preferences = [
             f"{name}=={each.version}" for name, each in packages.items() if not each.url
@@ -64,7 +70,7 @@ class LockPreferences:
 
     def merged(self, resolved: dict[str, Package]) -> dict[str, Package]:
         """What nothing needs any more stays too, but for a triton that has changed its name."""
-        old = self.lock.packages
+        old = {name: each for name, each in self.lock.packages.items() if name not in self.released}
         kept = {name: each for name, each in old.items() if not TORCH_FAMILY.fullmatch(name)}
         for name, new in resolved.items():
             is_same = name in old and (old[name].version, old[name].url) == (new.version, new.url)

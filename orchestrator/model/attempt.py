@@ -26,6 +26,7 @@ ReasonCode = Literal[
     "exit-status",
     "no-report",
     "no-such-file",
+    "no-such-test",
     "not-loaded",
     "shared-setup",
     "some-setup",
@@ -37,11 +38,15 @@ ReasonCode = Literal[
 `exit-status`: a command failed, and its message says only that.
 `no-report`: a command failed, and its JUnit files are absent or damaged.
 `no-such-file`: `tests` names what is not there.
+`no-such-test`: its file has no test with this id.
 `not-loaded`: a command's JUnit file says that this file could not be collected.
 `shared-setup`: its class, module or session could not be set up, so the test itself never ran.
 `some-setup`: a command's JUnit file says that its set-up failed, and not whether others share that.
 `went-down`: the machine or the run died twice during the test, so it is not tried again.
 """
+OnBase = Literal["same-failure", "other-failure", "passed", "skipped", "absent", "unknown"]
+"""What a test that failed does on the base of `--compare-base`."""
+
 FAILURES = frozenset({"failed", "crashed", "timeout"})
 
 
@@ -71,6 +76,8 @@ class Attempt:
     reason_code: ReasonCode | None = None
     further: Sequence["Attempt"] = ()
     """The failures of this try after the first, as of other subtests. Each needs its own excuse."""
+    left_state: Sequence[str] = ()
+    """What it left changed of torch's global state, such as `grad mode: on -> off`."""
 
     @property
     def id(self) -> str:
@@ -79,6 +86,11 @@ class Attempt:
     @property
     def has_failed(self) -> bool:
         return self.outcome in FAILURES
+
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether `--repeat` runs the test again after this."""
+        return self.outcome not in ("skipped", "not-run") and self.reason_code != "went-down"
 
     def with_failure(self, message: str, details: str = "") -> "Attempt":
         """An entry of `further`."""
@@ -115,6 +127,11 @@ class Result:
     """It is a file that failed before its tests could be listed."""
     unexcused: Attempt | None = None
     """The failure that makes it new, where a later or an earlier one is known."""
+    failures: int | None = None
+    """With `--repeat`: how many of the attempts failed."""
+    polluted_by: Sequence[str] | None = None
+    """The ids of the earlier tests after which it fails. Empty if it passed again, after them too."""
+    on_base: OnBase | None = None
 
     @property
     def last(self) -> Attempt:
@@ -126,6 +143,10 @@ class Result:
         return self.unexcused or next(
             (each for each in reversed(self.attempts) if each.has_failed), self.attempts[-1]
         )
+
+    @property
+    def left_state(self) -> Sequence[str]:
+        return next((each.left_state for each in self.attempts if each.left_state), ())
 
     @property
     def tries(self) -> int:

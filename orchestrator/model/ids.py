@@ -9,6 +9,13 @@ WHOLE_SUITE = "."
 
 EXIT_SCOPE, SETUP_SCOPE, SUITE_SCOPE = "(exit)", "(setup)", "(suite)"
 _SCOPE = re.compile(r"(?:^|::)(\((?:setup|teardown|session teardown|exit|suite)\))$")
+_OUTCOMES = "FAILED|ERROR|PASSED|SKIPPED|XFAIL|XPASS|RERUN|SUBFAILED"
+_OUTCOME_BEFORE = re.compile(
+    rf"^(?:\[gw\d+\] +)?(?:\[ *\d+%\] +)?(?:{_OUTCOMES})(?:\(.*?\))? +(?:\[[\d.]+s\] +)?"
+)
+_ID = r"([^\[]+?(?:\[.*?\])?)"
+_BEFORE_MESSAGE = re.compile(rf"{_ID} (?:-|<-) ")
+_BEFORE_OUTCOME = re.compile(rf"{_ID} (?:<- |(?:{_OUTCOMES})\b)")
 
 
 def scope_of(name: str) -> str | None:
@@ -43,6 +50,27 @@ def normal_id(text: str) -> str:
     """An id as people type it, with the file spelt as in the results."""
     file, name = split_id(text.strip())
     return join_id(posixpath.normpath(file.replace("\\", "/")), name)
+
+
+def printed_id(text: str) -> str:
+    """The id in a line of pytest's, such as `FAILED a.py::test_b - Error` or `a.py::test_b PASSED`."""
+    text, is_summary = _OUTCOME_BEFORE.subn("", text.strip())
+    if match := (_BEFORE_MESSAGE if is_summary else _BEFORE_OUTCOME).match(text):
+        text = match[1]
+    return normal_id(text)
+
+
+def spellings(file: str, folder: str) -> list[str]:
+    """What a path can be from a suite's folder. pytest prints it from a folder above, or whole."""
+    parts = [part for part in folder.replace("\\", "/").split("/") if part not in ("", ".")]
+    found = [file]
+    given = [part for part in file.split("/") if part not in ("", "..")]
+    for up in range(1, len(parts) + 1):
+        below, shared = parts[-up:], 0
+        while shared < min(up, len(given) - 1) and below[shared] == given[shared]:
+            shared += 1
+        found.append("/".join([*[".."] * (up - shared), *given[shared:]]))
+    return list(dict.fromkeys(sorted(found, key=lambda each: each != file and ".." in each)))
 
 
 def name_parts(name: str) -> list[str]:

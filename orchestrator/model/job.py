@@ -1,6 +1,6 @@
 """A job: one suite of one cell, narrowed by a selection."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Protocol
@@ -8,7 +8,7 @@ from typing import Protocol
 from orchestrator.model.attempt import Attempt
 from orchestrator.model.base import Model
 from orchestrator.model.cell import Cell
-from orchestrator.model.ids import WHOLE_SUITE, scope_of
+from orchestrator.model.ids import WHOLE_SUITE, join_id, scope_of
 from orchestrator.model.keywords import Keywords
 from orchestrator.model.suite import FileSettings, Suite, TestIds
 
@@ -27,18 +27,43 @@ class FileTimes(Model):
         return max(self.total - sum(self.slow.values()), 0) / max(self.count - len(self.slow), 1)
 
 
+class JobTests(Model):
+    """What `--failed` chooses of one suite in one cell."""
+
+    tests: TestIds = []
+    """Empty for the whole suite."""
+    after: dict[str, TestIds] = {}
+    """Those that fail only after other tests, with those tests."""
+
+
 class Selection(Model):
-    """What `-k`, `--test` and `--shard` leave of each suite."""
+    """What `-k`, `--test`, `--failed` and `--shard` leave of each suite, and how often that runs."""
 
     keyword: Keywords | None = None
     tests: TestIds = []
     in_order: bool = False
     """Runs `tests` in one process, in the order given."""
     shard: tuple[int, int] | None = None
+    jobs: dict[str, dict[str, JobTests]] = {}
+    """By cell and suite, instead of `tests`."""
+    repeat: int = 1
+    lists_only: bool = False
+    """The tests are collected, and none is run."""
 
     @property
     def narrows(self) -> bool:
-        return bool(self.keyword or self.tests or self.shard)
+        return bool(self.keyword or self.tests or self.shard or self.jobs)
+
+    def of_job(self, cell: str, suite: str) -> "Selection":
+        if not self.jobs:
+            return self
+        return self.model_copy(update={"tests": self._own(cell, suite).tests, "jobs": {}})
+
+    def after(self, cell: str, suite: str) -> dict[str, list[str]]:
+        return self._own(cell, suite).after
+
+    def _own(self, cell: str, suite: str) -> JobTests:
+        return self.jobs.get(cell, {}).get(suite) or JobTests()
 
 
 def covers(pattern: str, file: str) -> bool:
@@ -97,12 +122,28 @@ class FileRecord:
     """No device that collected it has been found alive since, so it may hold more tests."""
     dropped: int | None = None
     """How many tests a conftest.py or the like deselected. 0 if it generated none at all."""
+    polluters: dict[str, list[str]] = field(default_factory=dict)
+    """The ids of the tests after which a test fails. Empty if a search found none."""
 
     @property
     def scopes(self) -> list[str]:
         """The results that are no test's. Only a failure makes one, so no list has them."""
         names = [name for name in self.attempts if scope_of(name)]
         return [name for name in names if name not in (self.tests or ())]
+
+    def owed_repeats(self, repeat: int, lists_tests: bool) -> dict[str, int]:
+        """The tests that ran, but less often than `repeat`, with how often. A command counts whole."""
+        if repeat == 1:
+            return {}
+        counts = {
+            name: len(attempts)
+            for name in self.tests or ()
+            if (attempts := self.attempts.get(name)) and attempts[-1].is_repeatable
+            if name or not lists_tests
+        }
+        if counts and not lists_tests:
+            counts = {"": max(counts.values())}
+        return {name: count for name, count in counts.items() if count < repeat}
 
     def is_settled(self, name: str) -> bool:
         attempts = self.attempts.get(name)
@@ -127,3 +168,12 @@ class JobRecord:
     """Those of `notes` that hold for one shard, and not for the whole."""
     stop_reason: str | None = "the run was killed"
     last_process: int = 0
+
+    def listed(self, lists_tests: bool) -> Iterator[str]:
+        """The ids that were collected. Those of a command are its entries."""
+        for file, each in self.files.items():
+            for name in each.tests or ():
+                attempts = each.attempts.get(name)
+                is_absent = attempts and attempts[-1].outcome == "not-run"
+                if not is_absent and (name or not lists_tests):
+                    yield join_id(file, name)

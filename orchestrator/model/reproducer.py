@@ -73,6 +73,13 @@ class Reproducer(Model):
     """What could not travel in it."""
     provenance: Provenance = Provenance()
 
+    @property
+    def earlier_tests(self) -> list[str]:
+        """Those that run only because the others fail after them."""
+        if not self.in_order:
+            return []
+        return [test for test in self.tests[:-1] if test not in self.failures]
+
     def variables(self) -> dict[str, str]:
         """The suite's own."""
         sample = {} if self.sample is None else {SAMPLE_VARIABLE: str(self.sample)}

@@ -21,6 +21,15 @@ class RunOptions(Model):
     ignore_host: bool = False
     offline: bool = False
     run_skipped: bool = False
+    polluter_budget: float = 600
+    """Seconds for finding the tests that break others."""
+
+
+class BaseCell(Model):
+    """A cell without the run's overrides, which `--compare-base` compares with."""
+
+    cell: Cell
+    lock: Lock
 
 
 class RunRecord(Model):
@@ -58,6 +67,11 @@ class RunRecord(Model):
     """Each cell of the plan that this run is a job of, with its suites."""
     plan_pins: str = ""
     """A digest of the whole lock file that `--lock` named."""
+    base: dict[str, BaseCell] = {}
+    built_torch: dict[str, str] = {}
+    """The version that a cell's tests found, where that is not its lock's: a source has built it."""
+    remarks: list[str] = []
+    """What a reader of the whole run should know."""
     provenance: Provenance = Provenance()
 
     def cell_as_run(self, name: str) -> Cell:

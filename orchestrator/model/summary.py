@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from orchestrator.errors import ExitCode
 from orchestrator.model.attempt import Cause, Outcome, Result, Verdict
@@ -60,6 +60,8 @@ class JobSummary:
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     files_without_tests: int = 0
+    left_state: dict[str, Sequence[str]] = field(default_factory=dict)
+    """The tests that left torch's global state changed."""
 
     def add(self, results: Sequence[Result]) -> None:
         rows = self.rows
@@ -71,6 +73,8 @@ class JobSummary:
             self.codes[row], self.seconds[row] = _CODES[last.outcome, result.verdict], last.duration
             if last.fallback_ops:
                 self.fallbacks[last.id] = last.fallback_ops
+            if last.left_state or (len(result.attempts) > 1 and result.left_state):
+                self.left_state[last.id] = result.left_state
             if result.verdict not in ("ok", "missing"):
                 self.notable.append(result)
             elif last.outcome != "passed":
@@ -116,6 +120,33 @@ class Group:
         return list(dict.fromkeys(result.cell for result in self.results))
 
 
+class AddedTest(NamedTuple):
+    """A test that the base lacks."""
+
+    cell: str
+    id: str
+    outcome: Outcome
+    verdict: Verdict
+
+    @property
+    def has_run(self) -> bool:
+        return self.outcome not in ("skipped", "not-run")
+
+
+@dataclass
+class BaseComparison:
+    """How a run differs from its base. Each result says itself how it does there."""
+
+    changes: dict[str, list[PinChange]] = field(default_factory=dict)
+    added: list[AddedTest] = field(default_factory=list)
+    removed: list[tuple[str, str]] = field(default_factory=list)
+    """Cell and id."""
+    unselected: list[tuple[str, str]] = field(default_factory=list)
+    """Cell and path of each new test file that gave no suite a test."""
+    gaps: list[str] = field(default_factory=list)
+    """What could not be compared, and why."""
+
+
 @dataclass
 class RunSummary:
     """All that the reports show of a run."""
@@ -137,6 +168,7 @@ class RunSummary:
     """For each cell, the pins and hardware that differ from the baseline's."""
     shrunk: list[Shrinkage] = field(default_factory=list)
     """Since the baseline."""
+    base: BaseComparison | None = None
 
     @property
     def outcomes(self) -> Counter[str]:
@@ -153,6 +185,12 @@ class RunSummary:
     @property
     def failures(self) -> list[Result]:
         return [result for job in self.jobs for result in job.notable if result.verdict == "new"]
+
+    @property
+    def inherited(self) -> list[Result]:
+        """The failures that are known only because the base has them too."""
+        notable = (result for job in self.jobs for result in job.notable)
+        return [each for each in notable if each.verdict == "known" and each.on_base]
 
     @property
     def exit_code(self) -> ExitCode:

@@ -1,18 +1,14 @@
 """Keeps a baseline in the run folder, and says how the run differs from it."""
 
-import gzip
-import json
-import zlib
 from pathlib import Path
 
-from orchestrator.errors import InputError
 from orchestrator.model.base import FORMAT_VERSION
 from orchestrator.model.changes import ResultSet
 from orchestrator.model.lock import pin_changes
 from orchestrator.model.summary import RunSummary
+from orchestrator.runs.compressed_records import read_compressed, write_compressed
 from orchestrator.runs.folder import RunFolder
-from orchestrator.system.files import file_name, replacing
-from orchestrator.system.validation import load_stored
+from orchestrator.system.files import file_name
 from orchestrator.verdicts.baseline import Baseline, baseline_of, losses
 from orchestrator.verdicts.cross_cell import facts_of
 
@@ -34,18 +30,11 @@ def keep_baseline(folder: RunFolder, side: ResultSet) -> None:
     stand_in = strangers[0] if strangers and len(side.cells) == 1 else None
     for cell in run.cells:
         baseline = baseline_of(side, cell if cell in side.cells else stand_in, FORMAT_VERSION)
-        with replacing(baseline_file(folder, cell), "wb") as file:
-            file.write(gzip.compress(json.dumps(baseline.stored()).encode(), 3, mtime=0))
+        write_compressed(baseline_file(folder, cell), baseline)
 
 
 def kept_baseline(folder: RunFolder, cell: str) -> Baseline | None:
-    if not (path := baseline_file(folder, cell)).exists():
-        return None
-    try:
-        content = gzip.decompress(path.read_bytes())
-    except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise InputError(f"{path}: is damaged", "Remove it to judge without a baseline.") from None
-    return load_stored(Baseline, path, "a baseline", content)
+    return read_compressed(baseline_file(folder, cell), Baseline, "a baseline")
 
 
 def compare_with_baseline(folder: RunFolder, summary: RunSummary) -> None:

@@ -108,7 +108,15 @@ class CellPool:
         if not copies.is_set_up:
             for note in (notes := notes + opened.notes):
                 self._say(name, note)
-            folder.set_for_cell(name, locks=opened.lock, problems=None, notes=notes or None)
+            is_built = any(source.is_package for source in cell.spec.sources.values())
+            torch = opened.environment.interpreter.packages.get("torch") if is_built else None
+            folder.set_for_cell(
+                name,
+                locks=opened.lock,
+                built_torch=None if torch == opened.lock.versions().get("torch") else torch,
+                problems=None,
+                notes=notes or None,
+            )
         copies.is_set_up = True
         copies.free.append(opened)
 

@@ -20,11 +20,13 @@ from orchestrator.execution.dispatcher.events import (
     Tick,
     WorkerEvents,
 )
+from orchestrator.execution.runners import runner_of
 from orchestrator.hardware.host import HostProbe, usable_cores
 from orchestrator.hardware.leases import Leases
 from orchestrator.hardware.load import is_short_of_memory, spare_cores
 from orchestrator.model.job import JobRecord
 from orchestrator.model.slot import Slot
+from orchestrator.model.suite import Suite
 from orchestrator.pipeline.cell_pool import CellPool
 from orchestrator.pipeline.expectations_loader import ExpectationsLoader
 from orchestrator.pipeline.job_session import JobSession
@@ -191,13 +193,16 @@ def _owed_jobs(folder: RunFolder) -> list[OwedJob]:
     for name, suite in folder.jobs():
         cell, past = folder.record.cells[name], read_journal(folder.journal(name, suite))
         group = f"{cell.spec.backend} {mask_of(cell)}"
-        if not _is_finished(past):
+        if not _is_finished(past, folder.record.selection.repeat, cell.suites[suite]):
             owed.append(OwedJob(name, suite, group))
             suspected += [OwedJob(name, suite, group, is_isolated=True)] if past.suspects else []
     return [*suspected, *owed]
 
 
-def _is_finished(past: JobRecord) -> bool:
+def _is_finished(past: JobRecord, repeat: int, suite: Suite) -> bool:
+    lists_tests = runner_of(suite).lists_tests
+    if any(file.owed_repeats(repeat, lists_tests) for file in past.files.values()):
+        return False
     settled = (
         file.tests is not None and not file.is_doubted and all(map(file.is_settled, file.tests))
         for file in past.files.values()

@@ -96,7 +96,7 @@ class JobSession:
             save_snapshot(snapshot, listing)
         judge, host = judge_for(folder, cell.name, name), record.hosts[cell.name]
         times, share = recall_times(cell, name), share_of(folder, cell.name, name)
-        job = Job(cell, name, suite, record.selection, times, share)
+        job = Job(cell, name, suite, record.selection.of_job(cell.name, name), times, share)
         selector, on_cpu = Selector(job), not cell.backend.has_devices
         return JobSetup(
             job,

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from orchestrator.model.attempt import Result
 from orchestrator.model.ids import split_id
 from orchestrator.model.job import FileRecord, JobRecord
+from orchestrator.pipeline.base_results import kept_base_results
 from orchestrator.pipeline.baseline import kept_baseline
 from orchestrator.pipeline.expectations_loader import all_backends
 from orchestrator.runs.folder import RunFolder
@@ -20,7 +21,17 @@ def judge_for(
     if listing is None:
         listing = load_snapshot(folder.expectations(cell, suite))
     backends, baseline = all_backends(run), kept_baseline(folder, cell)
-    return Judge(run.cells[cell], suite, listing, backends, run.options.run_skipped, baseline)
+    base = kept_base_results(folder, cell).get(suite) if run.base else None
+    return Judge(
+        run.cells[cell],
+        suite,
+        listing,
+        backends,
+        run.options.run_skipped,
+        baseline,
+        base.results if base else None,
+        is_repeated=run.selection.repeat > 1,
+    )
 
 
 JudgeOf = Callable[[RunFolder, str, str], Judge]
@@ -39,7 +50,7 @@ def judged(
         reason = run.stop_reason or reason
     files = record.files
     if not record.is_listed and not files and not run.selection.shard:
-        named = run.selection.tests or run.cells[cell].suites[suite].tests
+        named = run.selection.of_job(cell, suite).tests or run.cells[cell].suites[suite].tests
         files = {split_id(entry)[0]: FileRecord() for entry in named}
     for file, each in files.items():
         yield judge.results(file, each, reason)

@@ -8,6 +8,7 @@ from pathlib import Path
 from orchestrator.errors import InputError, NetworkError, NewerFormatError, SetupError
 from orchestrator.locking.lock_file import (
     LockEntry,
+    LockFile,
     age_warning,
     entry_for,
     floating_pins,
@@ -55,18 +56,31 @@ def target_platform_of(
 
 
 def locks_from_file(path: Path, matrix: Matrix, cells: Sequence[Cell], say: Say) -> dict[str, Lock]:
+    """For a command that takes no overrides."""
+    if (stored := read_lock_file(path)).overrides:
+        raise InputError(
+            f"{path} is the lock of a plan with overrides, which this command cannot apply",
+            "Give the matrix's own lock.",
+        )
+    return {
+        name: each.lock for name, each in entries_here(stored, path, matrix, cells, say).items()
+    }
+
+
+def entries_here(
+    stored: LockFile, path: Path, matrix: Matrix, cells: Sequence[Cell], say: Say
+) -> dict[str, LockEntry]:
     """`cells` are those that will run here. Inputs are those of the whole cell, with all its suites."""
-    stored, base, locks = read_lock_file(path), Path(matrix.path).parent, {}
+    base, entries = Path(matrix.path).parent, {}
     whole = {cell.name: cell for cell in matrix.cells}
     for cell in (whole[cell.name] for cell in cells):
         platform = f"{this_machine.OS}-{this_machine.ARCH}"
         if not kind_of(cell.spec).brings_python:
             platform += f"-{minor_version(cell.spec.python or this_machine.PYTHON)}"
-        entry = entry_for(stored, path, cell, base, platform)
-        if warning := age_warning(entry, cell):
+        entries[cell.name] = entry_for(stored, path, cell, base, platform)
+        if warning := age_warning(entries[cell.name], cell):
             say(cell.name, f"warning: {warning}")
-        locks[cell.name] = entry.lock
-    return locks
+    return entries
 
 
 @naming_full_disk()

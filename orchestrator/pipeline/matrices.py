@@ -1,6 +1,7 @@
 """Opens a matrix, and narrows it to the cells and suites that were asked for."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from orchestrator.execution.runners import runner_of
 from orchestrator.hardware.backends import built_in_backends
 from orchestrator.matrix.loader import load_matrix
 from orchestrator.model.cell import Cell, Matrix
-from orchestrator.model.ids import split_id
+from orchestrator.model.ids import spellings, split_id
 
 
 def bundled_folder() -> Path:
@@ -63,18 +64,35 @@ def with_suites(cells: Sequence[Cell], names: Sequence[str]) -> list[Cell]:
     return [cell for cell in narrowed if cell.suites]
 
 
+def _holders(cells: Sequence[Cell], file: str) -> list[tuple[str, str]]:
+    """The cells and suites that may hold a file. Its path may start above the suite's folder."""
+    jobs = {(cell.name, name): suite for cell in cells for name, suite in cell.suites.items()}
+
+    def holding(counts: Callable[[str], bool]) -> list[tuple[str, str]]:
+        return [
+            job
+            for job, suite in jobs.items()
+            if any(
+                runner_of(suite).may_hold(job[1], suite, each)
+                for each in filter(counts, spellings(file, suite.dir))
+            )
+        ]
+
+    as_given = holding(lambda each: each == file and not os.path.isabs(each))
+    if any(not jobs[job].dir.startswith("{") for job in as_given):
+        return as_given
+    # A checkout is not there yet, so a path that names a suite's folder is the better sign.
+    inside = holding(lambda each: each != file and not each.startswith("../"))
+    return inside or as_given or holding(lambda each: True)
+
+
 def choose(
     matrix: Matrix, cells: Sequence[str] = (), suites: Sequence[str] = (), tests: Sequence[str] = ()
 ) -> list[Cell]:
     chosen = with_suites(matching_cells(matrix.cells, cells), suites)
     holders: set[str] = set()
     for test_id in tests:
-        pairs = [
-            (cell.name, name)
-            for cell in chosen
-            for name, suite in cell.suites.items()
-            if runner_of(suite).may_hold(name, suite, split_id(test_id)[0])
-        ]
+        pairs = _holders(chosen, split_id(test_id)[0])
         if not pairs:
             raise InputError(
                 f"no suite has the test {test_id}",

@@ -22,6 +22,7 @@ from orchestrator.model.base import digest
 from orchestrator.model.cell import Cell
 from orchestrator.model.lock import differences
 from orchestrator.model.run import RunRecord
+from orchestrator.pipeline.base_results import keep_base_results, kept_base_results
 from orchestrator.pipeline.baseline import baseline_file, keep_baseline
 from orchestrator.pipeline.report_writer import write_reports
 from orchestrator.pipeline.result_sets import read_result_set
@@ -33,6 +34,7 @@ from orchestrator.runs.folder import RunFolder
 from orchestrator.runs.journal_merge import ShardJournal, read_outline, write_merged
 from orchestrator.system.files import sha256_of
 from orchestrator.system.garbage_collector import without_collector
+from orchestrator.verdicts.base_results import joined
 from orchestrator.verdicts.cross_cell import facts_of
 
 _UNFINISHED = "the merge did not finish"
@@ -132,7 +134,8 @@ def _joint_record(
         shards, lambda shard: digest(shard.record.selection.model_dump(exclude={"shard"}))
     )
     findings.conflicts += [
-        f"{_label(shard)} selects other tests (-k, --test) than {_label(usual)}" for shard in odd
+        f"{_label(shard)} selects other tests (-k, --test, --failed, --repeat) than {_label(usual)}"
+        for shard in odd
     ]
     findings.conflicts += [text for run in runs for text in run.merge_problems]
     findings.gaps += [text for run in runs for text in run.merge_gaps]
@@ -164,6 +167,9 @@ def _joint_record(
         merge_problems=[_UNFINISHED],
         merged_from=list(dict.fromkeys(id for run in runs for id in (run.id, *run.merged_from))),
         other_cells=list(dict.fromkeys(others)),
+        base={name: each for run in runs for name, each in run.base.items()},
+        built_torch={name: each for run in runs for name, each in run.built_torch.items()},
+        remarks=list(dict.fromkeys(each for run in runs for each in run.remarks)),
     )
 
 
@@ -202,6 +208,8 @@ def _merge_cell(
     baselines = [baseline_file(shard, name) for shard in shards]
     if not _copy_usual(baselines, baseline_file(merged, name)):
         notes.append("its shards had different baselines, and the most common one judges all")
+    if name in merged.record.base:
+        _merge_base(merged, cell, shards, findings)
     said: defaultdict[tuple[str, bool], list[str]] = defaultdict(list)
     for suite in cell.suites:
         holders = [shard for shard in shards if suite in shard.record.cells[name].suites]
@@ -225,6 +233,25 @@ def _merge_cell(
         subject = name if len(suites) == len(cell.suites) else f"{name} {', '.join(suites)}"
         (findings.gaps if is_gap else findings.conflicts).append(f"{subject}: {text}")
     merged.set_for_cell(name, notes=list(dict.fromkeys(notes)) or None)
+
+
+def _merge_base(
+    merged: RunFolder, cell: Cell, shards: Sequence[RunFolder], findings: _Findings
+) -> None:
+    name = cell.name
+    usual, odd = usual_and_odd(
+        shards, lambda shard: digest((base := shard.record.base.get(name)) and base.lock.stored())
+    )
+    findings.conflicts += [
+        f"{name}: {_label(shard)} has another base than {_label(usual)}" for shard in odd
+    ]
+    kept = [(shard.record.cells[name].suites, kept_base_results(shard, name)) for shard in shards]
+    suites = {
+        suite: joined(parts)
+        for suite in cell.suites
+        if any(parts := [results.get(suite) for ran, results in kept if suite in ran])
+    }
+    keep_base_results(merged, name, suites)
 
 
 def _check_locks(cell: str, shards: Sequence[RunFolder], findings: _Findings) -> RunFolder:

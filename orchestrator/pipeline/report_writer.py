@@ -12,7 +12,8 @@ from orchestrator.reports.evidence import Evidence
 from orchestrator.reports.html import report_page
 from orchestrator.reports.junit import JUnitWriter
 from orchestrator.reports.markdown import summary_markdown
-from orchestrator.reports.results_file import failure_log, write_results
+from orchestrator.reports.phrases import tested_pins
+from orchestrator.reports.results_file import failure_log, log_of, write_results
 from orchestrator.runs.folder import RunFolder
 from orchestrator.runs.journal import storage_error
 from orchestrator.runs.results import RESULTS
@@ -31,7 +32,8 @@ class _Writers:
         if self._junit is None or self._junit.cell != cell:
             if self._junit:
                 self._junit.close()
-            self._junit = JUnitWriter(self._folder.path / "junit" / f"{file_name(cell)}.xml", cell)
+            path = self._folder.path / "junit" / f"{file_name(cell)}.xml"
+            self._junit = JUnitWriter(path, cell, tested_pins(self._folder.record, cell))
         return self._junit
 
     def on_results(self, results: Sequence[Result]) -> None:
@@ -46,7 +48,7 @@ class _Writers:
             job.suite, [*filter(None, [run.problems.get(job.cell)]), *job.problems], job.notes
         )
         if any(result.cause for result in job.notable):
-            with replacing(self._folder.job_file("logs", job.cell, job.suite, ".log")) as log:
+            with replacing(self._folder.path / log_of(job.cell, job.suite)) as log:
                 log.writelines(failure_log(job.notable))
         self.evidence.add(job.notable)
         if self._learn_times and not run.selection.narrows:

@@ -3,19 +3,20 @@
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 
 from orchestrator.errors import InputError, nearest
 from orchestrator.execution.runners import check_runner, runner_of
-from orchestrator.model.attempt import Cause, Result
-from orchestrator.model.cell import is_url
+from orchestrator.model.attempt import Attempt, Cause, Result
+from orchestrator.model.cell import Matrix, is_url
 from orchestrator.model.facts import Facts, ReportedTest
-from orchestrator.model.ids import name_parts, normal_id, selectors_of, split_id
+from orchestrator.model.ids import join_id, name_parts, normal_id, selectors_of, spellings, split_id
 from orchestrator.model.names import chosen_names
 from orchestrator.model.reproducer import Reproducer
 from orchestrator.pipeline.judge import judged
-from orchestrator.pipeline.matrices import bundled_folder
+from orchestrator.pipeline.matrices import bundled_folder, choose
 from orchestrator.pipeline.runs import recall_credentials
 from orchestrator.provision.kinds import check_kind
 from orchestrator.provision.variables import passed_variables
@@ -71,38 +72,81 @@ def is_run(name: str) -> bool:
 
 
 def chosen_results(
-    folder: RunFolder, tests: Sequence[str], cells: Sequence[str], suites: Sequence[str]
+    folder: RunFolder,
+    tests: Sequence[str],
+    cells: Sequence[str],
+    suites: Sequence[str],
+    may_be_new: bool = False,
 ) -> list[Result]:
-    """Of one job. Without `tests`, its new failures."""
-    asked = {split_id(normal_id(test)) for test in tests}
-
-    def is_asked(result: Result) -> bool:
-        file, name = result.last.file, result.last.name
-        if not asked:
-            return result.verdict == "new"
-        return any((file, each) in asked for each in ("", *selectors_of(name)))
-
+    """Of one job. Without `tests`, its new failures. `may_be_new`: the run need not have them all."""
+    asked = [split_id(normal_id(test)) for test in tests]
     ids: set[str] = set()
     found: list[Result] = []
-    files = {file for file, _ in asked}
+    exact: list[Result] = []
+    matched: set[tuple[str, str]] = set()
+
+    @cache
+    def asked_of(cell: str, suite: str, file: str) -> list[tuple[str, str]]:
+        """A path that pytest has printed may start above the suite's folder."""
+        dir = folder.record.cells[cell].suites[suite].dir
+        return [each for each in asked if file in spellings(each[0], dir)]
+
     for result in _results(folder, cells, suites):
-        ids |= {result.last.id} if result.last.file in files else {result.last.file}
-        found += [result] if is_asked(result) else []
-    for file, name in asked:
-        selected = (each.last for each in found if each.last.file == file)
-        if not any(not name or name in selectors_of(each.name) for each in selected):
-            test = f"{file}::{name}".removesuffix("::")
-            raise InputError(f"{folder.path} has no result for {test}", nearest(test, ids))
-    if not found:
+        last = result.last
+        own = asked_of(result.cell, result.suite, last.file)
+        ids.add(last.id if own else last.file)
+        hits = [each for each in own if each[1] in ("", *selectors_of(last.name))]
+        matched.update(hits)
+        found += [result] if hits or (not asked and result.verdict == "new") else []
+        exact += [result] if any(name == last.name for _, name in hits) else []
+    # A file with the very name comes before another that the path could mean.
+    if asked and (files := {file for file, _ in asked}) <= {each.last.file for each in found}:
+        found = [each for each in found if each.last.file in files]
+    for test in (join_id(*each) for each in asked if each not in matched and not may_be_new):
+        raise InputError(f"{folder.path} has no result for {test}", nearest(test, ids))
+    if not found and not asked:
         raise InputError(f"{folder.path} has no new failure", "Name any of its tests with --test.")
-    for flag, names in (("--cell", [r.cell for r in found]), ("--suite", [r.suite for r in found])):
+    _only_job([(each.cell, each.suite) for each in found])
+    # Of a class or a file, only what failed is of interest.
+    return [result for result in found if result.cause or result in exact] or found
+
+
+def _only_job(jobs: Sequence[tuple[str, str]]) -> None:
+    for flag, names in (
+        ("--cell", [job[0] for job in jobs]),
+        ("--suite", [job[1] for job in jobs]),
+    ):
         if len(names := list(dict.fromkeys(names))) > 1:
             raise InputError(
                 f"this could mean any of: {', '.join(names[:20])}", f"Choose with {flag}."
             )
-    exact = [result for result in found if (result.last.file, result.last.name) in asked]
-    # Of a class or a file, only what failed is of interest.
-    return [result for result in found if result.cause or result in exact] or found
+
+
+def at_other_pins(
+    folder: RunFolder, tests: Sequence[str], cells: Sequence[str], suites: Sequence[str]
+) -> ReproInput:
+    """Another commit may have other tests, so a file or a class means all that it then holds."""
+    run, found = folder.record, chosen_results(folder, tests, cells, suites, may_be_new=True)
+    if found:
+        cell, suite = found[0].cell, found[0].suite
+    else:
+        chosen = choose(
+            Matrix(path=run.matrix, cells=[*run.cells.values()], backends={}), cells, suites, tests
+        )
+        _only_job(jobs := [(each.name, name) for each in chosen for name in each.suites])
+        cell, suite = jobs[0]
+    files, asked = {each.last.file for each in found}, []
+    for file, name in map(split_id, tests):
+        names = spellings(file, run.cells[cell].suites[suite].dir)
+        inside = [each for each in names[1:] if not each.startswith("../")]
+        asked.append(
+            Attempt(next(filter(files.__contains__, names), [*inside, file][0]), name, "not-run")
+        )
+    if {each.id for each in asked} == {each.last.id for each in found}:
+        return of_results(folder, found)
+    given = of_results(folder, [*found, *(Result(cell, suite, "", [a], "missing") for a in asked)])
+    changes = {"tests": [each.id for each in asked], "in_order": False}
+    return replace(given, reproducer=given.reproducer.model_copy(update=changes))
 
 
 def _results(folder: RunFolder, cells: Sequence[str], suites: Sequence[str]) -> Iterator[Result]:
@@ -128,7 +172,7 @@ def of_results(folder: RunFolder, results: Sequence[Result]) -> ReproInput:
     reproducer, matrix = moved(reproducer, run.matrix, tops)
     assumed = [] if str(matrix) == run.matrix else [f"its matrix {run.matrix} is {matrix} here"]
     earlier: list[str] = []
-    if len(results) == 1 and first.cause and runner_of(reproducer.suite).lists_tests:
+    if len(reproducer.tests) == 1 and first.cause and runner_of(reproducer.suite).lists_tests:
         record = read_journal(folder.journal(first.cell, first.suite)).files[first.last.file]
         earlier = predecessors(record, first.last.name)
     suite = run.cells[first.cell].suites[first.suite]

@@ -94,33 +94,27 @@ class ReproRunner:
     _folder: RunFolder | None = None
 
     def narrowest(self, reproducer: Reproducer, earlier: Sequence[str]) -> Answer:
-        answer = self._repeated(reproducer)
+        answer = self._run(reproducer)
         if answer.state != "reproduced" and not answer.problems and reproducer.sample is not None:
             self._say("its one sample does not fail in that way, so all of them run")
-            answer = self._repeated(reproducer := reproducer.model_copy(update={"sample": None}))
+            answer = self._run(reproducer := reproducer.model_copy(update={"sample": None}))
         if answer.state == "reproduced" or answer.problems or not earlier:
             return answer
 
         def after(tests: Sequence[str]) -> Answer:
             self._say(f"trying it after {counted(len(tests), 'earlier test')} of its process")
             changes = {"tests": [*tests, *reproducer.tests], "in_order": True}
-            return self._repeated(reproducer.model_copy(update=changes))
+            return self._run(reproducer.model_copy(update=changes))
 
         if (whole := after(earlier)).state != "reproduced":
-            return self._repeated(reproducer) if answer.failures else whole
+            return self._run(reproducer) if answer.failures else whole
         needed = shortest(earlier, lambda tests: after(tests).state == "reproduced")
         return whole if len(earlier) == 1 else after(needed)
 
     def _say(self, text: str) -> None:
         self.display.say(self.first.cell, text)
 
-    def _repeated(self, reproducer: Reproducer) -> Answer:
-        for _ in range(self.repeat):
-            if (answer := self._once(reproducer)).same or answer.problems:
-                break
-        return answer
-
-    def _once(self, reproducer: Reproducer) -> Answer:
+    def _run(self, reproducer: Reproducer) -> Answer:
         cell = cell_of(with_rules(reproducer, self.out / RULES), self.matrix)
         if self._folder:
             self._folder.discard()
@@ -128,7 +122,7 @@ class ReproRunner:
             Matrix(path=str(self.matrix), cells=[cell], backends=reproducer.backends),
             [cell],
             {cell.name: reproducer.lock} if reproducer.lock else {},
-            Selection(tests=reproducer.tests, in_order=reproducer.in_order),
+            Selection(tests=reproducer.tests, in_order=reproducer.in_order, repeat=self.repeat),
             self.options.model_copy(update={"workers": reproducer.workers}),
             self.origin,
         )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from orchestrator.errors import InputError
 from orchestrator.model.job import Selection
+from orchestrator.model.overrides import PinOverrides
 from orchestrator.model.run import RunOptions
 
 
@@ -24,6 +25,8 @@ class RunRequest:
     runnable: bool = False
     durations: Path | None = None
     baseline: Path | None = None
+    overrides: PinOverrides = field(default_factory=PinOverrides)
+    compare_base: bool = False
 
     def __post_init__(self) -> None:
         if self.lock and self.update:

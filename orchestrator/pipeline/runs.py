@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import math
 import threading
 import time
 import uuid
@@ -9,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.errors import ExitCode, OrchestratorError
+from orchestrator.errors import ExitCode, Interrupted, OrchestratorError
 from orchestrator.hardware.host import HostProbe
 from orchestrator.model.base import FORMAT_VERSION
 from orchestrator.model.cell import Cell, Matrix
@@ -17,13 +18,17 @@ from orchestrator.model.job import Selection
 from orchestrator.model.lock import Lock
 from orchestrator.model.run import RunOptions, RunRecord
 from orchestrator.model.summary import RunSummary
+from orchestrator.pipeline.base_results import base_results_file
 from orchestrator.pipeline.executor import Executor
 from orchestrator.pipeline.expectations_loader import ExpectationsLoader
+from orchestrator.pipeline.inner_runs import InnerRuns
 from orchestrator.pipeline.matrices import open_matrix
+from orchestrator.pipeline.polluters import find_polluters, run_after_known_polluters
 from orchestrator.reports.progress import Display
 from orchestrator.reproduce.origin import OWN, Origin, marked, origin_of
 from orchestrator.runs.folder import RunFolder
 from orchestrator.system import stop_flag
+from orchestrator.system.files import remove
 
 
 @dataclass(frozen=True)
@@ -85,6 +90,15 @@ def _import_reports() -> None:
         importlib.import_module(module)
 
 
+def _explain_failures(folder: RunFolder, inner: InnerRuns, display: Display) -> None:
+    run_after_known_polluters(folder, inner)
+    find_polluters(folder, inner, display.say)
+    if folder.record.base:
+        from orchestrator.pipeline.base_run import run_base
+
+        run_base(folder, inner)
+
+
 def execute_run(
     folder: RunFolder, display: Display, loader: ExpectationsLoader, probe: HostProbe | None = None
 ) -> FinishedRun:
@@ -92,6 +106,10 @@ def execute_run(
     with folder.writing(), stop_flag.scope():
         folder.update(state="running", ended=None, stop_reason=None)
         display.run_folder = str(folder.path)
+        for cell in folder.record.base:  # a resumed run may have other failures
+            remove(base_results_file(folder, cell))
+        probe, budget = probe or HostProbe(), folder.record.options.time_budget
+        deadline = time.monotonic() + (math.inf if budget is None else budget)
         executor = Executor(folder, display, loader, probe)
         # While the run waits for its first processes.
         threading.Thread(target=_import_reports, daemon=True).start()
@@ -103,6 +121,9 @@ def execute_run(
             with contextlib.suppress(OrchestratorError):
                 write_reports(folder)
             raise executor.storage_error
+        if not stop_flag.was_interrupted() and time.monotonic() < deadline:
+            with contextlib.suppress(Interrupted):
+                _explain_failures(folder, InnerRuns(folder, loader, probe, deadline), display)
         state = "interrupted" if stop_flag.was_interrupted() else "finished"
         folder.update(state=state, ended=round(time.time(), 3), stop_reason=stop_flag.reason())
         return FinishedRun(folder, write_reports(folder, learn_times=True))

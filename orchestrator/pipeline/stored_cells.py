@@ -6,6 +6,7 @@ from pathlib import Path
 from orchestrator.hardware.backends import built_in_backends
 from orchestrator.locking.locker import Locker
 from orchestrator.model.cell import Cell
+from orchestrator.model.lock import Lock
 from orchestrator.model.ports import Say
 from orchestrator.model.reproducer import Reproducer
 from orchestrator.model.run import RunRecord
@@ -18,19 +19,23 @@ from orchestrator.runs.folder import RunFolder
 def admit_cells(folder: RunFolder, cells: Iterable[Cell], terms: ConsentTerms, say: Say) -> Origin:
     """Returns the origin of whatever is made from them."""
     consent = Consent(str(folder.path), origin_of(folder.record), terms)
-    jobs = [_as_reproducer(folder.record, cell, suite) for cell in cells for suite in cell.suites]
+    run, cells = folder.record, list(cells)
+    sides = [(cell, run.locks.get(cell.name)) for cell in cells]
+    sides += [(base.cell, base.lock) for cell in cells if (base := run.base.get(cell.name))]
+    jobs = [_as_reproducer(run, cell, lock, suite) for cell, lock in sides for suite in cell.suites]
     return admit(jobs, consent, terms.offline, say)
 
 
 def admit(jobs: Sequence[Reproducer], consent: Consent, offline: bool, say: Say) -> Origin:
     consent.check(*jobs)
-    for job in {job.cell: job for job in jobs}.values():  # a cell's suites share its pins
+    # A cell's suites share its pins.
+    for job in {(job.cell, id(job.lock)): job for job in jobs}.values():
         consent.check_pins(job, lambda each: resolved(each, Locker(Path.cwd(), offline), say))
     consent.conclude()
     return consent.origin
 
 
-def _as_reproducer(run: RunRecord, cell: Cell, suite: str) -> Reproducer:
+def _as_reproducer(run: RunRecord, cell: Cell, lock: Lock | None, suite: str) -> Reproducer:
     # It is the cell's copy of its back end that is run, whatever its name says.
     is_built_in = cell.backend == built_in_backends().get(cell.spec.backend)
     return Reproducer.model_construct(
@@ -40,6 +45,6 @@ def _as_reproducer(run: RunRecord, cell: Cell, suite: str) -> Reproducer:
         environment=cell.spec.model_copy(update={"runs_on": [], "slurm": {}}),
         suite=cell.suites[suite],
         backends={} if is_built_in else {cell.spec.backend: cell.backend},
-        tests=run.selection.tests,
-        lock=run.locks.get(cell.name),
+        tests=run.selection.of_job(cell.name, suite).tests,
+        lock=lock,
     )

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from orchestrator.model.attempt import Result
 from orchestrator.model.job import JobRecord
 from orchestrator.model.summary import JobSummary, RunSummary, Span
+from orchestrator.pipeline.base_results import add_base_comparison
 from orchestrator.pipeline.baseline import compare_with_baseline
 from orchestrator.pipeline.judge import JudgeOf, judge_for, judged
 from orchestrator.runs.folder import RunFolder
@@ -13,6 +14,7 @@ from orchestrator.system.garbage_collector import without_collector
 from orchestrator.verdicts.completeness import job_problems, note_unused_files, run_problems
 from orchestrator.verdicts.cross_cell import add_cross_cell_analysis, facts_of
 from orchestrator.verdicts.judge import note_bare_rules
+from orchestrator.verdicts.warnings import note_left_state, note_near_timeouts
 
 
 def _spans(record: JobRecord) -> dict[int, Span]:
@@ -48,10 +50,13 @@ def summarise(
             job.problems = job_problems(run, job, record)
             note_unused_files(job, record)
             note_bare_rules(job)
+            note_left_state(job)
+            note_near_timeouts(run.cells[cell], job)
             summary.jobs.append(job)
             on_job(job, record)
             del record
     summary.problems = run_problems(run, summary.jobs)
+    summary.notes += run.remarks
     summary.notes += [f"{cell} was left out: {why}" for cell, why in run.left_out.items()]
     summary.notes += [f"{cell}: {note}" for cell, notes in run.notes.items() for note in notes]
     summary.notes += [
@@ -59,5 +64,6 @@ def summarise(
     ]
     summary.facts = {cell: facts_of(run, cell) for cell in run.cells}
     compare_with_baseline(folder, summary)
+    add_base_comparison(folder, summary)
     add_cross_cell_analysis(summary)
     return summary

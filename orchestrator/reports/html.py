@@ -24,6 +24,7 @@ from orchestrator.reports.phrases import (
     job_state,
     status_word,
     tally,
+    tested_pins,
     verdict_sentence,
 )
 from orchestrator.reports.pins import pin_rows
@@ -69,11 +70,14 @@ def _slowest(summary: RunSummary, count: int) -> list[tuple[float, str, str, str
 
 def _main_facts(summary: RunSummary) -> dict[str, list[str]]:
     """The values that the cells have of the few facts which everyone asks for."""
-    values = {
-        name: list(dict.fromkeys(facts[name] for facts in summary.facts.values() if name in facts))
-        for name in ("torch", "python", "device", "driver", "cpu")
-    }
-    return {name: each for name, each in values.items() if each}
+    values: dict[str, list[str]] = {}
+    for cell, facts in summary.facts.items():
+        usual = {
+            name: facts[name] for name in ("python", "device", "driver", "cpu") if name in facts
+        }
+        for name, value in (tested_pins(summary.run, cell) | usual).items():
+            values.setdefault(name.removeprefix("source "), []).append(value)
+    return {name: list(dict.fromkeys(each)) for name, each in values.items()}
 
 
 def _overview(summary: RunSummary) -> dict[str, Any]:

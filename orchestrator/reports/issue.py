@@ -13,6 +13,7 @@ from orchestrator.model.reproducer import Reproducer
 from orchestrator.model.summary import Group
 from orchestrator.reports.markdown import bullets, fenced, table, text
 from orchestrator.reports.reproduction import pins_of
+from orchestrator.reports.tracebacks import own_traceback
 from orchestrator.system.secrets import has_placeholder
 from orchestrator.system.text import and_more, counted, one_line
 
@@ -88,7 +89,8 @@ def issue_body(
         bullets(group.separated_by, 5),
         _cases(cases),
         fenced(_clipped(first.message.strip(), 3000)),
-        first.details and _folded("Traceback", fenced(_clipped(first.details.strip(), 4000))),
+        first.details
+        and _folded("Traceback", fenced(_clipped(own_traceback(first).strip(), 4000))),
         "### Versions",
         table(
             ["", "version"],

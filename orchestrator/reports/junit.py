@@ -4,7 +4,7 @@ import re
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from xml.etree.ElementTree import Element, tostring
@@ -13,6 +13,7 @@ from xml.sax.saxutils import escape, quoteattr
 from orchestrator.model.attempt import Result
 from orchestrator.model.excerpts import start_of
 from orchestrator.model.ids import junit_names
+from orchestrator.reports.phrases import findings_of
 from orchestrator.system.files import replacing
 from orchestrator.system.junit import EXCUSED_MARK, NOT_RUN_MARK
 from orchestrator.system.text import one_line, printable
@@ -32,6 +33,11 @@ def _xml(tag: str, message: str, type_: str, text: str = "") -> str:
     element = Element(tag, {key: value for key, value in attributes.items() if value})
     element.text = printable(text)
     return tostring(element, encoding="unicode")
+
+
+def _properties(values: Mapping[str, str]) -> str:
+    pairs = (f"<property name={_quoted(k)} value={_quoted(v)}/>" for k, v in values.items())
+    return f"<properties>{''.join(pairs)}</properties>"
 
 
 def _content(result: Result) -> tuple[str, str]:
@@ -54,6 +60,8 @@ def _content(result: Result) -> tuple[str, str]:
         content, kind = _xml("skipped", message, type_), "skipped"
     if deciding.has_failed and deciding.output:
         content += f"<system-out>{escape(printable(deciding.output))}</system-out>"
+    if result.cause and (findings := findings_of(result)):
+        content = _properties({"findings": "; ".join(findings)}) + content
     return content, kind
 
 
@@ -66,8 +74,9 @@ def _case(classname: str, name: str, seconds: float, content: str) -> str:
 class JUnitWriter:
     """Streams, because a tree of 280,000 cases would not fit the memory that a run may take."""
 
-    def __init__(self, path: Path, cell: str) -> None:
+    def __init__(self, path: Path, cell: str, pins: Mapping[str, str]) -> None:
         self._path, self.cell = path, cell
+        self._properties = f"{_properties(pins)}\n" if pins else ""
         self._cases = tempfile.TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115
         self._suites = tempfile.TemporaryFile("w+", encoding="utf-8")  # noqa: SIM115
         self._counts, self._totals = Counter[str](), Counter[str]()
@@ -101,6 +110,7 @@ class JUnitWriter:
         self._suites.write(
             f'<testsuite name={_quoted(name)}{_attributes(self._counts)} time="{self._seconds:.3f}">\n'
         )
+        self._suites.write(self._properties)
         self._cases.seek(0)
         shutil.copyfileobj(self._cases, self._suites)
         if text := printable("\n".join(notes)):

@@ -1,20 +1,28 @@
 """summary.md, which always fits a GitHub step summary."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
-from orchestrator.model.summary import Group, RunSummary
+from orchestrator.model.attempt import Result
+from orchestrator.model.summary import BaseComparison, Group, RunSummary
 from orchestrator.reports.phrases import (
+    base_lines,
+    failure_line,
     group_title,
     job_state,
     rerun_command,
     tally,
+    tested_lines,
     verdict_sentence,
 )
-from orchestrator.system.text import counted, first_lines, one_line, printable
+from orchestrator.system.text import counted, first_lines, first_names, one_line, printable
 
 MAX_BYTES = 1_000_000
-_GROUPS, _LISTED, _ROWS, _COLUMNS = 20, 10, 100, 20
+MAX_COMMENT_BYTES = 60_000
+"""With `--compare-base` it also fits a pull request's comment."""
+_GROUPS, _LISTED, _ROWS, _COLUMNS, _COMPARED = 20, 10, 100, 20, 30
 _MARKS = {"ok": "✅", "failed": "❌", "incomplete": "⚠️ incomplete:"}
 # Only where they would be markup, since people also read and search the text itself.
 _IN_CONTEXT = re.compile(
@@ -71,24 +79,77 @@ def _grid(summary: RunSummary) -> str:
 def _group(group: Group) -> Iterator[str]:
     first = group.results[0]
     yield f"### {len(group.results):,} × {group.cause}: {text(group_title(group))}"  # noqa: RUF001
-    yield bullets([f"{result.last.id} ({result.cell})" for result in group.results])
+    yield bullets(list(map(failure_line, group.results)))
     if group.separated_by:
         yield f"What separates the cells:\n\n{bullets(group.separated_by, 5)}"
     yield fenced("\n".join(first.deciding.message.splitlines()[:15])[:1500])
     yield fenced(rerun_command(".", first), "sh")
 
 
+def _groups(title: str, groups: Sequence[Group]) -> Iterator[str]:
+    if groups:
+        yield f"## {title}\n\nRun the commands in the run folder."
+    for group in groups[:_GROUPS]:
+        yield from _group(group)
+    if len(groups) > _GROUPS:
+        yield f"{counted(len(groups) - _GROUPS, 'smaller group')} in report.html."
+
+
+def _headline(result: Result) -> str:
+    return one_line(result.deciding.message)
+
+
+def _against_base(summary: RunSummary, base: BaseComparison) -> Iterator[str]:
+    """What a pull request's author asks: what did I break, what was broken, and did my tests run?"""
+
+    def is_blamed(result: Result) -> bool:
+        return result.on_base not in (None, "unknown", "same-failure")
+
+    def section(title: str, lines: Sequence[str], start: str = "") -> Iterator[str]:
+        if lines:
+            yield "\n\n".join(filter(None, (f"## {title}", start, bullets(lines, _COMPARED))))
+
+    blamed = (replace(g, results=list(filter(is_blamed, g.results))) for g in summary.groups)
+    yield from _groups("Broken by this change", [group for group in blamed if group.results])
+    others = [result for result in summary.failures if not is_blamed(result)]
+    unknown = [failure_line(each) for each in others if each.on_base != "same-failure"]
+    yield from section("Not compared with the base", [*base.gaps, *unknown])
+    yield from section(
+        "Broken already",
+        [f"{each.last.id} ({each.cell}): {_headline(each)}" for each in summary.inherited],
+        "These fail on the base in the same way, so they count as known.",
+    )
+    yield from section(
+        "Broken already, but still new",
+        [f"{r.last.id} ({r.cell}): {_headline(r)}" for r in others if r.on_base == "same-failure"],
+        "The base has these errors too. They keep other tests from running, so only a rule excuses them.",
+    )
+    if base.added or base.unselected:
+        outcomes = Counter(each.outcome.replace("-", " ") for each in base.added)
+        added = sorted(base.added, key=lambda each: (each.outcome == "passed", each.has_run))
+        lines = [f"{file} ({cell}): no suite runs this file" for cell, file in base.unselected]
+        lines += [f"{each.id} ({each.cell}): {each.outcome.replace('-', ' ')}" for each in added]
+        counts = ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.items())
+        yield from section("Tests that this change adds", lines, counts and f"{counts}.")
+    elif not base.gaps and not summary.run.selection.shard and not summary.problems:
+        yield "This change adds no test to these suites."
+    removed = [f"{test} ({cell})" for cell, test in base.removed]
+    yield from section("Tests that this change removes", removed)
+
+
 def _blocks(summary: RunSummary) -> Iterator[str]:
-    yield f"## {text(verdict_sentence(summary))}"
+    yield f"## {text(verdict_sentence(summary), 500)}"
+    tested = [f"Tested: {line}" for line in first_lines(tested_lines(summary.run), _LISTED)]
+    if summary.base:
+        tested.append(f"Changed from the base: {first_names(base_lines(summary.base), _LISTED)}")
+    yield from [bullets(tested, len(tested))] if tested else ()
     yield _grid(summary)
     if summary.problems:
         yield f"## Incomplete\n\n{bullets(summary.problems, 50)}"
-    if summary.groups:
-        yield "## New failures\n\nRun the commands in the run folder."
-    for group in summary.groups[:_GROUPS]:
-        yield from _group(group)
-    if len(summary.groups) > _GROUPS:
-        yield f"{counted(len(summary.groups) - _GROUPS, 'smaller group')} in report.html."
+    if summary.base:
+        yield from _against_base(summary, summary.base)
+    else:
+        yield from _groups("New failures", summary.groups)
     for verdict, title in (("fixed", "Fixed: their expectations can go"), ("flaky", "Flaky")):
         results = [
             result for job in summary.jobs for result in job.notable if result.verdict == verdict
@@ -113,7 +174,7 @@ def _blocks(summary: RunSummary) -> Iterator[str]:
 
 
 def summary_markdown(summary: RunSummary) -> str:
-    blocks, room = [], MAX_BYTES
+    blocks, room = [], MAX_COMMENT_BYTES if summary.base else MAX_BYTES
     for block in _blocks(summary):
         size = len(block.encode()) + 2
         blocks.append(block if size < room - 1000 else "")

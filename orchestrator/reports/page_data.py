@@ -14,7 +14,7 @@ from typing import Any
 
 from orchestrator.model.attempt import Attempt, Cause, Result
 from orchestrator.model.summary import ABSENT, STATES, JobSummary, RunSummary, status_of
-from orchestrator.reports.phrases import group_title
+from orchestrator.reports.phrases import findings_of, group_title
 from orchestrator.system.text import one_line
 
 MAX_BYTES = 7_500_000
@@ -136,6 +136,7 @@ def _attempt(attempt: Attempt) -> dict[str, Any]:
 def _detail(result: Result) -> dict[str, Any]:
     return {
         "rule": result.rule,
+        "findings": findings_of(result),
         "mismatch": result.mismatch,
         "passing": result.passing_tolerance,
         "attempts": [_attempt(each) for each in result.attempts],

@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from orchestrator.model.attempt import Result
+from orchestrator.model.attempt import OnBase, Result
 from orchestrator.model.changes import Shrinkage
 from orchestrator.model.ids import scope_of
-from orchestrator.model.summary import STATUSES, Group, JobSummary, RunSummary
+from orchestrator.model.run import RunRecord
+from orchestrator.model.summary import STATUSES, BaseComparison, Group, JobSummary, RunSummary
 from orchestrator.system.command_text import command
-from orchestrator.system.text import counted, one_line
+from orchestrator.system.text import counted, first_names, one_line
 
 
 def status_word(status: str) -> str:
@@ -36,6 +37,68 @@ def group_title(group: Group) -> str:
     return one_line(line if is_shared else group.signature)
 
 
+_ON_BASE: dict[OnBase, str] = {
+    "same-failure": "fails on the base in the same way",
+    "other-failure": "fails on the base in another way",
+    "passed": "passes on the base",
+    "skipped": "is skipped on the base",
+    "absent": "is not on the base",
+    "unknown": "could not run on the base",
+}
+
+
+def findings_of(result: Result) -> list[str]:
+    """What further runs have shown of a failure. Each completes a sentence about the test."""
+    findings = []
+    if result.failures:
+        rate = f"{result.failures / result.tries:.0%}"
+        findings.append(f"failed {result.failures:,} of {result.tries:,} times ({rate})")
+    if result.polluted_by:
+        findings.append(f"passes alone, and fails after {first_names(result.polluted_by, 3)}")
+    elif result.polluted_by is not None and result.last.has_failed:
+        findings.append("passed when it ran again, so it may be flaky")
+    return findings + ([_ON_BASE[result.on_base]] if result.on_base else [])
+
+
+def failure_line(result: Result) -> str:
+    findings = "; ".join(findings_of(result))
+    return (
+        f"{one_line(result.last.id)} ({one_line(result.cell)}){f': {findings}' if findings else ''}"
+    )
+
+
+def tested_pins(run: RunRecord, cell: str) -> dict[str, str]:
+    """The version of torch, and the commit of each source, with the name that it was asked by."""
+    if (lock := run.locks.get(cell)) is None:
+        return {}
+    torch = run.built_torch.get(cell) or lock.versions().get("torch")
+    pins = {"torch": torch} if torch else {}
+    for name, commit in lock.commits.items():
+        asked = run.cells[cell].spec.sources[name].commit or commit
+        named = "" if commit.startswith(asked.lower()) else f" ({asked})"
+        pins[f"source {name}"] = f"{commit[:12]}{named}"
+    return pins
+
+
+def tested_lines(run: RunRecord) -> list[str]:
+    """One for each set of pins. It names its cells only if there are others."""
+    cells: dict[str, list[str]] = {}
+    for cell in run.cells:
+        pins = tested_pins(run, cell).items()
+        text = ", ".join(f"{name.removeprefix('source ')} {value}" for name, value in pins)
+        cells.setdefault(text, []).append(cell)
+    return [
+        f"{text} in {first_names(names, 3)}" if len(cells) > 1 else text
+        for text, names in cells.items()
+        if text
+    ]
+
+
+def base_lines(base: BaseComparison) -> list[str]:
+    changes = dict.fromkeys(str(each) for cell in base.changes.values() for each in cell)
+    return list(changes) or ["nothing: the overrides name the base's own pins"]
+
+
 def shrinkage_phrase(shrunk: Sequence[Shrinkage]) -> str:
     cell, suite, before, now = max(shrunk, key=lambda each: each.before - each.now)
     others = f", and {counted(len(shrunk) - 1, 'other suite')} shrank too" * (len(shrunk) > 1)
@@ -48,9 +111,16 @@ def verdict_sentence(summary: RunSummary) -> str:
     """With all that a green run has left out."""
     unloaded = sum(result.did_not_load for job in summary.jobs for result in job.notable)
     empty = sum(job.files_without_tests for job in summary.jobs)
+    inherited = unrun = unselected = 0
+    if base := summary.base:
+        inherited, unselected = len(summary.inherited), len(base.unselected)
+        unrun = sum(not each.has_run for each in base.added)
     caveats = [
         unloaded and f"{counted(unloaded, 'file')} did not load.",
         empty and f"{counted(empty, 'file')} gave no test.",
+        inherited and f"{counted(inherited, 'failure')} of the base counted as known.",
+        unrun and f"{counted(unrun, 'added test')} did not run.",
+        unselected and f"No suite runs {counted(unselected, 'added test file')}.",
         summary.shrunk and f"{shrinkage_phrase(summary.shrunk)} since the baseline.",
     ]
     return " ".join([_verdict(summary), *(str(each) for each in caveats if each)])

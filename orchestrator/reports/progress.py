@@ -28,7 +28,9 @@ MAX_ANNOUNCED = 200
 class Display:
     """Shows a run's progress and its new failures as they happen."""
 
-    def __init__(self, is_quiet: bool = False) -> None:
+    def __init__(self, is_quiet: bool = False, is_silent: bool = False, side: str = "") -> None:
+        """A quiet one announces no failure. `side` starts each subject, such as `base`."""
+        self._is_silent, self._side = is_silent, f"{side} of " if side else ""
         self.run_folder: str | None = None
         self._is_quiet = is_quiet
         self._console: Console | None = None
@@ -42,6 +44,8 @@ class Display:
 
     def print(self, line: str, style: str = "") -> None:
         """In a terminal, the first line gets the style."""
+        if self._is_silent:
+            return
         with contextlib.suppress(OSError):  # a closed terminal must not cost the results
             if self._console:
                 from rich.text import Text
@@ -53,7 +57,7 @@ class Display:
                 sys.stderr.flush()
 
     def say(self, subject: str, text: str) -> None:
-        self.print(indented(f"{one_line(subject)}: {text}"))
+        self.print(indented(f"{self._side}{one_line(subject)}: {text}"))
 
     def expect(self, job: Job, tests: int, files_left: int) -> None:
         with self._lock:

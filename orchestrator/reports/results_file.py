@@ -1,9 +1,11 @@
 """results.jsonl, and the log of a job's failures."""
 
+import os
 from collections.abc import Iterable
 from typing import IO, Any
 
 from orchestrator.model.attempt import Result
+from orchestrator.system.files import file_name
 from orchestrator.system.json_lines import encode_line
 from orchestrator.system.text import printable
 
@@ -32,6 +34,12 @@ def result_fields(result: Result) -> dict[str, Any]:
     }
     if last.tolerance:
         fields["tolerance"] = last.tolerance
+    if result.failures is not None:
+        fields["failures"] = result.failures
+    if last.left_state or (len(result.attempts) > 1 and result.left_state):
+        fields["left_state"] = result.left_state
+    if result.on_base:
+        fields["base"] = result.on_base
     if result.cause:
         deciding = result.deciding
         fields |= {
@@ -39,6 +47,7 @@ def result_fields(result: Result) -> dict[str, Any]:
             "signature": result.signature,
             "signatures": [each.signature for each in result.kinds],
             "passing_tolerance": result.passing_tolerance,
+            "polluted_by": result.polluted_by or [],
         }
         fields |= {"details": deciding.details, "output": deciding.output}
         fields |= {name: _encodable(fields[name]) for name in ("message", "details", "signature")}
@@ -47,6 +56,11 @@ def result_fields(result: Result) -> dict[str, Any]:
 
 def write_results(file: IO[bytes], results: Iterable[Result]) -> None:
     file.writelines(encode_line(result_fields(each), is_spaced=True) + b"\n" for each in results)
+
+
+def log_of(cell: str, suite: str) -> str:
+    """Its path in the run folder."""
+    return os.path.join("logs", file_name(cell), f"{file_name(suite)}.log")
 
 
 def failure_log(results: Iterable[Result]) -> Iterable[str]:

@@ -3,32 +3,63 @@
 import os
 from collections.abc import Iterator
 
+from orchestrator.model.attempt import Result
 from orchestrator.model.summary import Group, RunSummary
 from orchestrator.reports.phrases import (
+    base_lines,
+    failure_line,
     group_title,
     job_state,
     rerun_command,
     tally,
+    tested_lines,
     verdict_sentence,
 )
+from orchestrator.reports.results_file import log_of
+from orchestrator.reports.tracebacks import failure_lines
 from orchestrator.system.text import and_more, counted, first_lines, for_log, one_line, printable
 
 _GROUPS, _NAMED, _PROBLEMS = 10, 3, 20
+_FEW_FAILURES = 5
 
 
 def indented(text: str) -> str:
     return for_log(text).replace("\n", "\n    ")
 
 
-def _group_lines(group: Group, run_folder: str) -> Iterator[str]:
+def _group_lines(group: Group, run_folder: str, is_few: bool) -> Iterator[str]:
     yield f"{len(group.results):,} x {group.cause}: {indented(group_title(group))}"
     for result in group.results[:_NAMED]:
-        yield indented(f"  - {one_line(result.last.id)} ({one_line(result.cell)})")
+        yield indented(f"  - {failure_line(result)}")
     if more := and_more(len(group.results), _NAMED):
         yield f"  - {more}"
     for line in group.separated_by[:_NAMED]:
         yield f"  {indented(one_line(line))}"
-    yield f"  rerun: {rerun_command(run_folder, group.results[0])}"
+    first = group.results[0]
+    if is_few:
+        yield from traceback_lines(first)
+    yield f"  log:   {printable(os.path.join(run_folder, log_of(first.cell, first.suite)))}"
+    yield f"  rerun: {rerun_command(run_folder, first)}"
+
+
+def traceback_lines(result: Result) -> Iterator[str]:
+    return (indented(f"    | {line}".rstrip()) for line in failure_lines(result.deciding))
+
+
+def _base_lines(summary: RunSummary) -> Iterator[str]:
+    if (base := summary.base) is None:
+        return
+    yield ""
+    parts = (
+        ("changed", base_lines(base)),
+        ("broken already", [f"{each.last.id} ({each.cell})" for each in summary.inherited]),
+        ("added", [f"{each.id} ({each.cell}): {each.outcome}" for each in base.added]),
+        ("added, but in no suite", [f"{file} ({cell})" for cell, file in base.unselected]),
+        ("removed", [f"{test} ({cell})" for cell, test in base.removed]),
+        ("not compared", base.gaps),
+    )
+    for label, lines in parts:
+        yield from (f"{label}: {indented(line)}" for line in first_lines(lines, 5))
 
 
 def _job_lines(summary: RunSummary) -> Iterator[str]:
@@ -43,11 +74,12 @@ def _job_lines(summary: RunSummary) -> Iterator[str]:
 def closing_lines(summary: RunSummary, run_folder: str) -> Iterator[str]:
     for group in summary.groups[:_GROUPS]:
         yield ""
-        yield from _group_lines(group, run_folder)
+        yield from _group_lines(group, run_folder, summary.verdicts["new"] <= _FEW_FAILURES)
     if len(summary.groups) > _GROUPS:
         yield f"\nand {counted(len(summary.groups) - _GROUPS, 'smaller group')}"
     yield ""
     yield from _job_lines(summary)
+    yield from _base_lines(summary)
     if summary.fallback_ops:
         ops = ", ".join(f"{op} ({count:,})" for op, count in summary.fallback_ops[:8])
         yield f"\nran on the CPU: {indented(one_line(ops))}"
@@ -59,5 +91,6 @@ def closing_lines(summary: RunSummary, run_folder: str) -> Iterator[str]:
         yield from (f"{label}: {indented(line)}" for line in first_lines(lines, _PROBLEMS))
     yield ""
     yield indented(verdict_sentence(summary))
+    yield from (f"Tested:  {indented(line)}" for line in first_lines(tested_lines(summary.run), 10))
     yield f"Results: {printable(run_folder)}"
     yield f"Report:  {printable(os.path.join(run_folder, 'report.html'))}"

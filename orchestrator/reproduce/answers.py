@@ -48,11 +48,17 @@ class Answer:
         if state == "incomplete":
             return "Cannot tell: the tests did not run."
         if state == "not reproduced":
-            return f"Not reproduced: {'it does not fail' if count <= 1 else 'none of them fails'} here."
+            most = max((result.tries for result in self.results), default=1)
+            tries = f", in {most:,} tries" if most > 1 else ""
+            return f"Not reproduced: {'it does not fail' if count <= 1 else 'none of them fails'} here{tries}."
         failing = len(self.same or self.failures)
         who = "it fails" if count == 1 else f"{failing:,} of {count:,} tests fail"
         if state == "reproduced":
             return f"Reproduced: {who} here too."
+        if _is_of_a_run(self.reproducer) and not any(
+            each.last.id in self.reproducer.failures for each in self.failures
+        ):
+            return f"Failing differently: {who} here, and not in the first run."
         return f"Failing differently: {who} here, but in another way."
 
     @property
@@ -63,13 +69,17 @@ class Answer:
 
 
 def targets(reproducer: Reproducer, results: Sequence[Result]) -> list[Result]:
-    before = set(reproducer.tests[:-1] if reproducer.in_order else ())
+    before = set(reproducer.earlier_tests)
     own = (result for result in results if not is_incidental(result.last.id, reproducer.tests))
     return [result for result in own if result.last.id not in before]
 
 
+def _is_of_a_run(reproducer: Reproducer) -> bool:
+    return bool(reproducer.failures) or "cpu" in reproducer.host
+
+
 def _is_same(reproducer: Reproducer, result: Result) -> bool:
-    if reproducer.failures:
+    if _is_of_a_run(reproducer):
         first = reproducer.failures.get(result.last.id)
         if first is None or first.cause != result.cause:
             return False

@@ -28,6 +28,7 @@ def reproducer_of(
     narrow = {"expectations": [], "retries": 0, "min_tests": 1, "may_be_empty": []}
     if not is_whole:
         narrow |= {"tests": files, "tests_from": None, "ignore": []}
+    tests = [test for each in results for test in (*(each.polluted_by or ()), each.last.id)]
     samples = set(_SAMPLE.findall(f"{first.deciding.message}\n{first.deciding.details}"))
     # The run's back end may have asked for more than the one that reads the reproducer.
     env = {} if spec.fallback is not None else cell.backend.fallback_variables(None)
@@ -46,8 +47,9 @@ def reproducer_of(
         ),
         suite=suite.model_copy(update=narrow),
         backends={name: each for name, each in run.backends.items() if name == spec.backend},
-        tests=[result.last.id for result in results],
-        sample=int(min(samples, key=int)) if samples and len(results) == 1 else None,
+        tests=list(dict.fromkeys(tests)),
+        in_order=any(result.polluted_by for result in results),
+        sample=int(min(samples, key=int)) if samples and len(tests) == 1 else None,
         workers=run.options.workers,
         lock=lock,
         host=host.facts() if host else {},

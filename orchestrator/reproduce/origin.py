@@ -24,7 +24,7 @@ from orchestrator.system.user_key import signature
 Marked = TypeVar("Marked", RunRecord, Reproducer)
 _POLICY = "ORCHESTRATOR_UNKNOWN_ORIGIN"
 _REPORT_ENDINGS = (".md", ".markdown", ".txt", ".log")
-_DECIDE_WHAT_RUNS = {"matrix", "cells", "backends", "selection", "locks"}
+_DECIDE_WHAT_RUNS = {"matrix", "cells", "backends", "selection", "locks", "base"}
 
 
 @dataclass(frozen=True)

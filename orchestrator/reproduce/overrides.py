@@ -1,18 +1,19 @@
-"""Changes a reproducer's pins, as the user's flags and this machine require."""
+"""Changes the pins of a cell or a reproducer, as the user's flags and this machine require."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection
 from typing import Any
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from orchestrator.errors import InputError, nearest
-from orchestrator.model.cell import NIGHTLY, is_wheel
+from orchestrator.model.cell import NIGHTLY, Cell, EnvironmentSpec, is_wheel
 from orchestrator.model.ids import join_id, split_id
 from orchestrator.model.lock import Lock
+from orchestrator.model.overrides import PinOverrides
 from orchestrator.model.reproducer import Reproducer
+from orchestrator.model.suite import Suite
 from orchestrator.provision.kinds import KINDS, check_kind, keys_of_kinds, kind_named, kind_of
 from orchestrator.reproduce import ecosystem
 from orchestrator.system import this_machine
@@ -24,30 +25,46 @@ _AT = "with these flags"
 _SCRIPT_OF_WINDOWS = (".bat", ".cmd", ".ps1")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Overrides:
+class Overrides(PinOverrides):
     """The flags that change a reproducer's pins."""
 
     backend: str | None = None
     os: str | None = None
     kind: str | None = None
     python: str | None = None
-    torch: str | None = None
-    index: str | None = None
-    triton: str | None = None
     driver: str | None = None
     interpreter: str | None = None
     image: str | None = None
-    sources: Mapping[str, str] = field(default_factory=dict)
-    commits: Mapping[str, str] = field(default_factory=dict)
-    env: Mapping[str, str] = field(default_factory=dict)
-    packages: Sequence[str] = ()
-    activate: Sequence[str] = ()
+    activate: list[str] = []
 
     @property
     def moves_a_pin(self) -> bool:
         pins = self.kind, self.python, self.torch, self.index, self.triton, self.interpreter
         return any((*pins, self.image, self.commits, self.packages))
+
+
+def overridden(cell: Cell, flags: PinOverrides) -> Cell:
+    """Flags about a source that the cell lacks are meant for other cells."""
+    own = {
+        key: {name: value for name, value in given.items() if name in cell.spec.sources}
+        for key, given in (("sources", flags.sources), ("commits", flags.commits))
+    }
+    _override_pins(tree := cell.spec.stored(), flags.model_copy(update=own))
+    spec = validate(EnvironmentSpec, tree, _AT)
+    suites = {name: _without_variables(suite, flags.env) for name, suite in cell.suites.items()}
+    return cell.model_copy(update={"spec": spec, "suites": suites})
+
+
+def _without_variables(suite: Suite, names: Collection[str]) -> Suite:
+    """A suite's own value would win over that of `--env`."""
+
+    def rest(env: dict[str, str]) -> dict[str, str]:
+        return {name: value for name, value in env.items() if name not in names}
+
+    files = {
+        key: each.model_copy(update={"env": rest(each.env)}) for key, each in suite.files.items()
+    }
+    return suite.model_copy(update={"env": rest(suite.env), "files": files})
 
 
 def retargeted(reproducer: Reproducer, flags: Overrides) -> tuple[Reproducer, list[str]]:
@@ -80,7 +97,9 @@ def retargeted(reproducer: Reproducer, flags: Overrides) -> tuple[Reproducer, li
     implied = "existing" if flags.interpreter else "container" if flags.image else None
     if kind := flags.kind or implied or ("venv" if is_rebuilt else None):
         _change_kind(spec, old.kind, kind)
-    _override(spec, flags)
+    _override_host(spec, flags)
+    _override_pins(spec, flags)
+    tree["suite"] = _without_variables(reproducer.suite, flags.env).stored()
     changed = validate(Reproducer, tree, _AT)
     check_kind(changed.environment, _AT, "environment")
     return changed, assumed
@@ -149,12 +168,18 @@ def _change_kind(spec: Stored, old: str, kind: str) -> None:
             }
 
 
-def _override(spec: Stored, flags: Overrides) -> None:
-    for key in ("os", "python", "triton", "driver", "interpreter", "image"):
+def _override_host(spec: Stored, flags: Overrides) -> None:
+    for key in ("os", "python", "driver", "interpreter", "image"):
         if value := getattr(flags, key):
             spec[key] = None if value == UNSET else value
     if flags.image:
         spec["dockerfile"] = None
+    spec["activate"] = [*spec.get("activate", []), *flags.activate]
+
+
+def _override_pins(spec: Stored, flags: PinOverrides) -> None:
+    if flags.triton:
+        spec["triton"] = None if flags.triton == UNSET else flags.triton
     torch = spec.get("torch") or {}
     if flags.torch:
         index = torch.get("index")
@@ -173,13 +198,14 @@ def _override(spec: Stored, flags: Overrides) -> None:
         sources[name]["url"] = flags.sources.get(name, sources[name]["url"])
         if name in flags.commits:
             sources[name] |= {"commit": flags.commits[name], "commit_from": None}
-    replaced = set(map(_package_name, flags.packages))
-    kept = [each for each in spec.get("packages", []) if _package_name(each) not in replaced]
+    replaced = set(map(package_name, flags.packages))
+    kept = [each for each in spec.get("packages", []) if package_name(each) not in replaced]
     spec["packages"] = [*kept, *flags.packages]
+    if spec.get("requirements"):  # they may pin another version
+        spec["exclude_packages"] = [*spec.get("exclude_packages", []), *sorted(replaced)]
     spec["env"] = {**spec.get("env", {}), **flags.env}
-    spec["activate"] = [*spec.get("activate", []), *flags.activate]
 
 
-def _package_name(text: str) -> str:
+def package_name(text: str) -> str:
     name = re.split(r"[/\\]", text)[-1].partition("-")[0] if is_wheel(text) else text
     return canonicalize_name(re.split(r"[^\w.-]", name)[0])

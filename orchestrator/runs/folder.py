@@ -18,8 +18,10 @@ from orchestrator.system.public_records import public_run
 from orchestrator.system.secrets import redact
 from orchestrator.system.validation import load_stored
 
+BASE_RUN = "base"
+"""The run folder in which `--compare-base` has run the new failures."""
 _CONTENTS = (
-    *("run.json", "journal", "expectations", "baseline"),
+    *("run.json", "journal", "expectations", "baseline", "base-results"),
     *("results.jsonl", "junit", "logs", "summary.md", "report.html"),
 )
 
@@ -35,7 +37,7 @@ class RunFolder:
 
     @classmethod
     def create(cls, out: Path | None, record: RunRecord) -> "RunFolder":
-        path = place_for_run(out, Path(record.matrix).stem)
+        path = place_for_run(out, Path(record.matrix).stem, *[BASE_RUN] * bool(record.base))
         folder = cls(path, public_run(record))
         folder.update()
         return folder
@@ -71,7 +73,7 @@ class RunFolder:
             self._save()
 
     def set_for_cell(self, cell: str, **values: Any) -> None:
-        """Sets one cell's entry in `locks`, `hosts`, `problems` or `notes`. None removes it."""
+        """Sets one cell's entry in `locks`, `hosts`, `problems` or the like. None removes it."""
         with self._lock:
             for key, value in values.items():
                 entries = {

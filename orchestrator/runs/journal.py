@@ -19,7 +19,7 @@ from orchestrator.system.json_lines import decode_line, encode_line
 from orchestrator.system.secrets import redact
 
 # These have records of their own: the first release drops an attempt that has an unknown key.
-_APART = ("reason_code", "further")
+_APART = ("reason_code", "further", "left_state")
 _OPTIONAL = [each.name for each in fields(Attempt) if each.kw_only and each.name not in _APART]
 _OUTCOMES = {outcome: outcome for outcome in get_args(Outcome)}
 _Claims = dict[int, tuple[str, set[str], bool]]
@@ -99,6 +99,11 @@ class JournalWriter:
         if attempt.further:
             texts = [[redact(each.message), redact(each.details)] for each in attempt.further]
             self._add_about(attempt, "further", failures=texts)
+        if attempt.left_state:
+            self._add_about(attempt, "left_state", changes=attempt.left_state)
+
+    def polluted(self, file: str, name: str, polluters: Sequence[str]) -> None:
+        self._add("polluted", file=file, name=name, by=polluters)
 
     def _add_about(self, attempt: Attempt, kind: str, **record: object) -> None:
         self._add(kind, file=attempt.file, name=attempt.name, outcome=attempt.outcome, **record)
@@ -196,7 +201,12 @@ def _apply(record: dict[str, Any], job: JobRecord, claims: _Claims) -> None:
         attempt = job.files[record["file"]].attempts[record["name"]][-1]
         if attempt.outcome == record["outcome"]:
             attempt.further = [attempt.with_failure(*texts) for texts in record["failures"]]
+    elif kind == "left_state":
+        job.files[record["file"]].attempts[record["name"]][-1].left_state = record["changes"]
+    elif kind == "polluted":
+        job.files[record["file"]].polluters[record["name"]] = record["by"]
     elif kind == "voided":
+        job.files[record["file"]].polluters.pop(record["name"], None)
         del job.files[record["file"]].attempts[record["name"]]
     elif kind == "dropped":
         job.files.setdefault(record["file"], FileRecord()).dropped = record["count"]

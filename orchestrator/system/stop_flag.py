@@ -39,6 +39,25 @@ def check() -> None:
 
 
 @contextlib.contextmanager
+def own_reasons() -> Iterator[None]:
+    """For a run inside another. Of the reasons to stop, only an interruption passes in or out."""
+    outer = _reasons.copy()
+    for why in {*outer} - {INTERRUPTED}:
+        _drop(why)
+    try:
+        yield
+    finally:
+        for why in {*_reasons} - {INTERRUPTED}:
+            _drop(why)
+        _reasons[:0] = outer
+
+
+def _drop(why: str) -> None:
+    while why in _reasons:
+        _reasons.remove(why)
+
+
+@contextlib.contextmanager
 def scope() -> Iterator[None]:
     """Inside, Ctrl-C and SIGTERM only raise the flag, so that everything ends in order."""
     names = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")

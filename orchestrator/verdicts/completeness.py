@@ -1,12 +1,14 @@
 """Every way in which a run can have left something out."""
 
 from collections import Counter
+from functools import cache
 
-from orchestrator.model.ids import split_id
+from orchestrator.execution.runners import runner_of
+from orchestrator.model.ids import spellings, split_id
 from orchestrator.model.job import JobRecord, covers
 from orchestrator.model.run import RunRecord
 from orchestrator.model.summary import STATES, JobSummary
-from orchestrator.system.text import first_names
+from orchestrator.system.text import counted, first_names
 
 _NAMED_FILES = 500
 
@@ -36,7 +38,8 @@ def job_problems(run: RunRecord, job: JobSummary, record: JobRecord) -> list[str
             for name, file in record.files.items()
             if file.is_doubted
         ]
-    if problems or run.selection.narrows:
+    problems += _unfinished_tries(run, job, record) if not problems else []
+    if problems or run.selection.of_job(job.cell, job.suite).narrows:
         return problems
     least = run.cells[job.cell].suites[job.suite].min_tests
     if least and not job.executed:
@@ -51,6 +54,19 @@ def job_problems(run: RunRecord, job: JobSummary, record: JobRecord) -> list[str
         and (ran := job.executed - sum(len(f.scopes) for f in record.files.values())) < least
     ):
         problems.append(f"only {ran:,} tests ran, and `min_tests` is {least:,}")
+    return problems
+
+
+def _unfinished_tries(run: RunRecord, job: JobSummary, record: JobRecord) -> list[str]:
+    """Tests that have a result, but have not had all the tries that were asked for."""
+    repeat, why = run.selection.repeat, f": {record.stop_reason}" if record.stop_reason else ""
+    lists_tests = runner_of(run.cells[job.cell].suites[job.suite]).lists_tests
+    short = sum(len(file.owed_repeats(repeat, lists_tests)) for file in record.files.values())
+    problems = [f"{counted(short, 'test')} ran fewer than {repeat:,} times{why}"] if short else []
+    for test_id, polluters in run.selection.after(job.cell, job.suite).items():
+        file, name = split_id(test_id)
+        if job.state(test_id) == ("passed", "ok") and name not in record.files[file].polluters:
+            problems.append(f"{test_id} has not run after {first_names(polluters, 3)}")
     return problems
 
 
@@ -89,11 +105,20 @@ def run_problems(run: RunRecord, jobs: list[JobSummary]) -> list[str]:
 
 
 def _unmatched(run: RunRecord, cell: str, jobs: list[JobSummary]) -> list[str]:
-    if not run.selection.tests:
+    problems = []
+    asked = {job.suite: run.selection.of_job(cell, job.suite).tests for job in jobs}
+    if not any(asked.values()):
         return []
-    files = {split_id(test[0])[0] for job in jobs for test in job.tests()}
-    return [
-        f"{cell}: no suite has the test {test_id}"
-        for test_id in run.selection.tests
-        if not any(covers(split_id(test_id)[0], file) for file in files)
-    ]
+    found = {job.suite: {split_id(test[0])[0] for test in job.tests()} for job in jobs}
+
+    @cache
+    def is_found(suite: str, file: str) -> bool:
+        names = spellings(file, run.cells[cell].suites[suite].dir)
+        return any(covers(name, each) for name in names for each in found[suite])
+
+    for suite, tests in asked.items():
+        for test_id in tests:
+            file = split_id(test_id)[0]
+            if not any(is_found(each, file) for each in ([suite] if run.selection.jobs else found)):
+                problems.append(f"{cell}: no suite has the test {test_id}")
+    return list(dict.fromkeys(problems))

@@ -17,6 +17,7 @@ def facts_of(run: RunRecord, name: str) -> dict[str, str]:
         for key, value in (run.locks[name].pins() if name in run.locks else {}).items()
         if key not in facts
     }
+    facts |= {"torch": run.built_torch[name]} if name in run.built_torch else {}
     settings = {"kind": cell.spec.kind, "backend": cell.spec.backend, **cell.spec.env}
     if cell.spec.fallback is not None:
         settings["fallback"] = "on" if cell.spec.fallback else "off"

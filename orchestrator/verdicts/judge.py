@@ -1,7 +1,7 @@
 """Decides each verdict, as a pure function of attempts, expectations and the baseline."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from orchestrator.model.ids import SETUP_SCOPE, SUITE_SCOPE, scope_of
 from orchestrator.model.job import FileRecord
 from orchestrator.model.ports import SkipDecision
 from orchestrator.model.summary import JobSummary
+from orchestrator.verdicts.base_results import BASE_RULE, BaseResult
 from orchestrator.verdicts.baseline import BASELINE_RULE, Baseline, EarlierFailures
 from orchestrator.verdicts.causes import Classifier
 from orchestrator.verdicts.entries import Expectation, ExpectationList
@@ -55,8 +56,11 @@ class Judge:
         backends: Iterable[Backend],
         run_skipped: bool = False,
         baseline: Baseline | None = None,
+        base: Mapping[str, BaseResult] | None = None,
+        is_repeated: bool = False,
     ) -> None:
         self._cell, self._suite = cell.name, suite
+        self._base, self._is_repeated = base or {}, is_repeated
         self._lists_tests = runner_of(cell.suites[suite]).lists_tests
         self.classifier = Classifier(backends, listing.causes)
         entries = listing.entries
@@ -115,6 +119,11 @@ class Judge:
                 Attempt(file, name, "not-run", message=stop_reason)
             ]
             result = Result(self._cell, self._suite, path, attempts, "ok", rule=attempts[-1].rule)
+            if self._is_repeated:  # the last attempt decides, and any failure counts
+                result.attempts = sorted(attempts, key=lambda each: each.has_failed)
+                result.failures = sum(each.has_failed for each in attempts)
+            if name in record.polluters:
+                result.polluted_by = record.polluters[name]
             is_plain = len(attempts) == 1 and attempts[0].outcome == "passed"
             if not is_plain or name in matches or self._earlier:
                 self._decide(result, matches.get(name, []))
@@ -158,6 +167,8 @@ class Judge:
             )
         result.cause, result.signature = kind
         result.kinds = tuple(dict.fromkeys(each.kind for each in failures))
+        if on_base := self._base.get(result.last.id):
+            result.on_base = on_base.compared_with(result.kinds)
         result.did_not_load = self.did_not_load(result.last)
         if kind.cause == "accuracy":
             result.mismatch = mismatch_in(shown.message) or mismatch_in(
@@ -174,7 +185,7 @@ class Judge:
             result.rule = entries[0].place  # the rule that it has outgrown
 
     def _excuse(self, failure: _Failure, entries: list[Expectation]) -> _Excuse | None:
-        """The suite's own expectations come before the baseline."""
+        """The suite's own expectations come before the baseline and the base."""
         fitting = [entry for entry in entries if _fits(entry, failure)]
         if entry := min(fitting, key=_flaky_first, default=None):
             return _Excuse(entry.place, entry.expect == "flaky")
@@ -182,9 +193,12 @@ class Judge:
         is_setup = scope_of(attempt.name) in (SETUP_SCOPE, SUITE_SCOPE)
         is_setup |= attempt.reason_code in ("shared-setup", "some-setup")
         # From the second night on, a baseline would hide that the tests behind it never run.
-        if is_setup or self.did_not_load(attempt) or not self._earlier:
+        if is_setup or self.did_not_load(attempt):
             return None
-        return _Excuse(BASELINE_RULE) if self._earlier.has_same(attempt.id, failure.kind) else None
+        if self._earlier and self._earlier.has_same(attempt.id, failure.kind):
+            return _Excuse(BASELINE_RULE)
+        on_base = self._base.get(attempt.id)
+        return _Excuse(BASE_RULE) if on_base and on_base.has_same(failure.kind) else None
 
 
 def note_bare_rules(job: JobSummary) -> None:

@@ -12,7 +12,7 @@ from orchestrator.commands.bisect.modes import BisectRequest, PinEnds, bisect_pi
 from orchestrator.commands.bisect.pin_range import Conclusion
 from orchestrator.commands.bisect.steps import JudgedStep, StepSettings
 from orchestrator.errors import ExitCode, InputError
-from orchestrator.model.ids import normal_id
+from orchestrator.model.ids import printed_id
 from orchestrator.model.run import RunOptions
 from orchestrator.system.text import one_line, printable
 
@@ -63,7 +63,7 @@ def bisect(
 ) -> None:
     """Find the commit or the version at which a test began to fail."""
     settings = StepSettings(
-        normal_id(test), repeat, RunOptions(ignore_host=ignore_host, offline=offline)
+        printed_id(test), repeat, RunOptions(ignore_host=ignore_host, offline=offline)
     )
     request = BisectRequest(
         settings, cell or (), suite or (), out, say, lambda step: _tell(step, as_json)

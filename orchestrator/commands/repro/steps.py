@@ -16,6 +16,7 @@ from orchestrator.model.reproducer import Reproducer
 from orchestrator.model.run import RunOptions
 from orchestrator.pipeline.repro_input import (
     ReproInput,
+    at_other_pins,
     chosen_results,
     is_run,
     of_report,
@@ -29,9 +30,10 @@ from orchestrator.pipeline.repro_runner import (
     check_host,
     with_rules,
 )
+from orchestrator.reports.phrases import findings_of
 from orchestrator.reports.progress import Display
 from orchestrator.reports.reproduction import labelled, plan_lines
-from orchestrator.reports.terminal import indented
+from orchestrator.reports.terminal import indented, traceback_lines
 from orchestrator.reproduce.answers import Answer
 from orchestrator.reproduce.local_paths import with_paths
 from orchestrator.reproduce.origin import Origin, marked
@@ -65,18 +67,22 @@ class ReproRequest:
     save: Path | None = None
     write_matrix: Path | None = None
     no_run: bool = False
-    repeat: int = 1
+    repeat: int | None = None
 
 
 def reproduce(
     request: ReproRequest, display: Display, terms: ConsentTerms
 ) -> tuple[ExitCode, list[str]]:
     """Returns the exit code and the closing lines."""
+    repeat = request.repeat
     if is_run(request.origin):
         folder = RunFolder.open(Path(request.origin))
-        given = of_results(
-            folder, chosen_results(folder, request.tests, request.cells, request.suites)
-        )
+        chosen = folder, request.tests, request.cells, request.suites
+        if request.tests and (request.flags.moves_a_pin or request.flags.sources):
+            given = at_other_pins(*chosen)
+        else:
+            given = of_results(folder, chosen_results(*chosen))
+        repeat = repeat or folder.record.selection.repeat
     else:
         given = of_report(
             request.origin, request.tests, request.cells, request.suites, request.flags
@@ -104,7 +110,7 @@ def reproduce(
         if request.no_run:
             return ExitCode.OK, saved
         runner = ReproRunner(
-            given.reproducer, origin, matrix, out, request.options, request.repeat, display
+            given.reproducer, origin, matrix, out, request.options, repeat or 1, display
         )
         answer = runner.narrowest(reproducer, given.earlier)
         if answer.same or not reproducer.lock:  # it has since been narrowed, or locked
@@ -222,11 +228,15 @@ def _write_matrix(
 def answer_lines(answer: Answer) -> Iterator[str]:
     reproducer, shown = answer.reproducer, answer.same or answer.failures
     if shown:
-        message = "\n".join(shown[0].deciding.message.strip().splitlines()[:15])[:2000]
-        yield f"\n{indented(one_line(shown[0].last.id))}\n    {indented(message)}\n"
-    if answer.same and reproducer.in_order:
-        yield from labelled("only after", reproducer.tests[:-1])
-    if not answer.same and answer.failures:
+        yield f"\n{indented(one_line(shown[0].last.id))}"
+        yield from traceback_lines(shown[0])
+        yield ""
+        yield from labelled("this test", findings_of(shown[0]))
+    others = [each.last.id for each in answer.failures if each is not shown[0]]
+    yield from labelled("also failing", others)
+    if answer.same:
+        yield from labelled("only after", reproducer.earlier_tests)
+    if not answer.same and answer.failures and (reproducer.failures or reproducer.error):
         yield from labelled(
             "at first",
             [each.signature for each in reproducer.failures.values()] or [reproducer.error or ""],

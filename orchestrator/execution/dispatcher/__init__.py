@@ -171,6 +171,7 @@ class Dispatcher:
 
     def _tidy(self, job: ActiveJob) -> None:
         for work in job.queue.begun:
+            work.begin_round_if_due()
             if work.given_up:
                 job.results.leave_out(work, work.given_up)
                 work.must_reload = False

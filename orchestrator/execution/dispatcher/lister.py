@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from orchestrator.agent.protocol import Found, LoadProblem
 from orchestrator.execution.dispatcher.events import JobSetup
-from orchestrator.execution.dispatcher.result_tracker import NO_SUCH_ID, ResultTracker
+from orchestrator.execution.dispatcher.result_tracker import ResultTracker, no_such_test
 from orchestrator.execution.dispatcher.work_queue import (
     FileWork,
     WorkerLimit,
@@ -132,11 +132,18 @@ class Lister:
             and self._lists_tests
         ):
             return False
-        return record.is_doubted or any(
+        if record.is_doubted or self._owed_repeats(record):
+            return True
+        return any(
             not record.is_settled(name) or self._owes_retry(record, name) for name in record.tests
         )
 
+    def _owed_repeats(self, record: FileRecord) -> dict[str, int]:
+        return record.owed_repeats(self._job.selection.repeat, self._lists_tests)
+
     def _owes_retry(self, record: FileRecord, name: str) -> bool:
+        if self._job.selection.repeat > 1 or record.polluters.get(name):
+            return False
         attempts = record.attempts[name]
         may_retry = name and len(attempts) <= self._job.suite.retries and self._lists_tests
         may_retry = may_retry and attempts[-1].reason_code != "went-down"
@@ -164,7 +171,7 @@ class Lister:
     ) -> None:
         file, share, event = work.file, self._job.share, listed.event
         work.path = event.path or (file if self._lists_tests else "")
-        settled = [Attempt(file, name, "not-run", message=NO_SUCH_ID) for name in unmatched]
+        settled = [no_such_test(file, name) for name in unmatched]
         if problem := event.problem:
             settled = [_attempt_of(file, problem, event.output)]
             if problem.outcome == "skipped" and self._selector.must_hold_tests(file):
@@ -223,7 +230,9 @@ class Lister:
         file, record = work.file, self._past.files.get(work.file, FileRecord())
         decisions = self._policy.decisions(file, work.path, tests)
         work.decisions |= decisions
-        due = [name for name in tests if not record.is_settled(name)]
+        owed = self._owed_repeats(record)
+        work.repeats.update({name: owed[name] for name in owed.keys() & tests})
+        due = [name for name in tests if not record.is_settled(name) or name in owed]
         due = [name for name in due if self._only is None or (file, name) in self._only]
         self._results.expect(len(due))
         ready = {attempt.name: attempt for attempt in settled}
@@ -234,6 +243,8 @@ class Lister:
                 )
         for name in filter(ready.__contains__, due):
             self._results.record(work, ready[name], may_retry=False)
+        if self._job.selection.lists_only:
+            return
         later = set(serial) if self._defers_serial else set()
         work.serial += [name for name in due if name in later and name not in ready]
         is_shared = self._is_parallel and all(limit.most > 1 for limit in work.limits)

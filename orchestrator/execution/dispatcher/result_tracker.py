@@ -24,7 +24,9 @@ from orchestrator.execution.runners import runner_of
 from orchestrator.execution.selector import Selector
 from orchestrator.model.attempt import Attempt
 
-NO_SUCH_ID = "no test has this id"
+
+def no_such_test(file: str, name: str) -> Attempt:
+    return Attempt(file, name, "not-run", message="no test has this id", reason_code="no-such-test")
 
 
 @dataclass
@@ -48,6 +50,7 @@ class ResultTracker:
         self._number, self._order, self._limit = number, orders.append, limit
         self._job, self._policy = setup.job, setup.policy
         self._lists_tests = runner_of(self._job.suite).lists_tests
+        self._repeat = self._job.selection.repeat
         self.selector, self.queue = Selector(self._job), WorkQueue()
         self._scope_messages: dict[str, set[str]] = {}
 
@@ -99,8 +102,20 @@ class ResultTracker:
         # A known failure does not make up for the new one that caused the retry.
         is_retry = self._lists_tests and attempt.name in work.failures
         is_new = attempt.has_failed and (is_retry or self._policy.is_new(attempt, work.path))
-        if not (is_new and may_retry and self._retry(work, attempt.name)):
+        if self._repeat > 1 and self._lists_tests:
+            goes_on = may_retry and attempt.is_repeatable and self._again(work, attempt.name)
+            if (is_new or not goes_on) and attempt.name not in work.concluded:
+                work.concluded.add(attempt.name)
+                self._conclude(attempt, is_new)
+        elif not (is_new and may_retry and self._retry(work, attempt.name)):
             self._conclude(attempt, is_new)
+
+    def _again(self, work: FileWork, name: str) -> bool:
+        """Puts it into the next round of `--repeat`, if it has one."""
+        work.repeats[name] += 1
+        if goes_on := work.repeats[name] < self._repeat and not work.given_up:
+            work.next_round.append(name)
+        return goes_on
 
     def record_scope(self, work: FileWork, attempt: Attempt) -> None:
         """It is never retried: a test that runs alone would not leak what the others did."""
@@ -129,11 +144,15 @@ class ResultTracker:
         is_new = any(each.has_failed and self._policy.is_new(each, "") for each in attempts)
         if "" in earlier and not is_new:
             latest.setdefault("", Attempt(work.file, "", "passed"))
-        is_retried = is_new and may_retry and self._retry(work, "")
+        if self._repeat > 1:
+            is_repeatable = any(each.is_repeatable for each in attempts)
+            is_retried = may_retry and is_repeatable and self._again(work, "")
+        else:
+            is_retried = is_new and may_retry and self._retry(work, "")
         work.last_tries = earlier | latest
         if not is_retried and not ("" in latest and latest[""].has_failed):
             for name in self.selector.unmatched(work.file, list(work.last_tries)):
-                latest[name] = Attempt(work.file, name, "not-run", message=NO_SUCH_ID)
+                latest[name] = no_such_test(work.file, name)
         for attempt in latest.values():
             if is_retried:
                 self.write(attempt)

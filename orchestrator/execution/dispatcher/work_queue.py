@@ -50,6 +50,13 @@ class FileWork:
     """These wait until nothing else runs."""
     decisions: dict[str, SkipDecision] = field(default_factory=dict)
     failures: dict[str, int] = field(default_factory=dict)
+    round: int = 0
+    """With `--repeat`. Each round has processes of its own, and begins when the last has ended."""
+    next_round: list[str] = field(default_factory=list)
+    repeats: Counter[str] = field(default_factory=Counter)
+    """How often each test has run."""
+    concluded: set[str] = field(default_factory=set)
+    """Those whose result has been shown, although they have more rounds."""
     last_tries: dict[str, Attempt] = field(default_factory=dict)
     """Of a command: each case that any of its tries has reported."""
 
@@ -119,6 +126,14 @@ class FileWork:
         slow = self.times.slow if self.times and longest_first else {}
         # Stable, so that the other tests keep their order and share their fixtures.
         self.pending += sorted(names, key=lambda name: -slow.get(name, 0))
+
+    def begin_round_if_due(self) -> None:
+        is_running = self.backlog or self.held or any(each.batch for each in self.workers)
+        if self.next_round and not is_running:
+            self.pending += filter(
+                set(self.next_round).__contains__, dict.fromkeys(["", *self.tests])
+            )
+            self.round, self.next_round = self.round + 1, []
 
     def record(self, seconds: float) -> None:
         self.timed = min(self.timed + 1, _TESTS_IN_PACE)

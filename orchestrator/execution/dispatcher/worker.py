@@ -79,6 +79,8 @@ class WorkerProcess:
     scope_failures: list[Attempt] = field(default_factory=list)
     """They wait for the result of the test that is under way."""
     has_run: bool = False
+    round: int | None = None
+    """The round of `--repeat` in which it got its first test."""
     is_retry: bool = False
     is_spoilt: bool = False
     """It met an error after which it must run no other test."""
@@ -121,6 +123,7 @@ class WorkerProcess:
             rule=work.decisions[name].rule if work and event.tolerance else None,
             tolerance=event.tolerance,
             fallback_ops=event.fallback_ops,
+            left_state=event.left_state,
         )
         if attempt.has_failed:
             attempt.further = [attempt.with_failure(e.message, e.details) for e in event.further]

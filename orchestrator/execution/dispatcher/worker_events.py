@@ -113,7 +113,7 @@ class WorkerEventHandler:
             # If a device dies under this test again, no earlier result may be in doubt.
             worker.slot.urgency = Urgency.PAUSE
             return
-        if worker.is_retry or work.given_up:
+        if worker.is_retry or work.given_up or worker.round not in (None, work.round):
             names = []
         elif is_fresh and (retry := work.take_retry(known)) is not None:
             names, worker.is_retry = [retry], True
@@ -126,7 +126,7 @@ class WorkerEventHandler:
             job.pool.dismiss(worker)
             return
         worker.batch |= dict.fromkeys(names)
-        worker.batch_size, work.handed_at = len(names), self._run.now
+        worker.batch_size, work.handed_at, worker.round = len(names), self._run.now, work.round
         job.pool.run(worker, names, may_ask_ahead=not (job.plan.is_isolated or worker.is_retry))
 
     def _take_back_the_rest(self, worker: WorkerProcess) -> None:

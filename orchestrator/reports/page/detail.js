@@ -71,6 +71,7 @@ class Detail {
       element("h2", { id: "detail-name" }, testName(result.id)),
       element("p.facts", {}, statusLabel(result), causeLabel(result.cause), this.facts(result, detail)),
       detail ? part("Message", element("pre.message", { tabindex: 0 }, lastFailure(detail).message)) : this.notePart(result),
+      detail?.findings.length && part("This test", detail.findings.map((line) => element("p.separation", {}, line))),
       reproducerPart(result),
       detail && mismatchPart(result, detail),
       this.cellsPart(result),

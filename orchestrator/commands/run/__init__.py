@@ -1,5 +1,6 @@
 """`run`: runs the chosen cells and suites of a matrix on this machine."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -23,6 +24,19 @@ from orchestrator.cli.flags import (
     seconds,
 )
 from orchestrator.cli.output import conclude
+from orchestrator.cli.overrides import (
+    BaseCommits,
+    Commits,
+    CompareBase,
+    Env,
+    Index,
+    Packages,
+    Sources,
+    Torch,
+    Triton,
+    pin_overrides,
+)
+from orchestrator.commands.run.failed import chosen_jobs, of_failed
 from orchestrator.errors import InputError, SetupError
 from orchestrator.fleet.plan import planned_with
 from orchestrator.fleet.shards import parse_shard
@@ -31,12 +45,16 @@ from orchestrator.model.job import Selection
 from orchestrator.model.run import RunOptions, RunRecord
 from orchestrator.pipeline.baseline import keep_baseline
 from orchestrator.pipeline.expectations_loader import ExpectationsLoader
-from orchestrator.pipeline.locks import locks_from_file
-from orchestrator.pipeline.matrices import choose, lock_path, open_matrix
+from orchestrator.pipeline.locks import locks_from_file as locks_from_file
+from orchestrator.pipeline.matrices import choose as choose
+from orchestrator.pipeline.matrices import lock_path as lock_path
+from orchestrator.pipeline.matrices import open_matrix
+from orchestrator.pipeline.pinned_cells import pin_cells, record_of
 from orchestrator.pipeline.plan_lock import pins_digest
 from orchestrator.pipeline.result_sets import read_result_set
 from orchestrator.pipeline.run_request import RunRequest
-from orchestrator.pipeline.runs import FinishedRun, execute_run, new_record
+from orchestrator.pipeline.runs import FinishedRun, execute_run
+from orchestrator.pipeline.runs import new_record as new_record
 from orchestrator.pipeline.shard_durations import ShardDurations
 from orchestrator.reports.progress import Display
 from orchestrator.runs.folder import RunFolder
@@ -54,6 +72,22 @@ def run(
     suite: Suites = None,
     keyword: Keyword = None,
     test: Tests = None,
+    failed: Annotated[
+        Path | None,
+        typer.Option(metavar="RUN", help="Only the tests that were new or missing in this run."),
+    ] = None,
+    repeat: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Run each test N times. Any failure counts.")
+    ] = 1,
+    commit: Commits = None,
+    source: Sources = None,
+    torch: Torch = None,
+    index: Index = None,
+    triton: Triton = None,
+    package: Packages = None,
+    env: Env = None,
+    compare_base: CompareBase = False,
+    base_commit: BaseCommits = None,
     shard: Annotated[
         str | None, typer.Option(metavar="I/N", help="Only part I of N, counted from 1.")
     ] = None,
@@ -70,16 +104,24 @@ def run(
     offline: Offline = False,
     max_failures: MaxFailures = None,
     time_budget: TimeBudget = None,
+    polluter_budget: Annotated[
+        str,
+        typer.Option(
+            metavar="TIME", help="How long to look for the tests that break others. 0 turns it off."
+        ),
+    ] = "10m",
 ) -> None:
     """Build each cell's environment, run its suites, and write the results."""
     part = None if shard is None else parse_shard(shard)
-    selection = validate(Selection, {"keyword": keyword, "tests": test or [], "shard": part}, "-k")
+    chosen = {"keyword": keyword, "tests": test or [], "shard": part, "repeat": repeat}
+    selection = validate(Selection, chosen, "-k")
     options = RunOptions(
         workers=workers,
         max_failures=max_failures,
         time_budget=seconds(time_budget, "--time-budget"),
         ignore_host=ignore_host,
         offline=offline,
+        polluter_budget=seconds(polluter_budget, "--polluter-budget") or 0,
     )
     request = RunRequest(
         matrix=matrix,
@@ -93,7 +135,13 @@ def run(
         runnable=runnable,
         durations=durations,
         baseline=baseline,
+        overrides=pin_overrides(torch, index, triton, source, commit, package, env, base_commit),
+        compare_base=compare_base,
     )
+    if failed:
+        request = of_failed(request, failed)
+        if not request.selection.jobs:
+            return print(f"{failed} has no new failure and no missing test, so nothing was run.")
     conclude(_run_matrix(request, Display()))
 
 
@@ -101,7 +149,7 @@ def _run_matrix(request: RunRequest, display: Display) -> FinishedRun:
     if request.durations and not request.selection.shard:
         raise InputError("--durations balances shards, so it needs --shard", "Add --shard I/N.")
     matrix = open_matrix(request.matrix)
-    cells = choose(matrix, request.cells, request.suites, request.selection.tests)
+    cells, selection = chosen_jobs(matrix, request)
     probe, loader = HostProbe(), ExpectationsLoader(request.options.offline)
     mismatches = {cell.name: "; ".join(why) for cell in cells if (why := probe.inspect(cell)[1])}
     left_out = mismatches if request.runnable else {}
@@ -112,13 +160,11 @@ def _run_matrix(request: RunRequest, display: Display) -> FinishedRun:
             "this host can run none of the cells", "`orchestrate doctor` says what it has."
         )
     loader.check_local_files(cells)
-    locks, path = {}, request.lock or lock_path(matrix)
-    if request.lock or (path.exists() and not request.update):
-        here = [
-            cell for cell in cells if request.options.ignore_host or cell.name not in mismatches
-        ]
-        locks = locks_from_file(path, matrix, here, display.say)
-    record = new_record(matrix, cells, locks, request.selection, request.options)
+    elsewhere = () if request.options.ignore_host else mismatches
+    pinned = pin_cells(matrix, cells, request, display.say, elsewhere)
+    record = record_of(matrix, pinned, selection, request.options)
+    for remark in record.remarks:
+        display.say("note", remark)
     pins = pins_digest(request.lock) if request.lock else ""
     planned = planned_with(request.lock, pins) if request.lock else {}
     record = record.model_copy(update={"left_out": left_out, "planned": planned, "plan_pins": pins})

@@ -1,0 +1,59 @@
+"""`run --failed`: narrows a run to what was new or missing in an earlier one."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from orchestrator.errors import InputError
+from orchestrator.model.cell import Cell, Matrix
+from orchestrator.model.job import Selection
+from orchestrator.pipeline.failed_tests import failed_or_missing
+from orchestrator.pipeline.matrices import choose
+from orchestrator.pipeline.run_request import RunRequest
+from orchestrator.reproduce.origin import origin_of
+from orchestrator.runs.folder import RunFolder
+from orchestrator.system.text import first_names
+
+
+def of_failed(request: RunRequest, path: Path) -> RunRequest:
+    """The earlier run only chooses among the tests of the matrix. No code of its own runs."""
+    if request.selection.tests:
+        raise InputError("--failed and --test both name the tests", "Narrow --failed with -k.")
+    run = (folder := RunFolder.open(path)).record
+    is_own = origin_of(run).is_vouched_for and Path(run.matrix).is_file()
+    if request.matrix is None and not is_own:
+        raise InputError(
+            f"{path} was not made by you, or its matrix {run.matrix} is not here",
+            f"Name the matrix: orchestrate run MATRIX --failed {path}",
+        )
+    keywords = list(filter(None, (run.selection.keyword, request.selection.keyword)))
+    keyword = " and ".join(f"({each})" for each in keywords) if keywords else None
+    changes = {"jobs": failed_or_missing(folder), "keyword": keyword}
+    selection = request.selection.model_copy(update=changes)
+    return replace(request, matrix=request.matrix or Path(run.matrix), selection=selection)
+
+
+def chosen_jobs(matrix: Matrix, request: RunRequest) -> tuple[list[Cell], Selection]:
+    """The cells with the suites that will run, and the selection within those."""
+    cells = choose(matrix, request.cells, request.suites, request.selection.tests)
+    if not (jobs := request.selection.jobs):
+        return cells, request.selection
+    present = {(cell.name, suite) for cell in cells for suite in cell.suites}
+    absent = [f"{c} {suite}" for c in jobs for suite in jobs[c] if (c, suite) not in present]
+    if absent and not (request.cells or request.suites):
+        raise InputError(
+            f"the earlier run failed in {first_names(absent, 5)}, which the matrix no longer has",
+            "Choose the others with --cell or --suite.",
+        )
+    narrowed = []
+    for cell in cells:
+        if suites := {
+            name: s for name, s in cell.suites.items() if name in jobs.get(cell.name, ())
+        }:
+            narrowed.append(cell.model_copy(update={"suites": suites}))
+    if not narrowed:
+        raise InputError(
+            "the earlier run has no new or missing test in these cells and suites",
+            f"It has some in {first_names(absent, 5)}.",
+        )
+    own = {cell.name: {name: jobs[cell.name][name] for name in cell.suites} for cell in narrowed}
+    return narrowed, request.selection.model_copy(update={"jobs": own})

@@ -1,0 +1,37 @@
+"""A failure's traceback without the frames of pytest and unittest that lead to the test."""
+
+import re
+
+from orchestrator.model.attempt import Attempt
+from orchestrator.model.ids import name_parts
+
+_TRACEBACK = re.compile(r"(?m)^(Traceback \(most recent call last\):\n)((?:  .*\n)+)")
+_FRAME = re.compile(r'(?m)^  File "(.*)", line \d+, in (.*)\n(?:    .*\n)*')
+_OF_THE_RUNNER = re.compile(r"[/\\](_pytest|pluggy|unittest|orchestrator[/\\]agent)[/\\]|^<frozen ")
+
+
+def own_traceback(failure: Attempt) -> str:
+    """Each traceback of a chain starts at the test's function, or else after the runner's frames."""
+    name = name_parts(failure.name)[-1]
+
+    def trimmed(traceback: re.Match[str]) -> str:
+        frames = list(_FRAME.finditer(traceback[2]))
+        # A device's copy of a test has a longer name than its function: test_a_cpu_float32.
+        own = (each for each in frames if each[2].startswith("test") and name.startswith(each[2]))
+        others = (each for each in frames if not _OF_THE_RUNNER.search(each[1]))
+        first = next(own, None) or next(others, None)
+        return traceback[1] + traceback[2][first.start() if first else 0 :]
+
+    return _TRACEBACK.sub(trimmed, failure.details)
+
+
+def failure_lines(failure: Attempt, most: int = 60) -> list[str]:
+    """For a terminal. A crash has its stack in its message, and a command has only its output."""
+    text = own_traceback(failure) or failure.message
+    if not failure.details and failure.outcome == "failed":
+        text = "\n".join([text, *failure.output.splitlines()[-20:]])
+    lines = [line[:500] for line in text.strip().splitlines()]
+    if len(lines) <= most:
+        return lines
+    start, end = lines[: most // 3], lines[most // 3 - most :]
+    return [*start, f"[... {len(lines) - most:,} lines are only in the log ...]", *end]
