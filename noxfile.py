@@ -1,4 +1,4 @@
-"""`nox` runs the tests and the linters. `nox -l` also lists a session for each cell in matrices/."""
+"""`nox` runs the tests and the linters. `nox -l` also lists the sessions of matrices/."""
 
 from pathlib import Path
 
