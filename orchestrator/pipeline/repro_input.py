@@ -71,9 +71,13 @@ def is_run(name: str) -> bool:
 
 
 def chosen_results(
-    folder: RunFolder, tests: Sequence[str], cells: Sequence[str], suites: Sequence[str]
+    folder: RunFolder,
+    tests: Sequence[str],
+    cells: Sequence[str],
+    suites: Sequence[str],
+    of_one_cell: bool = True,
 ) -> list[Result]:
-    """Of one job. Without `tests`, its new failures."""
+    """Of one suite. Without `tests`, its new failures."""
     asked = {split_id(normal_id(test)) for test in tests}
 
     def is_asked(result: Result) -> bool:
@@ -96,7 +100,7 @@ def chosen_results(
     if not found:
         raise InputError(f"{folder.path} has no new failure", "Name any of its tests with --test.")
     for flag, names in (("--cell", [r.cell for r in found]), ("--suite", [r.suite for r in found])):
-        if len(names := list(dict.fromkeys(names))) > 1:
+        if len(names := list(dict.fromkeys(names))) > 1 and (of_one_cell or flag == "--suite"):
             raise InputError(
                 f"this could mean any of: {', '.join(names[:20])}", f"Choose with {flag}."
             )

@@ -46,6 +46,10 @@ def as_meant_by(source: ExpectationSource, listing: ExpectationList) -> Expectat
     return replace(listing, entries=entries)
 
 
+def _format_by_name(path: Path) -> Format | None:
+    return "rules" if path.suffix.lower() in (".yaml", ".yml") else None
+
+
 def _format_of(path: Path, text: str) -> Format | Literal["python", "json"]:
     """The format of a Python or JSON file shows only once it has been parsed."""
     suffix = path.suffix.lower()
@@ -64,7 +68,7 @@ def _read_file(
     if given == "name-folder" or (given is None and path.is_dir()):
         refuse_sections(path, sections)
         return read_name_folder(path)
-    known = given or ("rules" if path.suffix.lower() in (".yaml", ".yml") else None)
+    known = given or _format_by_name(path)
     text = "" if known == "rules" else read_text(path, MAX_MB)
     form = known or _format_of(path, text)
     match form:
@@ -73,7 +77,7 @@ def _read_file(
         case "json" | "disabled-json" | "gaudi-json":
             return read_json(text, path, given, sections)
         case "rules":
-            listing = _read_rules(path, parents)
+            listing = read_rules(path, read_limited(path, MAX_MB), parents)
         case "cases":
             listing = read_cases(text, str(path))
         case _:
@@ -83,8 +87,15 @@ def _read_file(
     return listing
 
 
-def _read_rules(path: Path, parents: tuple[Path, ...]) -> ExpectationList:
-    tree = load_yaml(path, read_limited(path, MAX_MB)) or {}
+def is_file_of_rules(path: Path, given: Format | None) -> bool:
+    """Whether it would be read as one."""
+    if not path.is_file():
+        return False
+    return (given or _format_by_name(path) or _format_of(path, read_text(path, MAX_MB))) == "rules"
+
+
+def read_rules(path: Path, content: bytes, parents: tuple[Path, ...] = ()) -> ExpectationList:
+    tree = load_yaml(path, content) or {}
     if isinstance(tree, dict):
         tree = {
             key: value

@@ -1,6 +1,7 @@
 """Which of a job's devices may serve one worker together, and on which CPUs that worker runs."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from orchestrator.execution.dispatcher.events import JobSetup
@@ -20,13 +21,15 @@ class CpuShare:
     threads: int
 
 
-def device_pools(setup: JobSetup, per_worker: int) -> list[list[str]]:
+def device_pools(
+    devices: Sequence[str], placements: Mapping[str, Placement], per_worker: int
+) -> list[list[str]]:
     """A worker's devices all come from one: a link group, unless none is large enough."""
     groups = defaultdict[int, list[str]](list)
-    for id in setup.devices if per_worker > 1 else ():
-        if (group := setup.placements.get(id, Placement()).link_group) is not None:
+    for id in devices if per_worker > 1 else ():
+        if (group := placements.get(id, Placement()).link_group) is not None:
             groups[group].append(id)
-    return [ids for ids in groups.values() if len(ids) >= per_worker] or [list(setup.devices)]
+    return [ids for ids in groups.values() if len(ids) >= per_worker] or [list(devices)]
 
 
 def lacks_links(setup: JobSetup, per_worker: int) -> bool:

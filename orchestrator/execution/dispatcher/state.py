@@ -158,7 +158,7 @@ class ActiveJob:
         self.per_worker = self.suite.devices if setup.job.cell.backend.has_devices else 0
         self._pools = [
             [run.devices[self.device_kind, id] for id in ids]
-            for ids in device_pools(setup, self.per_worker)
+            for ids in device_pools(setup.devices, setup.placements, self.per_worker)
         ]
         self.full_capacity = max(1, self._capacity_of(map(len, self._pools)))
         """With retired devices too, so that a result does not depend on when one was retired."""

@@ -1,15 +1,21 @@
 """What a runner must say. The defaults are those of one that lists the tests of each file."""
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
-from typing import Protocol
+from typing import Literal, Protocol
 
 from orchestrator.agent.protocol import CommandLine
 from orchestrator.model.attempt import Attempt
+from orchestrator.model.environment import Interpreter
 from orchestrator.model.ids import split_id
 from orchestrator.model.job import Job, covers
 from orchestrator.model.suite import Suite
-from orchestrator.system.shell_script import Bash
+from orchestrator.system.shell_script import Bash, Cmd
+
+DebugMode = Literal["-s", "--pdb", "--gdb"]
+"""How `shell` runs a test at once, by its flag."""
+UNDER_GDB = ("gdb", "-q", "-ex", "run", "--args")
 
 
 class Runner(Protocol):
@@ -75,3 +81,14 @@ class Runner(Protocol):
         self, shell: Bash, suite: Suite, python: str, file: str, names: Sequence[str]
     ) -> str:
         """The line that runs these tests of one file, without the orchestrator."""
+
+    def debug_modes(self, suite: Suite) -> tuple[DebugMode, ...]:
+        """Those that `debug_command` knows."""
+        return ("-s",)
+
+    def debug_command(
+        self, job: Job, python: Interpreter, file: str, names: Sequence[str], mode: DebugMode | None
+    ) -> str | list[str]:
+        """As `shell_command`, for a cell that is set up here: a line, or a program's arguments."""
+        shell = Cmd() if sys.platform == "win32" else Bash()
+        return self.shell_command(shell, job.suite, python.executable, file, names)

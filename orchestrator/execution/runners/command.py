@@ -11,11 +11,12 @@ from dataclasses import replace
 
 from orchestrator.agent.protocol import CommandLine
 from orchestrator.errors import InputError
-from orchestrator.execution.runners.base import Runner
+from orchestrator.execution.runners.base import UNDER_GDB, DebugMode, Runner
 from orchestrator.model.attempt import Attempt, ReasonCode
 from orchestrator.model.cell import WORKSPACE
+from orchestrator.model.environment import Interpreter
 from orchestrator.model.ids import scope_of
-from orchestrator.model.job import covers
+from orchestrator.model.job import Job, covers
 from orchestrator.model.suite import Suite
 from orchestrator.system.junit import JUnitCase, NotJUnit, read_cases
 from orchestrator.system.secrets import redact
@@ -91,6 +92,15 @@ class CommandRunner(Runner):
         if isinstance(line := self.command_for(suite, file).line, str):
             return line.replace(WORKSPACE, shell.variable(TOP_VARIABLE))
         return shell.run(*line)
+
+    def debug_modes(self, suite: Suite) -> tuple[DebugMode, ...]:
+        return ("-s",) if isinstance(suite.command, str) else ("-s", "--gdb")
+
+    def debug_command(
+        self, job: Job, python: Interpreter, file: str, names: Sequence[str], mode: DebugMode | None
+    ) -> str | list[str]:
+        line = _command_line(job.suite, file)
+        return [*UNDER_GDB, *line] if mode == "--gdb" else line
 
 
 def _reason_code(case: JUnitCase) -> ReasonCode | None:

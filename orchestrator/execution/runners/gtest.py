@@ -1,8 +1,10 @@
 """`runner: gtest`: GoogleTest programs."""
 
+import os
 from collections.abc import Sequence
 
-from orchestrator.execution.runners.base import Runner
+from orchestrator.execution.runners.base import UNDER_GDB, DebugMode, Runner
+from orchestrator.model.environment import Interpreter
 from orchestrator.model.ids import keyword_names, scope_of, tests_around
 from orchestrator.model.job import Job
 from orchestrator.model.keywords import compile_keywords
@@ -32,9 +34,26 @@ class GtestRunner(Runner):
     def shell_command(
         self, shell: Bash, suite: Suite, python: str, file: str, names: Sequence[str]
     ) -> str:
-        pattern = ":".join(map(_filter_of, names))
         program = rf".\{file}".replace("/", "\\") if shell.is_cmd else f"./{file}"
-        return shell.run(program, *suite.args, f"--gtest_filter={pattern}")
+        return shell.run(program, *suite.args, _filter_flag(names))
+
+    def debug_modes(self, suite: Suite) -> tuple[DebugMode, ...]:
+        return "-s", "--gdb"
+
+    def debug_command(
+        self, job: Job, python: Interpreter, file: str, names: Sequence[str], mode: DebugMode | None
+    ) -> str | list[str]:
+        argv = [
+            os.path.normpath(os.path.join(job.suite.dir, file)),
+            *job.suite.args,
+            _filter_flag(names),
+        ]
+        stops = "--gtest_break_on_failure", "--gtest_catch_exceptions=0"
+        return [*UNDER_GDB, *argv, *stops] if mode == "--gdb" else argv
+
+
+def _filter_flag(names: Sequence[str]) -> str:
+    return f"--gtest_filter={':'.join(map(_filter_of, names))}"
 
 
 def _filter_of(name: str) -> str:

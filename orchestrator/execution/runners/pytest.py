@@ -5,7 +5,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from orchestrator.execution.runners.base import Runner
+from orchestrator.execution.runners.base import UNDER_GDB, DebugMode, Runner
+from orchestrator.model.environment import Interpreter
 from orchestrator.model.ids import join_id, tests_around
 from orchestrator.model.job import Job
 from orchestrator.model.suite import Suite
@@ -20,11 +21,31 @@ _SECTIONS = {
 }
 
 
-def _has_settings(folder: Path) -> bool:
+_XDIST = re.compile(r"""(?:^|[\s"'=])(?:-n|--numprocesses)[\s"',=]*(?:\d|auto|logical)""")
+
+
+def _settings_in(folder: Path) -> list[Path]:
     files = {folder / name: section for name, section in _SECTIONS.items()}
-    return any(
-        file.is_file() and re.search(section, file.read_bytes()) for file, section in files.items()
-    )
+    return [
+        file
+        for file, section in files.items()
+        if file.is_file() and re.search(section, file.read_bytes())
+    ]
+
+
+def _asks_for_xdist(job: Job) -> bool:
+    folder = Path(job.suite.dir)
+    files = [file for each in (folder, *folder.parents) for file in _settings_in(each)]
+    options = [*job.suite.args, (job.cell.spec.env | job.suite.env).get("PYTEST_ADDOPTS", "")]
+    return bool(_XDIST.search(" ".join([*options, *(f.read_text("latin-1") for f in files[:1])])))
+
+
+def _argv(
+    suite: Suite, python: str, options: Sequence[str], file: str, names: Sequence[str]
+) -> list[str]:
+    imports = [word for name in suite.preload if name != "torch" for word in ("-p", name)]
+    ids = [join_id(file, tests_around(name)) for name in names]
+    return [python, "-m", "pytest", *imports, *options, *ids]
 
 
 class PytestRunner(Runner):
@@ -42,16 +63,31 @@ class PytestRunner(Runner):
         above = [folder, *folder.parents]
         inside = [each for each in above if cache in each.parents]
         outside = above[len(inside) :]
-        if inside and not any(map(_has_settings, inside)) and any(map(_has_settings, outside)):
+        if inside and not any(map(_settings_in, inside)) and any(map(_settings_in, outside)):
             return ["-c", os.devnull, f"--rootdir={folder}", f"--confcutdir={folder}", *arguments]
         return arguments
 
     def shell_command(
         self, shell: Bash, suite: Suite, python: str, file: str, names: Sequence[str]
     ) -> str:
-        imports = [word for name in suite.preload if name != "torch" for word in ("-p", name)]
-        ids = [join_id(file, tests_around(name)) for name in names]
-        return shell.run(python, "-m", "pytest", *imports, *suite.args, *ids)
+        return shell.run(*_argv(suite, python, suite.args, file, names))
+
+    def debug_modes(self, suite: Suite) -> tuple[DebugMode, ...]:
+        return "-s", "--pdb", "--gdb"
+
+    def debug_command(
+        self, job: Job, python: Interpreter, file: str, names: Sequence[str], mode: DebugMode | None
+    ) -> str | list[str]:
+        # As in a worker: one process, which goes on after a failure.
+        options = [*self.arguments(job), *(["--maxfail=0"] if names[1:] else [])]
+        options += ["-n0"] if "pytest-xdist" in python.packages and _asks_for_xdist(job) else []
+        argv = [
+            *_argv(job.suite, python.executable, options, file, names),
+            *(["-s"] if mode else []),
+        ]
+        return (
+            [*UNDER_GDB, *argv] if mode == "--gdb" else [*argv, mode] if mode == "--pdb" else argv
+        )
 
 
 RUNNER = PytestRunner()
