@@ -77,8 +77,9 @@ def chosen_results(
     cells: Sequence[str],
     suites: Sequence[str],
     may_be_new: bool = False,
+    of_one_cell: bool = True,
 ) -> list[Result]:
-    """Of one job. Without `tests`, its new failures. `may_be_new`: the run need not have them all."""
+    """Of one suite. Without `tests`, its new failures. `may_be_new`: the run need not have them all."""
     asked = [split_id(normal_id(test)) for test in tests]
     ids: set[str] = set()
     found: list[Result] = []
@@ -106,7 +107,7 @@ def chosen_results(
         raise InputError(f"{folder.path} has no result for {test}", nearest(test, ids))
     if not found and not asked:
         raise InputError(f"{folder.path} has no new failure", "Name any of its tests with --test.")
-    _only_job([(each.cell, each.suite) for each in found])
+    _only_job([(each.cell if of_one_cell else "", each.suite) for each in found])
     # Of a class or a file, only what failed is of interest.
     return [result for result in found if result.cause or result in exact] or found
 
