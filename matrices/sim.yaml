@@ -21,6 +21,7 @@ environments:
         url: ..
         sparse: [torch_sim]
         build: cd torch_sim && python setup.py bdist_wheel --dist-dir ../dist
+        build_inputs: [torch_sim]
     env:
       # In the checkout, so that every run starts with four healthy cards.
       SIM_CARDS: "{workspace}/project/torch_sim/cards"

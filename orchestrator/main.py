@@ -18,7 +18,7 @@ from orchestrator.system.text import printable
 COMMANDS = (
     *("run", "resume", "init", "list", "lock", "schema", "doctor", "shell", "cache"),
     *("report", "triage", "skips", "repro", "issue", "bisect"),
-    *("plan", "submit", "merge", "compare", "history"),
+    *("plan", "build", "submit", "merge", "compare", "history"),
 )
 """The modules of `orchestrator.commands`, in the order of the help."""
 

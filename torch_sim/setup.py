@@ -1,10 +1,12 @@
+from glob import glob
+
 from setuptools import setup
 from torch.utils.cpp_extension import BuildExtension, CppExtension
 
+SOURCES = sorted(glob("csrc/**/*.cpp", recursive=True))
+
 setup(
     packages=["torch_sim"],
-    ext_modules=[
-        CppExtension("torch_sim.runtime", ["runtime.cpp"], extra_compile_args=["-O1", "-g0"])
-    ],
+    ext_modules=[CppExtension("torch_sim.runtime", SOURCES, extra_compile_args=["-O1", "-g0"])],
     cmdclass={"build_ext": BuildExtension.with_options(no_python_abi_suffix=True, use_ninja=False)},
 )

@@ -89,6 +89,10 @@ BaselineRun = Annotated[
         help="What failed in this run, or in these JUnit files, counts as known.",
     ),
 ]
+WheelsDir = Annotated[
+    Path | None,
+    typer.Option("--wheels", metavar="DIR", help="Use the wheels that `build` has left here."),
+]
 Shards = Annotated[int, typer.Option("--shards", min=1, metavar="N", help="Jobs for each cell.")]
 RequiredMatrix = Annotated[Path, typer.Argument(metavar="MATRIX", help="A matrix file.")]
 

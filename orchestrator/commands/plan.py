@@ -1,5 +1,6 @@
 """`plan`: one lock for all machines, and the jobs that use it."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -11,16 +12,21 @@ from orchestrator.cli.output import print_json, say
 from orchestrator.errors import InputError
 from orchestrator.fleet.plan import (
     CiPlan,
+    PlannedBuild,
     check_size,
     make_plan,
+    plan_builds,
     write_planned_cells,
 )
 from orchestrator.locking.lock_file import read_lock_file
+from orchestrator.model.cell import Cell
 from orchestrator.model.ports import Say
+from orchestrator.pipeline.builds import build_jobs, cell_builds
 from orchestrator.pipeline.locks import lock_failure
 from orchestrator.pipeline.matrices import choose, open_matrix
-from orchestrator.pipeline.plan_lock import pin_once, pins_digest
+from orchestrator.pipeline.plan_lock import pin_once, pins_digest, planned_locks
 from orchestrator.system import this_machine
+from orchestrator.system.files import write_text
 
 app = typer.Typer()
 
@@ -33,12 +39,16 @@ def plan(
     lock: Annotated[
         Path, typer.Option(metavar="FILE", help="The lock to write, for each job's `run --lock`.")
     ] = Path("plan.lock"),
+    builds: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Also write a job for each `build` to this file."),
+    ] = None,
     update: Update = False,
     offline: Offline = False,
 ) -> None:
     """Resolve the pins once, and print the jobs as JSON for a CI engine."""
-    jobs, problems = _plan_matrix(matrix, cell or (), shards, lock, update, offline, say)
-    print_json(jobs.model_dump())
+    jobs, problems = _plan_matrix(matrix, cell or (), shards, lock, builds, update, offline, say)
+    print_json(jobs.stored())
     if problems:
         raise lock_failure(problems)
 
@@ -48,6 +58,7 @@ def _plan_matrix(
     patterns: Sequence[str],
     shards: int,
     lock: Path,
+    builds_file: Path | None,
     update: bool,
     offline: bool,
     say: Say,
@@ -66,5 +77,15 @@ def _plan_matrix(
     problems = pin_once(matrix, cells, lock, update, offline, say)
     if not (locked := [cell for cell in cells if cell.name not in problems]):
         raise lock_failure(problems)
-    write_planned_cells(lock, pins := pins_digest(lock), cells)
-    return make_plan(locked, shards, lock, pins, this_machine.OS), problems
+    builds = []
+    if builds_file:
+        builds = _build_jobs(locked, lock, Path(matrix.path).parent, offline)
+        write_text(builds_file, json.dumps({"include": [each.stored() for each in builds]}) + "\n")
+    write_planned_cells(lock, pins := pins_digest(lock), cells, builds)
+    return make_plan(locked, shards, lock, pins, this_machine.OS, builds), problems
+
+
+def _build_jobs(cells: Sequence[Cell], lock: Path, base: Path, offline: bool) -> list[PlannedBuild]:
+    jobs = build_jobs(cell_builds(cells, planned_locks(cells, lock), base, offline))
+    served = {name: [each.cell for each in builds] for name, builds in jobs.items()}
+    return plan_builds(served, lock, this_machine.OS)

@@ -10,10 +10,12 @@ from orchestrator.cli.flags import (
     RunPath,
     TimeBudget,
     Trust,
+    WheelsDir,
     Workers,
     seconds,
 )
 from orchestrator.cli.output import conclude, say
+from orchestrator.pipeline.builds import take_wheels
 from orchestrator.pipeline.expectations_loader import ExpectationsLoader
 from orchestrator.pipeline.runs import execute_run, recall_credentials
 from orchestrator.pipeline.stored_cells import admit_cells
@@ -32,6 +34,7 @@ def resume(
     offline: Offline = False,
     max_failures: MaxFailures = None,
     time_budget: TimeBudget = None,
+    wheels: WheelsDir = None,
     trust: Trust = False,
 ) -> None:
     """Finish an interrupted run, without repeating the tests that have a result."""
@@ -54,4 +57,6 @@ def resume(
     )
     # What a missing shard left undone is in the journals too, and stays there until it has run.
     folder.record = folder.record.model_copy(update={"options": options, "merge_gaps": []})
+    if wheels:
+        take_wheels(wheels, folder.record, say)
     conclude(execute_run(folder, Display(), ExpectationsLoader(offline)))

@@ -19,6 +19,7 @@ from orchestrator.cli.flags import (
     Tests,
     TimeBudget,
     Update,
+    WheelsDir,
     Workers,
     seconds,
 )
@@ -30,6 +31,7 @@ from orchestrator.hardware.host import HostProbe
 from orchestrator.model.job import Selection
 from orchestrator.model.run import RunOptions, RunRecord
 from orchestrator.pipeline.baseline import keep_baseline
+from orchestrator.pipeline.builds import take_wheels
 from orchestrator.pipeline.expectations_loader import ExpectationsLoader
 from orchestrator.pipeline.locks import locks_from_file
 from orchestrator.pipeline.matrices import choose, lock_path, open_matrix
@@ -63,6 +65,7 @@ def run(
     out: Out = None,
     lock: LockPath = None,
     update: Update = False,
+    wheels: WheelsDir = None,
     runnable: Annotated[
         bool, typer.Option("--runnable", help="Leave out the cells that this host cannot run.")
     ] = False,
@@ -93,6 +96,7 @@ def run(
         runnable=runnable,
         durations=durations,
         baseline=baseline,
+        wheels=wheels,
     )
     conclude(_run_matrix(request, Display()))
 
@@ -122,6 +126,8 @@ def _run_matrix(request: RunRequest, display: Display) -> FinishedRun:
     pins = pins_digest(request.lock) if request.lock else ""
     planned = planned_with(request.lock, pins) if request.lock else {}
     record = record.model_copy(update={"left_out": left_out, "planned": planned, "plan_pins": pins})
+    if request.wheels:
+        take_wheels(request.wheels, record, display.say)
     return execute_run(_new_folder(request, record, display), display, loader, probe)
 
 

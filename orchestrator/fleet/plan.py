@@ -2,11 +2,11 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import get_args
 
-from orchestrator.errors import InputError
+from orchestrator.errors import InputError, nearest
 from orchestrator.model.backend import Os
 from orchestrator.model.base import FORMAT_VERSION, Model, digest
 from orchestrator.model.cell import Cell
@@ -29,6 +29,18 @@ class PlannedJob(Model):
     lock: str = ""
     pins: str = ""
     """A digest of what the lock holds."""
+    wheels: str = ""
+    """The artifact of the build job that it needs, if it needs one."""
+
+
+class PlannedBuild(Model):
+    """The job that builds the wheels of some cells, as an entry of a CI engine's matrix."""
+
+    artifact: str
+    """Also its name, for `build --job`."""
+    cells: list[str]
+    runs_on: list[str]
+    lock: str
 
 
 class CiPlan(Model):
@@ -43,6 +55,8 @@ class PlannedCells(Model):
     version: int
     pins: str
     cells: dict[str, list[str]]
+    builds: dict[str, list[str]] = {}
+    """The cells of each build job."""
 
 
 def _label_words(cell: Cell) -> set[str]:
@@ -80,16 +94,43 @@ def check_size(cells: Sequence[Cell], shards: int) -> None:
         )
 
 
-def make_plan(cells: Sequence[Cell], shards: int, lock: Path, pins: str, default: Os) -> CiPlan:
+def _labels(cell: Cell, default: Os) -> list[str]:
+    return cell.spec.runs_on or ["self-hosted", system_of(cell, default)]
+
+
+def plan_builds(jobs: Mapping[str, Sequence[Cell]], lock: Path, default: Os) -> list[PlannedBuild]:
+    """Of cells that share a job, the first that has `build_runs_on` chooses the runner."""
+    return [
+        PlannedBuild(
+            artifact=name,
+            cells=[cell.name for cell in cells],
+            runs_on=next(filter(None, (cell.spec.build_runs_on for cell in cells)), None)
+            or _labels(cells[0], default),
+            lock=lock.as_posix(),
+        )
+        for name, cells in jobs.items()
+    ]
+
+
+def make_plan(
+    cells: Sequence[Cell],
+    shards: int,
+    lock: Path,
+    pins: str,
+    default: Os,
+    builds: Sequence[PlannedBuild] = (),
+) -> CiPlan:
+    wheels = {name: build.artifact for build in builds for name in build.cells}
     return CiPlan(
         include=[
             PlannedJob(
                 cell=cell.name,
                 shard=f"{number}/{shards}",
-                runs_on=cell.spec.runs_on or ["self-hosted", system_of(cell, default)],
+                runs_on=_labels(cell, default),
                 artifact=artifact_name(cell.name, number, shards),
                 lock=lock.as_posix(),
                 pins=pins,
+                wheels=wheels.get(cell.name, ""),
             )
             for cell in cells
             for number in range(1, shards + 1)
@@ -112,15 +153,32 @@ def _planned_cells_file(lock: Path) -> Path:
     return lock.with_name(f"{lock.name}.cells")
 
 
-def write_planned_cells(lock: Path, pins: str, cells: Sequence[Cell]) -> None:
+def write_planned_cells(
+    lock: Path, pins: str, cells: Sequence[Cell], builds: Sequence[PlannedBuild] = ()
+) -> None:
     suites = {cell.name: list(cell.suites) for cell in cells}
-    planned = PlannedCells(version=FORMAT_VERSION, pins=pins, cells=suites)
+    jobs = {build.artifact: build.cells for build in builds}
+    planned = PlannedCells(version=FORMAT_VERSION, pins=pins, cells=suites, builds=jobs)
     write_text(_planned_cells_file(lock), json.dumps(planned.stored(), indent=1) + "\n")
+
+
+def _read_planned_cells(lock: Path) -> PlannedCells | None:
+    file = _planned_cells_file(lock)
+    return load_stored(PlannedCells, file, "the list of a plan's cells") if file.is_file() else None
+
+
+def cells_of_build_job(lock: Path, job: str) -> list[str]:
+    if (planned := _read_planned_cells(lock)) is None or not planned.builds:
+        raise InputError(
+            f"no build jobs are listed in {_planned_cells_file(lock)}",
+            "Run `orchestrate plan` with --builds, and keep that file beside its lock.",
+        )
+    if job not in planned.builds:
+        raise InputError(f"the plan has no build job '{job}'", nearest(job, planned.builds))
+    return planned.builds[job]
 
 
 def planned_with(lock: Path, pins: str) -> dict[str, list[str]]:
     """Nothing, unless `plan` wrote this very lock."""
-    if not _planned_cells_file(lock).is_file():
-        return {}
-    planned = load_stored(PlannedCells, _planned_cells_file(lock), "the list of a plan's cells")
-    return planned.cells if planned.pins == pins else {}
+    planned = _read_planned_cells(lock)
+    return planned.cells if planned and planned.pins == pins else {}

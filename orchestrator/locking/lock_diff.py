@@ -23,6 +23,7 @@ _RUNTIMES = re.compile(
 _NOT_SETTINGS = {
     *("torch", "triton", "packages", "requirements", "exclude_packages", "env"),
     *("sources", "python", "image", "driver", "runs_on", "slurm", "suites"),
+    *("build_runs_on", "build_slurm"),
 }
 
 

@@ -84,6 +84,12 @@ def inside(path: str) -> str:
     return normal
 
 
+def _build_input(path: str) -> str:
+    if re.search(r"[*?]", path):
+        raise ValueError(f"expected a file or a folder, but found the pattern '{path}'")
+    return f"!{inside(path[1:])}" if path.startswith("!") else inside(path)
+
+
 def _public_arguments(arguments: dict[str, str]) -> dict[str, str]:
     for name, value in arguments.items():
         if re.search(r"://[^/\s]+@", value):
@@ -159,6 +165,8 @@ class Source(Model):
     """Builds the package against the environment's own torch, and installs it."""
     build: bool | Scalar | list[Scalar] = False
     """As `install`, with a command that leaves a wheel in `dist/`."""
+    build_inputs: Annotated[list[Annotated[Scalar, AfterValidator(_build_input)]], OneOrMany] = []
+    """The paths that its wheel depends on. `"!PATH"` leaves one out. Default: all of it."""
 
     @model_validator(mode="before")
     @classmethod
@@ -258,6 +266,10 @@ class EnvironmentSpec(Model):
     """Runner labels, for `plan`."""
     slurm: Annotated[dict[Name, Scalar], NullUnsets] = {}
     """Options of sbatch, for `submit`, such as `partition`, `gres`, `constraint` and `time`."""
+    build_runs_on: Scalars = []
+    """Runner labels for the job that builds its sources. Default: `runs_on`."""
+    build_slurm: Annotated[dict[Name, Scalar], NullUnsets] = {}
+    """All options of sbatch for the job that builds its sources. Default: `slurm`."""
 
 
 class Cell(Model):

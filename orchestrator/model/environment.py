@@ -1,7 +1,7 @@
 """An environment is something that can start a process."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -11,6 +11,8 @@ from orchestrator.model.lock import Platform
 from orchestrator.model.versions import minor_version
 
 AGENT = Path(__file__).resolve().parent.parent / "agent" / "main.py"
+Sink = Callable[[bytes], None]
+"""Takes both outputs of a program as they come, in place of its `Completed`."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,7 @@ class Launcher(Protocol):
         variables: Mapping[str, str],
         directory: str | None = None,
         timeout: float | None = None,
+        sink: Sink | None = None,
     ) -> Completed: ...
 
     def connect(self, argv: Sequence[str], variables: Mapping[str, str]) -> Connection: ...

@@ -15,8 +15,9 @@ from orchestrator.model.environment import Environment, torch_commit
 from orchestrator.model.lock import Lock
 from orchestrator.model.ports import Notify
 from orchestrator.model.suite import Suite
-from orchestrator.provision.environments import filled, open_environment
+from orchestrator.provision.environments import open_environment
 from orchestrator.provision.kinds import kind_of
+from orchestrator.provision.variables import filled
 from orchestrator.provision.workspace import Workspace, open_workspace
 from orchestrator.system.full_disk import check_cache_has_room, naming_full_disk
 from orchestrator.system.git import Repository
@@ -82,7 +83,7 @@ class OpenCell:
 def open_cell(cell: Cell, lock: Lock, base: Path, offline: bool, say: Notify) -> Iterator[OpenCell]:
     with contextlib.ExitStack() as held:
         with naming_full_disk():
-            _recall_logins(cell, lock, offline)
+            recall_logins(cell, lock, offline)
             workspace = held.enter_context(open_workspace(cell, lock.commits, offline))
             opening = open_environment(cell, lock, base, workspace, offline, say)
             environment = held.enter_context(opening)
@@ -106,7 +107,7 @@ def open_cell(cell: Cell, lock: Lock, base: Path, offline: bool, say: Notify) ->
             say(f"warning: tests may have failed because {error}")
 
 
-def _recall_logins(cell: Cell, lock: Lock, offline: bool) -> None:
+def recall_logins(cell: Cell, lock: Lock, offline: bool) -> None:
     """A lock holds none, but the requirement files that it was made from may."""
     if cell.spec.requirements and any(each.url or each.index for each in lock.packages.values()):
         with contextlib.suppress(OrchestratorError):
@@ -115,6 +116,8 @@ def _recall_logins(cell: Cell, lock: Lock, offline: bool) -> None:
 
 def _check_wheel_commit(cell: Cell, lock: Lock, built_from: str | None) -> None:
     for name, source in cell.spec.sources.items():
+        if source.is_package and source.build_inputs:  # its wheel may be that of another commit
+            continue
         if source.commit_from == WHEEL and not lock.commits[name].startswith(built_from or ""):
             raise SetupError(
                 f"torch was built from {built_from}, but the lock has {name} at {lock.commits[name]}",

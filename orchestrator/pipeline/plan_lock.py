@@ -7,7 +7,9 @@ from orchestrator.fleet.plan import arch_of, system_of
 from orchestrator.locking.lock_file import age_warning, entry_for, read_lock_file, write_lock_file
 from orchestrator.model.base import digest
 from orchestrator.model.cell import Cell, Matrix
+from orchestrator.model.lock import Lock
 from orchestrator.model.ports import Say
+from orchestrator.model.versions import minor_version
 from orchestrator.pipeline.locks import write_lock
 from orchestrator.pipeline.matrices import lock_path
 from orchestrator.system import this_machine
@@ -21,6 +23,23 @@ def pins_digest(lock: Path) -> str:
             for cell, entries in read_lock_file(lock).cells.items()
         }
     )
+
+
+def planned_locks(cells: Sequence[Cell], lock: Path) -> dict[str, Lock]:
+    """The lock that each cell's runner will take from the file, whatever this machine is."""
+    stored, locks = read_lock_file(lock), {}
+    for cell in cells:
+        system, arch = system_of(cell, this_machine.OS), arch_of(cell)
+        python = minor_version(cell.spec.python or this_machine.PYTHON)
+        locks[cell.name] = max(
+            (entry.lock for entry in stored.cells[cell.name].values()),
+            key=lambda each: (
+                each.platform.os == system,
+                each.platform.arch == (arch or this_machine.ARCH),
+                each.platform.python == python,
+            ),
+        )
+    return locks
 
 
 def pin_once(

@@ -24,6 +24,7 @@ class RunRequest:
     runnable: bool = False
     durations: Path | None = None
     baseline: Path | None = None
+    wheels: Path | None = None
 
     def __post_init__(self) -> None:
         if self.lock and self.update:

@@ -37,7 +37,9 @@ def _as_reproducer(run: RunRecord, cell: Cell, suite: str) -> Reproducer:
         version=run.version,
         cell=cell.name,
         suite_name=suite,
-        environment=cell.spec.model_copy(update={"runs_on": [], "slurm": {}}),
+        environment=cell.spec.model_copy(
+            update={"runs_on": [], "slurm": {}, "build_runs_on": [], "build_slurm": {}}
+        ),
         suite=cell.suites[suite],
         backends={} if is_built_in else {cell.spec.backend: cell.backend},
         tests=run.selection.tests,

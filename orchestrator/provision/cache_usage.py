@@ -13,8 +13,8 @@ from orchestrator.system.scratch import remove_abandoned_scratch, scratch_dir
 
 # Wheels last: all else can be made again, but a nightly may be gone from its index.
 AREAS = (
-    *("checkouts", "environments", "compiled", "builds", "pythons", "repositories"),
-    *("conda", "uv", "wheels"),
+    *("checkouts", "environments", "compiled", "builds", "build-folders", "objects"),
+    *("pythons", "repositories", "conda", "uv", "wheels"),
 )
 _SCRATCH_SECONDS = 2 * 24 * 3600
 

@@ -17,7 +17,7 @@ from docker.types import DeviceRequest, Mount
 
 from orchestrator.errors import SetupError
 from orchestrator.model.cell import Cell
-from orchestrator.model.environment import AGENT, Completed, Connection
+from orchestrator.model.environment import AGENT, Completed, Connection, Sink
 from orchestrator.provision.docker_engine import OWNER_LABEL, Engine, engine_errors
 from orchestrator.provision.docker_exec import Exec
 from orchestrator.system import stop_flag
@@ -29,10 +29,11 @@ _HOME = "/orchestrate-home"
 _MEMORY_FILES = ("/sys/fs/cgroup/memory.events", "/sys/fs/cgroup/memory/memory.oom_control")
 
 
-def check_host_paths(cell: Cell) -> None:
+def check_host_paths(cell: Cell, with_devices: bool = True) -> None:
     """Docker would say less, or create the path, owned by root."""
     settings = cell.spec.container
-    for key, entries in (("mounts", settings.mounts), ("devices", settings.devices)):
+    devices = settings.devices if with_devices else []
+    for key, entries in (("mounts", settings.mounts), ("devices", devices)):
         for path in (entry.partition(":")[0] for entry in entries):
             if not os.path.exists(path):
                 raise SetupError(f"container.{key}: there is no {path}")
@@ -161,12 +162,13 @@ class ContainerLauncher:
         variables: Mapping[str, str],
         directory: str | None = None,
         timeout: float | None = None,
+        sink: Sink | None = None,
     ) -> Completed:
         """A process that is given up on ends with its container."""
         process = Exec(self._engine, self._container, argv, variables, directory)
         process.end_input()
         lines: list[bytes] = []
-        reader = threading.Thread(target=lambda: lines.extend(process.lines()), daemon=True)
+        reader = threading.Thread(target=lambda: lines.extend(process.lines(sink)), daemon=True)
         reader.start()
         began = time.monotonic()
         while reader.is_alive():

@@ -13,6 +13,7 @@ from typing import Any, cast
 
 from docker.utils.socket import STDOUT, frames_iter
 
+from orchestrator.model.environment import Sink
 from orchestrator.provision.docker_engine import ENGINE_ERRORS, Engine, engine_errors
 from orchestrator.system import stop_flag
 
@@ -45,13 +46,13 @@ class Exec:
         self._ended = threading.Event()
         self.errors = bytearray()
 
-    def lines(self) -> Iterator[bytes]:
+    def lines(self, sink: Sink | None = None) -> Iterator[bytes]:
         pending = bytearray()
         try:
             with contextlib.suppress(*ENGINE_ERRORS, ValueError):
                 for stream, data in frames_iter(self._socket, tty=False):
-                    if stream != STDOUT:
-                        self.errors += data
+                    if sink or stream != STDOUT:
+                        (sink or self.errors.extend)(data)
                         continue
                     pending += data
                     if b"\n" in data:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
@@ -17,8 +18,8 @@ from orchestrator.model.lock import Lock, differences
 from orchestrator.model.ports import Notify
 from orchestrator.provision.bytecode import STANDARD_LIBRARY, compiling_ahead
 from orchestrator.provision.interpreters import describe, python_in
-from orchestrator.provision.source_packages import SourceBuilder, build_identities
-from orchestrator.provision.variables import cell_variables
+from orchestrator.provision.source_packages import SourceBuilder, open_build_folder, wheel_entry
+from orchestrator.provision.wheel_keys import build_identities, package_identities, wheel_keys
 from orchestrator.provision.workspace import Workspace
 from orchestrator.system import network
 from orchestrator.system.cache import CacheEntry, Memo
@@ -27,10 +28,26 @@ from orchestrator.system.full_disk import check_cache_has_room
 from orchestrator.system.indexes import WheelTarget
 from orchestrator.system.locked_files import locked_files
 from orchestrator.system.scratch import scratch_folder
-from orchestrator.system.secrets import has_placeholder, redact, with_credentials, with_variables
+from orchestrator.system.secrets import has_placeholder, redact, with_credentials
 from orchestrator.system.text import first_names
 from orchestrator.system.uv import Uv, checked
 from orchestrator.system.wheels import wheel_entries
+
+
+Create = Callable[[Path], None]
+"""Makes an environment without packages at a path."""
+
+
+@dataclass(frozen=True)
+class _Wheels:
+    """The sources to install, in order, on top of the packages that `base_key` stands for."""
+
+    base_key: str
+    keys: dict[str, str]
+
+    def before(self, name: str) -> "_Wheels":
+        earlier = takewhile(lambda each: each[0] != name, self.keys.items())
+        return _Wheels(self.base_key, dict(earlier))
 
 
 @dataclass(frozen=True)
@@ -48,24 +65,25 @@ class EnvironmentBuild:
     say: Notify
     glibc: str = ""
     """Of the image, where the launcher is a container."""
+    is_for_tests: bool = True
+    """Otherwise it is opened for the wheels of its sources, and no device may be asked for."""
 
     def make_venv(self, prefix: Path, python: str, *flags: str) -> None:
         arguments = ["venv", "--no-project", "--python", python, str(prefix), *flags]
         checked(self.uv.call(arguments), "the venv cannot be made")
 
-    def ensure(
-        self, held: ExitStack, create: Callable[[Path], None], python: str = ""
-    ) -> Interpreter:
-        """`create` makes an environment without packages at a path, from `python` if it has one."""
+    def ensure(self, held: ExitStack, create: Create, python: str = "") -> Interpreter:
+        """`python` is the one that `create` starts from, if there is one."""
         spec, lock = self.cell.spec, self.lock
-        # Where a package came from does not count: its hashes say what it is.
-        content = {
-            name: [each.version, each.hashes or (each.url and with_variables(each.url))]
-            for name, each in lock.packages.items()
-        }
+        content = package_identities(lock)
         base_key: list[object] = [spec.kind, str(lock.platform), python, lock.image, content]
         base_key.append({name: each.record for name, each in lock.conda.items()})
-        sources = build_identities(self.cell, lock.commits)
+        sources = build_identities(self.cell, lock, self.base, self.uv.offline, self.say)
+        wheels = _Wheels(digest(base_key), wheel_keys(self.cell, lock, sources))
+        if not self.is_for_tests:  # the environment may be cached, and its wheels pruned
+            for name, key in wheels.keys.items():
+                held.enter_context(wheel_entry(key).shared())
+                self._wheels_of(name, create, wheels)
         entry = CacheEntry("environments", digest([base_key, list(sources.values())]))
         recipe = {name: pin for name, pin in lock.pins().items() if not name.startswith("source ")}
         recipe |= {"kind": spec.kind, "interpreter": python}
@@ -83,10 +101,7 @@ class EnvironmentBuild:
             )
             if isinstance(found, str):
                 self.say(f"building the environment: {found}")
-                entry.clear()
-                found = self._build(entry, create, digest(base_key), sources)
-                write_text(entry.state / "packages.json", json.dumps(found.packages))
-                entry.mark_ready(self.cell.name)
+                found = self._build(entry, create, wheels)
         last.write(recipe)
         return found
 
@@ -101,13 +116,8 @@ class EnvironmentBuild:
             return f"the cached one was altered ({', '.join(changes[:5])})"
         return interpreter
 
-    def _build(
-        self,
-        entry: CacheEntry,
-        create: Callable[[Path], None],
-        base_key: str,
-        sources: dict[str, str],
-    ) -> Interpreter:
+    def _build(self, entry: CacheEntry, create: Create, wheels: _Wheels) -> Interpreter:
+        entry.clear()
         entry.path.parent.mkdir(parents=True, exist_ok=True)
         create(entry.path)
         python = python_in(entry.path)
@@ -116,27 +126,38 @@ class EnvironmentBuild:
             self._install_locked(python, entry.path)
         interpreter = describe(self.launcher, python)
         _verify(self.lock, interpreter)
-        builder = SourceBuilder(self.cell, self.workspace, self.launcher, self.uv, self.say)
-        for name, identity in sources.items():
-            base_key = digest([base_key, identity])  # each is built against those before it
-            wheels = builder.wheels(
-                name,
-                base_key,
-                python,
-                lambda: cell_variables(self.cell, self.launcher, python, self.workspace.fill),
-            )
-            arguments = [
-                "pip",
-                "install",
-                "--python",
-                python,
-                "--no-deps",
-                "--reinstall",
-                *map(str, wheels),
-            ]
-            checked(self.uv.call(arguments), f"the wheel of {name} cannot be installed")
-            self._check_needs(python, [wheel.name.partition("-")[0] for wheel in wheels])
-        return describe(self.launcher, python) if sources else interpreter
+        for name in wheels.keys:
+            files = self._wheels_of(name, create, wheels)
+            arguments = ["pip", "install", "--python", python, "--no-deps", "--reinstall"]
+            checked(self.uv.call([*arguments, *files]), f"the wheel of {name} cannot be installed")
+            self._check_needs(python, [wheel.name.partition("-")[0] for wheel in files])
+        if wheels.keys:
+            interpreter = describe(self.launcher, python)
+        write_text(entry.state / "packages.json", json.dumps(interpreter.packages))
+        entry.mark_ready(self.cell.name)
+        return interpreter
+
+    def _wheels_of(self, name: str, create: Create, wheels: _Wheels) -> list[Path]:
+        """From the cache, or built in an environment of its own with the sources before it."""
+        entry, earlier = wheel_entry(wheels.keys[name]), wheels.before(name)
+        with entry.exclusive(lambda: self.say(f"waiting for another run that builds {name}")):
+            if not entry.is_ready:
+                with open_build_folder(self.cell, self.lock, name) as folder:
+                    tools = self._build_tools(folder.environment, create, earlier)
+                    builder = SourceBuilder(self.cell, self.lock, self.launcher, self.uv, self.say)
+                    builder.build(name, folder, tools, entry)
+            return sorted(entry.path.glob("*.whl"))
+
+    def _build_tools(self, entry: CacheEntry, create: Create, wheels: _Wheels) -> Interpreter:
+        """The environment of a build folder is kept for as long as it holds the right packages."""
+        recipe, wanted = entry.state / "recipe", digest([wheels.base_key, wheels.keys])
+        is_same = entry.is_ready and recipe.is_file() and recipe.read_bytes() == wanted.encode()
+        if is_same and isinstance(found := self._trusted(entry), Interpreter):
+            return found
+        recipe.unlink(missing_ok=True)
+        found = self._build(entry, create, wheels)
+        write_text(recipe, wanted)
+        return found
 
     def _install_locked(self, python: str, prefix: Path) -> None:
         packages = self.lock.packages

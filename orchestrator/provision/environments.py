@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from orchestrator.model.cell import SITE_PACKAGES, Cell
-from orchestrator.model.environment import Environment, Interpreter
+from orchestrator.model.cell import Cell
+from orchestrator.model.environment import Environment
 from orchestrator.model.lock import Lock
 from orchestrator.model.ports import Notify
 from orchestrator.provision.bytecode import compiling_ahead, lacking_bytecode
@@ -13,8 +13,8 @@ from orchestrator.provision.compiler_caches import open_compiler_caches
 from orchestrator.provision.environment_build import EnvironmentBuild
 from orchestrator.provision.kinds import kind_of
 from orchestrator.provision.local_launcher import LocalLauncher
-from orchestrator.provision.variables import cell_variables
-from orchestrator.provision.workspace import Workspace
+from orchestrator.provision.variables import cell_variables, filled
+from orchestrator.provision.workspace import Workspace, open_workspace
 from orchestrator.system.uv import Uv
 
 
@@ -39,5 +39,15 @@ def open_environment(
         yield Environment(launcher, interpreter, variables, compiler_caches)
 
 
-def filled(text: str, workspace: Workspace, interpreter: Interpreter) -> str:
-    return workspace.fill(text).replace(SITE_PACKAGES, interpreter.site_packages.replace("\\", "/"))
+@contextmanager
+def holding_wheels(
+    cell: Cell, lock: Lock, base: Path, offline: bool, say: Notify
+) -> Iterator[None]:
+    """The wheels of the cell's sources are in the cache, and can be installed. It needs no device."""
+    with ExitStack() as held:
+        workspace = held.enter_context(open_workspace(cell, lock.commits, offline))
+        build = EnvironmentBuild(
+            cell, lock, base, workspace, LocalLauncher(), Uv(offline), say, is_for_tests=False
+        )
+        kind_of(cell.spec).open(build, held)
+        yield

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 
-from orchestrator.model.environment import Completed, Connection
+from orchestrator.model.environment import Completed, Connection, Sink
 from orchestrator.system.processes import LocalConnection, run_in_foreground, run_program
 
 POSIX_VARIABLES = ("PATH", "HOME", "USER", "LOGNAME", "SHELL", "TMPDIR")
@@ -32,8 +32,9 @@ class LocalLauncher:
         variables: Mapping[str, str],
         directory: str | None = None,
         timeout: float | None = None,
+        sink: Sink | None = None,
     ) -> Completed:
-        return run_program(argv, variables, directory, timeout)
+        return run_program(argv, variables, directory, timeout, sink=sink)
 
     def connect(self, argv: Sequence[str], variables: Mapping[str, str]) -> Connection:
         return LocalConnection(argv, variables)

@@ -1,96 +1,132 @@
-"""Builds a source into a wheel, once for each set of commits."""
+"""Builds a source into a wheel, in a folder whose path is the same for every commit."""
 
+import contextlib
 import os
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.errors import SetupError
 from orchestrator.model.base import digest
 from orchestrator.model.cell import Cell
-from orchestrator.model.environment import Launcher
+from orchestrator.model.environment import Interpreter, Launcher
+from orchestrator.model.lock import Lock
 from orchestrator.model.ports import Notify
-from orchestrator.provision.workspace import Workspace, source_identity
-from orchestrator.system.cache import CacheEntry
-from orchestrator.system.files import write_text
+from orchestrator.provision.build_log import open_build_log
+from orchestrator.provision.ccache import caching_compilers
+from orchestrator.provision.variables import cell_variables, filled
+from orchestrator.provision.wheel_keys import nested_sources
+from orchestrator.provision.workspace import Workspace
+from orchestrator.system.cache import CacheEntry, free_copy
+from orchestrator.system.files import remove
+from orchestrator.system.git import git
 from orchestrator.system.processes import through_the_shell
-from orchestrator.system.secrets import redact, revealed
+from orchestrator.system.secrets import revealed
+from orchestrator.system.text import duration
 from orchestrator.system.uv import Uv
 
 
-def build_identities(cell: Cell, commits: Mapping[str, str]) -> dict[str, str]:
-    """For each source that is a package: all that goes into its wheel, nested sources included."""
-    identities = {}
-    for name, source in cell.spec.sources.items():
-        if source.is_package:
-            inside = f"{cell.source_path(name)}/"
-            parts = [
-                other
-                for other in cell.spec.sources
-                if f"{cell.source_path(other)}/".startswith(inside)
-            ]
-            identities[name] = digest(
-                [source.build, [source_identity(cell, commits, part) for part in parts]]
-            )
-    return identities
+@dataclass(frozen=True)
+class BuildFolder:
+    """Compiler caches hash the paths of sources and headers, so these must not follow the pins."""
+
+    path: Path
+    checkouts: CacheEntry
+    environment: CacheEntry
+
+
+@contextlib.contextmanager
+def open_build_folder(cell: Cell, lock: Lock, name: str) -> Iterator[BuildFolder]:
+    key = digest([cell.spec.kind, str(lock.platform), cell.source_path(name)])
+    with free_copy("build-folders", key[:8]) as entry:
+        entry.path.mkdir(exist_ok=True)
+        entry.mark_ready(f"where {name} is built")
+        inner = (CacheEntry("build-folders", f"{entry.path.name}/{n}") for n in ("src", "env"))
+        yield BuildFolder(entry.path, *inner)
+
+
+def wheel_entry(key: str) -> CacheEntry:
+    return CacheEntry("builds", key)
 
 
 @dataclass(frozen=True)
 class SourceBuilder:
-    """Builds the wheels of a cell's sources, or finds them in the cache."""
+    """Runs the builds of a cell's sources."""
 
     cell: Cell
-    workspace: Workspace
+    lock: Lock
     launcher: Launcher
     uv: Uv
     say: Notify
 
-    def wheels(
-        self, name: str, key: str, python: str, variables: Callable[[], Mapping[str, str]]
-    ) -> list[Path]:
-        entry = CacheEntry("builds", key)
-        with entry.exclusive():
-            if not entry.is_ready:
-                self.say(f"building the source {name}")
-                entry.clear()
-                self._build(name, entry, python, variables)
-                entry.mark_ready(name)
-            return sorted(entry.path.glob("*.whl"))
-
-    def _build(
-        self, name: str, entry: CacheEntry, python: str, variables: Callable[[], Mapping[str, str]]
+    def build(
+        self, name: str, folder: BuildFolder, interpreter: Interpreter, entry: CacheEntry
     ) -> None:
-        self.workspace.restore()
-        self.workspace.mark_used()
-        folder, command = (
-            self.workspace.root / self.cell.source_path(name),
-            self.cell.spec.sources[name].build,
-        )
-        if isinstance(command, bool):
-            arguments = [
-                "build",
-                "--wheel",
-                "--no-build-isolation",
-                "--python",
-                python,
-                "--out-dir",
-                "dist",
-                ".",
-            ]
-            done = self.uv.call(arguments, variables=variables(), directory=folder)
-        else:
-            argv = through_the_shell(python, command) if isinstance(command, str) else command
-            argv = [self.workspace.fill(revealed(word)) for word in argv]
-            done = self.launcher.run(argv, variables(), str(folder))
-        log = entry.state / "build.log"
-        write_text(log, redact((done.stdout + done.stderr).decode(errors="replace")))
-        if done.code:
-            raise SetupError(
-                f"the source {name} cannot be built:\n{done.complaint}",
-                f"The whole log is in {log}.",
-            )
-        if not (wheels := list(folder.glob("dist/*.whl"))):
+        """Leaves the wheels in `entry`. After a failure, the checkouts stay to be looked at."""
+        log, began = entry.state / "build.log", time.monotonic()
+        self.say(f"building the source {name}; its log is {log}")
+        _discard(folder.checkouts)
+        folder.checkouts.state.mkdir(parents=True)
+        workspace = Workspace(self.cell, self.lock.commits, folder.checkouts, self.uv.offline)
+        workspace.restore()
+        self._run(name, workspace, folder, interpreter, log)
+        self._check_nested(name, workspace)
+        if not (wheels := list((workspace.root / self.cell.source_path(name)).glob("dist/*.whl"))):
             raise SetupError(f"the `build` of {name} left no wheel in dist/")
+        entry.clear()
         entry.path.mkdir(parents=True)
         for wheel in wheels:
             os.replace(wheel, entry.path / wheel.name)
+        entry.mark_ready(name)
+        _discard(folder.checkouts)
+        self.say(f"built {name} in {duration(time.monotonic() - began)}")
+
+    def _run(
+        self,
+        name: str,
+        workspace: Workspace,
+        folder: BuildFolder,
+        interpreter: Interpreter,
+        path: Path,
+    ) -> None:
+        python, command = interpreter.executable, self.cell.spec.sources[name].build
+        directory = workspace.root / self.cell.source_path(name)
+        own = {"PYTHONUNBUFFERED": "1"} | cell_variables(
+            self.cell, self.launcher, python, lambda text: filled(text, workspace, interpreter)
+        )
+        with (
+            caching_compilers(self.launcher, python, own, folder.path) as variables,
+            open_build_log(path, name, self.say) as log,
+        ):
+            if isinstance(command, bool):
+                flags = ["--wheel", "--no-build-isolation", "--python", python, "--out-dir", "dist"]
+                done = self.uv.call(
+                    ["build", *flags, "."], variables=variables, directory=directory, sink=log.write
+                )
+            else:
+                argv = through_the_shell(python, command) if isinstance(command, str) else command
+                argv = [workspace.fill(revealed(word)) for word in argv]
+                done = self.launcher.run(argv, variables, str(directory), sink=log.write)
+        if done.code:
+            raise SetupError(
+                f"the source {name} cannot be built:\n{log.tail or done.complaint}",
+                f"The whole log is in {path}.",
+            )
+
+    def _check_nested(self, name: str, workspace: Workspace) -> None:
+        for part in (each for each in nested_sources(self.cell, name) if each != name):
+            folder, locked = workspace.root / self.cell.source_path(part), self.lock.commits[part]
+            head = git(folder, "--git-dir=.git", "rev-parse", "--verify", "--quiet", "HEAD")
+            if (found := head.text.strip()) != locked:
+                raise SetupError(
+                    f"the build of {name} left {part} at {found[:12] or 'no commit'}, but"
+                    f" {locked[:12]} is locked, so its wheel is not used",
+                    f"Make `build` leave {part} at its commit. PyTorch checks out the one in"
+                    " third_party/xpu.txt, so write it there, as environments/xpu-source.yaml does.",
+                )
+
+
+def _discard(entry: CacheEntry) -> None:
+    entry.clear()
+    remove(entry.state)

@@ -5,10 +5,11 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from orchestrator.model.cell import Cell
-from orchestrator.model.environment import Launcher
+from orchestrator.model.cell import SITE_PACKAGES, Cell
+from orchestrator.model.environment import Interpreter, Launcher
 from orchestrator.provision.activation import activated, conda_activated
 from orchestrator.provision.local_launcher import LocalLauncher
+from orchestrator.provision.workspace import Workspace
 from orchestrator.system.cache import bytecode_dir
 from orchestrator.system.device_variables import (
     device_settings,
@@ -58,6 +59,10 @@ def cell_variables(
     variables |= {name: value for name, value in own.items() if not name.endswith("PATH")}
     variables["PATH"] = _in_front(front[:1], variables.get("PATH", ""))
     return variables
+
+
+def filled(text: str, workspace: Workspace, interpreter: Interpreter) -> str:
+    return workspace.fill(text).replace(SITE_PACKAGES, interpreter.site_packages.replace("\\", "/"))
 
 
 def _in_front(folders: list[str], path: str) -> str:

@@ -1,7 +1,6 @@
 """A cell's checkouts, nested as the matrix says, and put back to their commits before each use."""
 
 import contextlib
-import itertools
 import os
 import shutil
 from collections.abc import Iterator, Mapping
@@ -10,7 +9,7 @@ from pathlib import Path
 from orchestrator.errors import SetupError
 from orchestrator.model.base import digest
 from orchestrator.model.cell import WORKSPACE, Cell
-from orchestrator.system.cache import CacheEntry, holding, try_lock
+from orchestrator.system.cache import CacheEntry, free_copy
 from orchestrator.system.files import read_limited, remove
 from orchestrator.system.git import Repository, checked_git, git, sparse_patterns
 
@@ -147,14 +146,9 @@ def open_workspace(cell: Cell, commits: Mapping[str, str], offline: bool) -> Ite
     """Cells and runs that overlap each get a copy of their own."""
     key = digest([source_identity(cell, commits, name) for name in sorted(cell.spec.sources)])
     with contextlib.ExitStack() as held:
-        for copy in itertools.count():
-            entry = CacheEntry("checkouts", f"{key[:12]}-{copy}")
-            if not cell.spec.sources:
-                break
-            if lock := try_lock(entry.state / "lock"):
-                held.enter_context(holding(lock))
-                entry.touch()
-                break
+        entry = CacheEntry("checkouts", f"{key[:12]}-0")
+        if cell.spec.sources:
+            entry = held.enter_context(free_copy("checkouts", key[:12]))
         for source in cell.spec.sources.values():
             held.enter_context(Repository(source.url).entry.shared())
         yield Workspace(cell, commits, entry, offline)

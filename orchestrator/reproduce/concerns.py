@@ -52,7 +52,7 @@ def given_by(flags: Overrides) -> set[Concern]:
 
 _HARMLESS = {
     "environment": {"backend", "os", "python", "driver", "fallback", "exclude_packages", "suites"},
-    "source": {"commit", "path", "sparse"},
+    "source": {"commit", "path", "sparse", "build_inputs"},
     "suite": {"source", "select", "timeout", "retries", "devices", "restart", "min_tests"},
 }
 # Those that the functions below look into.

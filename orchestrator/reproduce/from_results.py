@@ -42,6 +42,8 @@ def reproducer_of(
                 "suites": None,
                 "runs_on": [],
                 "slurm": {},
+                "build_runs_on": [],
+                "build_slurm": {},
             }
         ),
         suite=suite.model_copy(update=narrow),

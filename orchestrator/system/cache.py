@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import json
 import os
 import time
@@ -111,6 +112,18 @@ class CacheEntry:
             lock.release()
             claim.unlink(missing_ok=True)
         return False
+
+
+@contextlib.contextmanager
+def free_copy(area: str, key: str) -> Iterator[CacheEntry]:
+    """The first numbered copy of an entry that nobody holds."""
+    for copy in itertools.count():
+        entry = CacheEntry(area, f"{key}-{copy}")
+        if lock := try_lock(entry.state / "lock"):
+            with holding(lock):
+                entry.touch()
+                yield entry
+            return
 
 
 class Memo:

@@ -140,6 +140,12 @@ class Repository:
         paths = git(self.objects.parent, *ask).text.split("\0")
         return [path.removeprefix(f"{commit}:") for path in paths if path]
 
+    def tree(self, commit: str) -> dict[str, str]:
+        """The mode and the hash of each file and submodule of a commit, by its path."""
+        self.fetch(commit)
+        lines = checked_git(self.objects.parent, "ls-tree", "-rz", commit).split("\0")
+        return {path: entry for entry, _, path in (line.partition("\t") for line in lines) if path}
+
     def is_held_by(self, commit: str, counts: Callable[[str], bool]) -> bool:
         """Whether a ref that `counts` holds it. GitHub serves every fork's commits under this URL too."""
         with self.entry.exclusive():

@@ -9,13 +9,14 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from orchestrator.errors import SetupError
-from orchestrator.model.environment import Completed
+from orchestrator.model.environment import Completed, Sink
 from orchestrator.system import stop_flag
 
 if sys.platform == "win32":
@@ -38,6 +39,7 @@ def run_program(
     directory: str | Path | None = None,
     timeout: float | None = None,
     stdin: bytes = b"",
+    sink: Sink | None = None,
 ) -> Completed:
     """If this process dies first, the program ends too, with all its descendants."""
     stop_flag.check()
@@ -45,14 +47,15 @@ def run_program(
     # Files, not pipes: a daemon that the program leaves behind would hold a pipe open.
     with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         try:
-            code = _exit_status(
-                list(map(str, [program, *argv[1:]])),
-                os.environ if variables is None else variables,
-                os.path.abspath(directory or os.curdir),
-                timeout,
-                stdin,
-                [output.fileno(), errors.fileno()],
-            )
+            with _pipe_to(sink) if sink else contextlib.nullcontext() as pipe:
+                code = _exit_status(
+                    list(map(str, [program, *argv[1:]])),
+                    os.environ if variables is None else variables,
+                    os.path.abspath(directory or os.curdir),
+                    timeout,
+                    stdin,
+                    [output.fileno(), errors.fileno()] if pipe is None else [pipe, pipe],
+                )
         except OSError as error:
             if error.errno in _HOST_ERRORS:  # that says nothing about the program
                 raise
@@ -62,6 +65,23 @@ def run_program(
         output.seek(0)
         errors.seek(0)
         return Completed(code, output.read(), errors.read())
+
+
+@contextlib.contextmanager
+def _pipe_to(sink: Sink) -> Iterator[int]:
+    reading, writing = os.pipe()
+
+    def forward() -> None:
+        with open(reading, "rb", buffering=0) as pipe:
+            while data := pipe.read(65536):
+                sink(data)
+
+    (reader := threading.Thread(target=forward, daemon=True)).start()
+    try:
+        yield writing
+    finally:
+        os.close(writing)
+        reader.join(2)  # a daemon that the program leaves behind may hold the pipe open
 
 
 def through_the_shell(python: str, line: str) -> list[str]:

@@ -16,7 +16,8 @@ M = TypeVar("M", bound=Model)
 _RULES: dict[str, Callable[[str], str]] = {
     **dict.fromkeys(("index", "wheel", "url", "triton", "packages"), public_location),
     **dict.fromkeys(("channels", "channel", "conda_packages"), public_location),
-    **dict.fromkeys(("env", "args", "command", "build", "build_args", "slurm"), public_text),
+    **dict.fromkeys(("env", "args", "command", "build", "build_args"), public_text),
+    **dict.fromkeys(("slurm", "build_slurm"), public_text),
     **dict.fromkeys(("devices", "driver", "health", "fallback", "fallback_debug"), public_text),
 }
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from orchestrator.model.environment import Completed, Launcher
+from orchestrator.model.environment import Completed, Launcher, Sink
 from orchestrator.system import network
 from orchestrator.system.cache import CacheEntry
 from orchestrator.system.locations import as_url, local_path
@@ -71,6 +71,7 @@ class Uv:
         variables: Mapping[str, str] | None = None,
         directory: Path | None = None,
         has_secret_url: bool = False,
+        sink: Sink | None = None,
     ) -> Completed:
         """Indexes travel in variables, because any user can read a command line."""
         flags = ["--no-progress", "--color=never", *(["--offline"] if self.offline else [])]
@@ -87,11 +88,11 @@ class Uv:
         with CacheEntry("uv", "cache").shared(), scratch_folder() as neutral:
             where = str(directory or neutral)
             if self._container is None:
-                return run_program(argv, chosen, where)
+                return run_program(argv, chosen, where, sink=sink)
             ours = {n: v for n, v in chosen.items() if n.upper().startswith(_FOR_CONTAINERS)}
             ours.pop("SSL_CERT_DIR", None)
             inside = self._container.base_variables() | ours | dict(variables or {})
-            return self._container.run(argv, inside, where)
+            return self._container.run(argv, inside, where, sink=sink)
 
     def _settings(self) -> dict[str, str]:
         variables = {name: value for name, value in os.environ.items() if name not in _NEVER}

@@ -57,7 +57,7 @@ class DockerKind(EnvironmentKind):
         from orchestrator.provision.docker_engine import Engine
 
         cell, offline = build.cell, build.uv.offline
-        check_host_paths(cell)
+        check_host_paths(cell, build.is_for_tests)
         image, in_image = _image_interpreter(cell, build.lock.image, offline, build.say)
         engine, folders = Engine(offline, build.say), _local_folders(cell, build.base)
         wheels = [build.base / each.url for each in build.lock.packages.values() if each.url]
@@ -74,6 +74,8 @@ class DockerKind(EnvironmentKind):
                 _make_venv(inside, in_image, prefix)
 
             interpreter = inside.ensure(held, create, in_image.executable)
+        if not build.is_for_tests:
+            return build.launcher, interpreter
         for_tests = start_container(engine, image, cell, folders, for_tests=True)
         return held.enter_context(for_tests), interpreter
 

@@ -1,0 +1,89 @@
+"""`build`: the wheels of a matrix's sources, for runs on other machines."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from orchestrator.cli.consent import consent_terms
+from orchestrator.cli.flags import Cells, LockPath, Offline, Trust
+from orchestrator.cli.output import say
+from orchestrator.errors import ExitCode, InputError
+from orchestrator.fleet.plan import cells_of_build_job
+from orchestrator.pipeline.builds import CellBuild, build_into, builds_of_run, cell_builds
+from orchestrator.pipeline.locks import locks_from_file
+from orchestrator.pipeline.matrices import choose, lock_path, matching_cells, open_matrix
+from orchestrator.pipeline.runs import recall_credentials
+from orchestrator.pipeline.stored_cells import admit_cells
+from orchestrator.provision.wheel_folder import WheelFolder
+from orchestrator.runs.discovery import run_folders
+from orchestrator.runs.folder import RunFolder
+from orchestrator.system import stop_flag
+
+app = typer.Typer()
+
+
+@app.command(epilog="Example: orchestrate build matrix.yaml --lock plan.lock --out wheels")
+def build(
+    matrix: Annotated[
+        Path,
+        typer.Argument(metavar="MATRIX", help="A matrix file, or a folder with run folders."),
+    ],
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="Where the wheels go, for `run --wheels`.")
+    ] = Path("wheels"),
+    cell: Cells = None,
+    job: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Only the cells of this job of `plan --builds`."),
+    ] = None,
+    lock: LockPath = None,
+    offline: Offline = False,
+    trust: Trust = False,
+) -> None:
+    """Build the wheels of the cells' sources once, for other machines. It needs no device."""
+    if job and cell:
+        raise InputError("--job and --cell both choose the cells", "Give one of them.")
+    if out.is_file():
+        raise InputError(f"{out} is a file", "Give a folder as --out.")
+    if not matrix.is_dir():
+        builds = _of_matrix(matrix, cell or (), job, lock, offline)
+    elif job or lock:
+        raise InputError(f"the runs in {matrix} have their own locks", "Drop --lock and --job.")
+    else:
+        builds = _of_runs(matrix, cell or (), trust, offline)
+    if not builds:
+        say(str(matrix), "no source has `build` or `install`, so there is nothing to build")
+    with stop_flag.scope():
+        if not build_into(WheelFolder(out), builds, offline, say):
+            raise typer.Exit(ExitCode.INCOMPLETE)
+
+
+def _of_matrix(
+    path: Path, patterns: Sequence[str], job: str | None, lock: Path | None, offline: bool
+) -> list[CellBuild]:
+    matrix = open_matrix(path)
+    if not (lock := lock or lock_path(matrix)).exists():
+        raise InputError(
+            f"there is no {lock}, and a wheel fits only the lock that it was built for",
+            "Write one with `orchestrate plan` or `orchestrate lock`, and give it as --lock.",
+        )
+    chosen = choose(matrix, cells_of_build_job(lock, job) if job else patterns)
+    cells = [each for each in chosen if any(s.is_package for s in each.spec.sources.values())]
+    locks = locks_from_file(lock, matrix, cells, say)
+    return cell_builds(cells, locks, Path(matrix.path).parent, offline)
+
+
+def _of_runs(path: Path, patterns: Sequence[str], trust: bool, offline: bool) -> list[CellBuild]:
+    """Each cell once, however many shards it has."""
+    folders = [RunFolder.open(each) for each in run_folders(path)]
+    if not (holders := {name: folder for folder in folders for name in folder.record.cells}):
+        raise InputError(f"{path} holds no run", "Give a matrix file, or a run folder.")
+    builds = []
+    for cell in matching_cells([f.record.cells[name] for name, f in holders.items()], patterns):
+        folder = holders[cell.name]
+        recall_credentials(folder.record)
+        admit_cells(folder, [cell], consent_terms(trust, offline), say)
+        builds += [each for each in builds_of_run(folder.record) if each.cell.name == cell.name]
+    return builds
