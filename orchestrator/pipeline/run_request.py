@@ -27,6 +27,7 @@ class RunRequest:
     baseline: Path | None = None
     overrides: PinOverrides = field(default_factory=PinOverrides)
     compare_base: bool = False
+    wheels: Path | None = None
 
     def __post_init__(self) -> None:
         if self.lock and self.update:

@@ -24,13 +24,10 @@ from orchestrator.cli.overrides import (
     pin_overrides,
 )
 from orchestrator.commands.repro.steps import ReproRequest, reproduce
-from orchestrator.errors import InputError as InputError
 from orchestrator.model.run import RunOptions
 from orchestrator.pipeline.repro_input import read_report
 from orchestrator.reports.progress import Display
 from orchestrator.reproduce.overrides import Overrides
-from orchestrator.system.secrets import public_text as public_text
-from orchestrator.system.secrets import without_credentials as without_credentials
 
 app = typer.Typer()
 

@@ -20,6 +20,7 @@ from orchestrator.cli.flags import (
     Tests,
     TimeBudget,
     Update,
+    WheelsDir,
     Workers,
     seconds,
 )
@@ -44,17 +45,14 @@ from orchestrator.hardware.host import HostProbe
 from orchestrator.model.job import Selection
 from orchestrator.model.run import RunOptions, RunRecord
 from orchestrator.pipeline.baseline import keep_baseline
+from orchestrator.pipeline.builds import take_wheels
 from orchestrator.pipeline.expectations_loader import ExpectationsLoader
-from orchestrator.pipeline.locks import locks_from_file as locks_from_file
-from orchestrator.pipeline.matrices import choose as choose
-from orchestrator.pipeline.matrices import lock_path as lock_path
 from orchestrator.pipeline.matrices import open_matrix
 from orchestrator.pipeline.pinned_cells import pin_cells, record_of
 from orchestrator.pipeline.plan_lock import pins_digest
 from orchestrator.pipeline.result_sets import read_result_set
 from orchestrator.pipeline.run_request import RunRequest
 from orchestrator.pipeline.runs import FinishedRun, execute_run
-from orchestrator.pipeline.runs import new_record as new_record
 from orchestrator.pipeline.shard_durations import ShardDurations
 from orchestrator.reports.progress import Display
 from orchestrator.runs.folder import RunFolder
@@ -97,6 +95,7 @@ def run(
     out: Out = None,
     lock: LockPath = None,
     update: Update = False,
+    wheels: WheelsDir = None,
     runnable: Annotated[
         bool, typer.Option("--runnable", help="Leave out the cells that this host cannot run.")
     ] = False,
@@ -137,6 +136,7 @@ def run(
         baseline=baseline,
         overrides=pin_overrides(torch, index, triton, source, commit, package, env, base_commit),
         compare_base=compare_base,
+        wheels=wheels,
     )
     if failed:
         request = of_failed(request, failed)
@@ -168,6 +168,8 @@ def _run_matrix(request: RunRequest, display: Display) -> FinishedRun:
     pins = pins_digest(request.lock) if request.lock else ""
     planned = planned_with(request.lock, pins) if request.lock else {}
     record = record.model_copy(update={"left_out": left_out, "planned": planned, "plan_pins": pins})
+    if request.wheels:
+        take_wheels(request.wheels, record, display.say)
     return execute_run(_new_folder(request, record, display), display, loader, probe)
 
 
