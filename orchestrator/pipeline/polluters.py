@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from orchestrator.execution.runners import runner_of
-from orchestrator.model.attempt import Attempt, Result
+from orchestrator.model.attempt import Result
 from orchestrator.model.ids import join_id, scope_of, split_id
 from orchestrator.model.job import FileRecord, JobRecord, JobTests, Selection
 from orchestrator.model.ports import Say
@@ -18,7 +18,6 @@ from orchestrator.reproduce.polluter_search import Finding, OutOfTime, PolluterS
 from orchestrator.runs.folder import RunFolder
 from orchestrator.runs.journal import JournalWriter, read_journal
 from orchestrator.system.text import counted, first_names
-from orchestrator.verdicts.signatures import is_same, kinds_of_failure
 
 
 @dataclass
@@ -122,14 +121,9 @@ def _search_job(job: _Job, say: Say) -> None:
         subject,
         f"{counted(len(open_), 'test')} failed, and then passed alone; looking for the cause",
     )
-
-    def fails_alike(one: Attempt, other: Attempt) -> bool:
-        kind, first = (kinds_of_failure(each, judge.classifier)[0] for each in (one, other))
-        return is_same(kind, first.signature)
-
     left = dict.fromkeys(each.last.id for each in open_)
     for file in dict.fromkeys(each.last.file for each in open_):
-        search = PolluterSearch(file, job.record.files[file], job, fails_alike)
+        search = PolluterSearch(file, job.record.files[file], job)
         try:
             for finding in search.findings([r.last.name for r in open_ if r.last.file == file]):
                 job.keep(file, finding)

@@ -62,9 +62,8 @@ def findings_of(result: Result) -> list[str]:
 
 def failure_line(result: Result) -> str:
     findings = "; ".join(findings_of(result))
-    return (
-        f"{one_line(result.last.id)} ({one_line(result.cell)}){f': {findings}' if findings else ''}"
-    )
+    test = f"{one_line(result.last.id, 1000)} ({one_line(result.cell)})"
+    return f"{test}: {findings}" if findings else test
 
 
 def tested_pins(run: RunRecord, cell: str) -> dict[str, str]:

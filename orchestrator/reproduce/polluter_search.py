@@ -1,6 +1,6 @@
 """Tells a test that earlier tests break from one that is flaky, and finds those tests."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from orchestrator.model.attempt import Attempt
@@ -38,14 +38,8 @@ class Finding(NamedTuple):
 class PolluterSearch:
     """For the tests of one file that failed there, and then passed alone."""
 
-    def __init__(
-        self,
-        file: str,
-        record: FileRecord,
-        trials: Trials,
-        is_same: Callable[[Attempt, Attempt], bool],
-    ) -> None:
-        self._file, self._record, self._trials, self._is_same = file, record, trials, is_same
+    def __init__(self, file: str, record: FileRecord, trials: Trials) -> None:
+        self._file, self._record, self._trials = file, record, trials
 
     def findings(self, names: Sequence[str]) -> Iterator[Finding]:
         left = list(names)
@@ -67,16 +61,11 @@ class PolluterSearch:
     def _run(self, earlier: Sequence[str], names: Sequence[str], repeat: int) -> FileRecord:
         return self._trials.run([*earlier, *(join_id(self._file, name) for name in names)], repeat)
 
-    def _always_fails(self, trial: FileRecord, name: str) -> bool:
-        first = next(each for each in self._record.attempts[name] if each.has_failed)
-        attempts = trial.attempts.get(name, ())
-        return bool(attempts) and all(a.has_failed and self._is_same(a, first) for a in attempts)
-
     def _narrowed(self, name: str, earlier: list[str]) -> list[str]:
         """As few as there is time for. None at all if it does not fail after them again."""
 
         def fails_after(tests: list[str]) -> bool:
-            return self._always_fails(self._run(tests, [name], 1), name)
+            return _always_fails(self._run(tests, [name], 1), name)
 
         def fails_while_there_is_time(tests: list[str]) -> bool:
             # A "no" keeps the tests in doubt, so what is left still makes it fail.
@@ -91,7 +80,7 @@ class PolluterSearch:
 
     def _confirmed(self, polluters: list[str], names: list[str]) -> dict[str, Attempt]:
         after = self._run(polluters, names, CONFIRMATIONS)
-        if not (names := [name for name in names if self._always_fails(after, name)]):
+        if not (names := [name for name in names if _always_fails(after, name)]):
             return {}
         alone = self._run([], names, CONFIRMATIONS)
         return {
@@ -100,3 +89,9 @@ class PolluterSearch:
             if (attempts := alone.attempts.get(name))
             and all(each.outcome in ("passed", "xfailed") for each in attempts)
         }
+
+
+def _always_fails(trial: FileRecord, name: str) -> bool:
+    """In any way: a message that shows polluted state can differ from one process to the next."""
+    attempts = trial.attempts.get(name, ())
+    return bool(attempts) and all(each.has_failed for each in attempts)

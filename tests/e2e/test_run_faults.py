@@ -101,7 +101,7 @@ def test_a_retry_runs_alone_in_a_fresh_process(project):
         """,
     )
     project.matrix(suite={"retries": 2})
-    results = project.run("--workers", "1").by_name()
+    results = project.run("--workers", "1", "--polluter-budget", "0").by_name()
     assert {
         name: (each["outcome"], each["verdict"], each["attempts"]) for name, each in results.items()
     } == {

@@ -36,6 +36,7 @@ app = typer.Typer()
     epilog="Example: orchestrate repro runs/last-night --test test_nn_xpu.py::TestNN::test_a"
 )
 def repro(
+    context: typer.Context,
     origin: Annotated[
         str,
         typer.Argument(
@@ -56,11 +57,11 @@ def repro(
     ] = False,
     trust: Trust = False,
     repeat: Annotated[
-        int | None,
+        int,
         typer.Option(
-            min=1, metavar="N", help="Run it N times, and give the rate. Default: as in RUN, or 1."
+            min=1, metavar="N", help="Run it N times, and give the rate. Default: as in RUN."
         ),
-    ] = None,
+    ] = 1,
     out: Out = None,
     backend: Annotated[
         Pin, option("NAME", "Retarget it, and its tests' names, as with cpu.")
@@ -99,6 +100,7 @@ def repro(
         activate=list(map(os.path.abspath, activate or ())),
     )
     options = RunOptions(ignore_host=ignore_host, offline=offline)
+    chosen_by = context.get_parameter_source("repeat")
     request = ReproRequest(
         origin=origin,
         tests=test or (),
@@ -110,7 +112,7 @@ def repro(
         save=save,
         write_matrix=write_matrix,
         no_run=no_run,
-        repeat=repeat,
+        repeat=repeat if chosen_by and chosen_by.name == "COMMANDLINE" else None,
     )
     code, lines = reproduce(request, Display(), consent_terms(trust, offline))
     print("\n".join(lines))

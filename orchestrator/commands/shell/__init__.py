@@ -21,17 +21,32 @@ from orchestrator.cli.flags import (
     Update,
 )
 from orchestrator.cli.output import say
+from orchestrator.cli.overrides import (
+    Commits,
+    Env,
+    Index,
+    Packages,
+    Sources,
+    Torch,
+    Triton,
+    pin_overrides,
+)
 from orchestrator.commands.shell.foreground import interact
 from orchestrator.commands.shell.result_shell import ResultRequest, enter_result
 from orchestrator.errors import InputError, Interrupted
 from orchestrator.execution.runners.base import DebugMode
 from orchestrator.locking.locker import Locker
 from orchestrator.model.cell import Cell, Matrix
+from orchestrator.model.overrides import PinOverrides
 from orchestrator.model.ports import Say
+from orchestrator.model.run import RunOptions
 from orchestrator.pipeline.cell_setup import OpenCell, open_cell
-from orchestrator.pipeline.locks import locks_from_file, resolve_afresh
-from orchestrator.pipeline.matrices import choose, lock_path, open_matrix
+from orchestrator.pipeline.local_edits import notes_on_local_edits
+from orchestrator.pipeline.locks import resolve_afresh
+from orchestrator.pipeline.matrices import choose, open_matrix
+from orchestrator.pipeline.pinned_cells import pin_cells
 from orchestrator.pipeline.repro_input import is_run
+from orchestrator.pipeline.run_request import RunRequest
 
 app = typer.Typer()
 
@@ -56,6 +71,13 @@ def shell(
         bool, typer.Option("--pdb", help="Run the test at once, and open pdb where it fails.")
     ] = False,
     gdb: Annotated[bool, typer.Option("--gdb", help="Run the test at once, under gdb.")] = False,
+    commit: Commits = None,
+    source: Sources = None,
+    torch: Torch = None,
+    index: Index = None,
+    triton: Triton = None,
+    package: Packages = None,
+    env: Env = None,
     lock: LockPath = None,
     update: Update = False,
     trust: Trust = False,
@@ -69,6 +91,7 @@ def shell(
     _refuse_together({"--pdb": pdb, "--gdb": gdb})
     _refuse_together({"-s, --pdb or --gdb": output or pdb or gdb, "a command": bool(command)})
     mode: DebugMode | None = "--pdb" if pdb else "--gdb" if gdb else "-s" if output else None
+    overrides = pin_overrides(torch, index, triton, source, commit, package, env)
     # Left to themselves, they would end this process before it removes a container.
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name):
@@ -78,7 +101,7 @@ def shell(
         request = ResultRequest(
             origin, test or (), cell or (), suite or (), command or (), mode, ignore_host
         )
-        code = enter_result(request, consent_terms(trust, offline))
+        code = enter_result(request, overrides, consent_terms(trust, offline))
     elif test or mode:
         raise InputError(
             f"{mode or '--test'} needs a result, and {origin} is not a run folder",
@@ -87,7 +110,7 @@ def shell(
     else:
         whole = open_matrix(origin)
         chosen = _only_cell(choose(whole, cell or (), suite or ()))
-        with opened(whole, chosen, lock, update, offline, say) as ready:
+        with opened(whole, chosen, lock, update, offline, say, overrides) as ready:
             code = _enter_cell(ready, command or ())
     raise typer.Exit(code if code >= 0 else 128 - code)
 
@@ -103,13 +126,26 @@ def _leave(*_: object) -> None:
 
 @contextlib.contextmanager
 def opened(
-    matrix: Matrix, cell: Cell, lock: Path | None, update: bool, offline: bool, say: Say
+    matrix: Matrix,
+    cell: Cell,
+    lock: Path | None,
+    update: bool,
+    offline: bool,
+    say: Say,
+    overrides: PinOverrides | None = None,
 ) -> Iterator[OpenCell]:
-    base, path = Path(matrix.path).parent, lock or lock_path(matrix)
-    if lock or (path.exists() and not update):
-        locked = locks_from_file(path, matrix, [cell], say)[cell.name]
-    else:
-        locked = resolve_afresh(cell, Locker(base, offline), say)
+    request = RunRequest(
+        matrix=None,
+        options=RunOptions(offline=offline),
+        lock=lock,
+        update=update,
+        overrides=overrides or PinOverrides(),
+    )
+    base, pinned = Path(matrix.path).parent, pin_cells(matrix, [cell], request, say)
+    (cell,) = pinned.cells
+    for note in notes_on_local_edits([cell]):
+        say("note", note)
+    locked = pinned.locks.get(cell.name) or resolve_afresh(cell, Locker(base, offline), say)
     with open_cell(cell, locked, base, offline, lambda text: say(cell.name, text)) as ready:
         yield ready
 

@@ -20,12 +20,14 @@ from orchestrator.model.environment import Environment
 from orchestrator.model.host import Host
 from orchestrator.model.ids import split_id
 from orchestrator.model.job import Job, Selection
+from orchestrator.model.overrides import PinOverrides
 from orchestrator.model.reproducer import SAMPLE_VARIABLE, Reproducer
 from orchestrator.pipeline.cell_setup import open_cell
 from orchestrator.pipeline.locks import resolve_afresh
 from orchestrator.pipeline.repro_input import chosen_results, of_results
 from orchestrator.pipeline.repro_runner import cell_of
 from orchestrator.pipeline.stored_cells import admit
+from orchestrator.reproduce.overrides import Overrides, retargeted
 from orchestrator.reproduce.trust import Consent, ConsentTerms
 from orchestrator.runs.folder import RunFolder
 from orchestrator.system.command_text import command
@@ -54,14 +56,15 @@ class ResultRequest:
     ignore_host: bool
 
 
-def enter_result(request: ResultRequest, terms: ConsentTerms) -> int:
+def enter_result(request: ResultRequest, overrides: PinOverrides, terms: ConsentTerms) -> int:
     folder = RunFolder.open(request.run)
     results = chosen_results(folder, request.tests, request.cells, request.suites)
     given = of_results(folder, results)
-    reproducer, matrix = given.reproducer, given.matrix or Path(folder.record.matrix)
+    flags, matrix = Overrides(**overrides.stored()), given.matrix or Path(folder.record.matrix)
+    reproducer, assumed = retargeted(given.reproducer, flags) if flags else (given.reproducer, [])
     file, names = _tests_of_one_file(reproducer)
     modes = _modes_of(reproducer, request.mode)
-    admit([reproducer], Consent(str(request.run), given.origin, terms), terms.offline, say)
+    admit([reproducer], Consent(str(request.run), given.origin, terms, flags), terms.offline, say)
     cell = cell_of(reproducer, matrix)
     host, notify = _fitting_host(cell, request.ignore_host), partial(say, cell.name)
     lock = reproducer.lock or resolve_afresh(cell, Locker(matrix.parent, terms.offline), say)
@@ -75,7 +78,7 @@ def enter_result(request: ResultRequest, terms: ConsentTerms) -> int:
         own = worker_variables(job, file, environment, host, devices, reproducer.workers)
         line_for = partial(runner_of(job.suite).debug_command, job, environment.interpreter)
         lines = {mode: line_for(file, names, mode) for mode in modes}
-        for text in [*given.assumed, *_notes(reproducer)]:
+        for text in [*given.assumed, *assumed, *_notes(reproducer)]:
             notify(text)
         terms.tell(_overview(job, devices, lines))
         argv = _argv(lines[request.mode], environment) if request.mode else request.argv
