@@ -91,7 +91,7 @@ def test_an_old_failure_that_needs_its_polluter_is_not_blamed_on_the_change(proj
     tests = """
         import os
         def test_polluter(): os.environ["DIRTY"] = "1"
-        def test_victim(): assert "DIRTY" not in os.environ
+        def test_victim(): assert not os.getenv("DIRTY"), "it is dirty"
         def test_switch(): assert "FAST" not in os.environ
         """
     project.write("t/test_a.py", tests)

@@ -14,10 +14,10 @@ def test_a_test_is_near_the_timeout_of_its_own_file(project):
         Attempt("a.py", "test_near", "passed", duration=76),
         Attempt("a.py", "test_over", "timeout", duration=100),
         Attempt("slow.py", "test_roomy", "passed", duration=500),
-        Attempt("slow.py", "test_nearest", "passed", duration=990),
+        Attempt("slow.py", "test_closest", "passed", duration=990),
     ]
     job.add([Result("e", "s", each.file, [each], "ok") for each in attempts])
     note_near_timeouts(open_matrix(path).cells[0], job)
     (note,) = job.notes
     named = sorted((each.name for each in attempts if each.name in note), key=note.index)
-    assert named == ["test_nearest", "test_near"]
+    assert named == ["test_closest", "test_near"]
