@@ -42,7 +42,7 @@ def test_failed_runs_what_was_new_or_missing_in_each_cell_and_suite(project):
         *((cell, "test_late.py::test_late", "ok") for cell in "xyz"),
     }, again
     green = project.run("--failed", again.folder, "--cell", "x", "--env", "BAD=")
-    assert green.code == 0
+    assert (green.code, "BAD" in green.stderr) == (0, True), green
     nothing = project.run("--failed", green.folder)
     assert (nothing.code, nothing.folder.exists()) == (0, False)
 

@@ -37,7 +37,7 @@ from orchestrator.cli.overrides import (
     Triton,
     pin_overrides,
 )
-from orchestrator.commands.run.failed import chosen_jobs, of_failed
+from orchestrator.commands.run.failed import chosen_jobs, note_other_pins, of_failed
 from orchestrator.errors import InputError, SetupError
 from orchestrator.fleet.plan import planned_with
 from orchestrator.fleet.shards import parse_shard
@@ -142,7 +142,10 @@ def run(
         request = of_failed(request, failed)
         if not request.selection.jobs:
             return print(f"{failed} has no new failure and no missing test, so nothing was run.")
-    conclude(_run_matrix(request, Display()))
+    finished = _run_matrix(request, display := Display())
+    if failed:
+        note_other_pins(failed, finished.folder.record, display.say)
+    conclude(finished)
 
 
 def _run_matrix(request: RunRequest, display: Display) -> FinishedRun:

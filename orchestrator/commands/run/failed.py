@@ -6,12 +6,16 @@ from pathlib import Path
 from orchestrator.errors import InputError
 from orchestrator.model.cell import Cell, Matrix
 from orchestrator.model.job import Selection
+from orchestrator.model.lock import pin_changes
+from orchestrator.model.ports import Say
+from orchestrator.model.run import RunRecord
 from orchestrator.pipeline.failed_tests import failed_or_missing
 from orchestrator.pipeline.matrices import choose
 from orchestrator.pipeline.run_request import RunRequest
 from orchestrator.reproduce.origin import origin_of
 from orchestrator.runs.folder import RunFolder
 from orchestrator.system.text import first_names
+from orchestrator.verdicts.cross_cell import facts_of
 
 
 def of_failed(request: RunRequest, path: Path) -> RunRequest:
@@ -57,3 +61,11 @@ def chosen_jobs(matrix: Matrix, request: RunRequest) -> tuple[list[Cell], Select
         )
     own = {cell.name: {name: jobs[cell.name][name] for name in cell.suites} for cell in narrowed}
     return narrowed, request.selection.model_copy(update={"jobs": own})
+
+
+def note_other_pins(path: Path, run: RunRecord, say: Say) -> None:
+    """A test may pass only because the earlier run's overrides were left out."""
+    earlier = RunFolder.open(path).record
+    for cell in (cell for cell in run.locks if cell in earlier.locks):
+        if changes := pin_changes(facts_of(earlier, cell), facts_of(run, cell)):
+            say(cell, f"changed since {path}: {first_names(list(map(str, changes)), 5)}")
