@@ -1,20 +1,21 @@
 """Sends a build's compiler calls through ccache or sccache, whichever is on its PATH."""
 
-import contextlib
 import json
 import os
 import re
 import shlex
 import socket
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from orchestrator.errors import Interrupted
 from orchestrator.model.environment import Launcher
 from orchestrator.provision.local_launcher import LocalLauncher
-from orchestrator.system.cache import CacheEntry
+from orchestrator.system.cache import CacheEntry, free_copy
 from orchestrator.system.files import remove
 
 _TOOLS = ("ccache", "sccache")
@@ -27,7 +28,7 @@ own = [(sysconfig.get_config_var(name) or "cc").split()[0] for name in ("CC", "C
 paths = {name: shutil.which(name) for name in sys.argv[1:] + own if "/" not in name}
 print(json.dumps({n: [p, os.path.realpath(p), os.path.getmtime(p)] for n, p in paths.items() if p}))
 """
-# sccache takes this script for the compiler when CMake or torch launch it, and hashes its text.
+# When CMake launches it, sccache takes this script for the compiler, and hashes its text.
 _SCCACHE_SCRIPT = """#!/bin/sh
 # {modified}
 read -r parent < /proc/$PPID/comm
@@ -42,38 +43,96 @@ class _Program(NamedTuple):
     modified: float
 
 
-@contextlib.contextmanager
+class _Counts(NamedTuple):
+    hits: int = 0
+    misses: int = 0
+
+
+@dataclass(frozen=True)
+class CachedCompilers:
+    """The variables with which a build uses the compiler cache."""
+
+    variables: dict[str, str]
+    tool: str = ""
+    count: Callable[[], _Counts] = _Counts
+
+    def summary(self) -> str:
+        """What the cache has spared the build so far, if it compiled anything."""
+        hits, misses = self.count()
+        return f"{self.tool} had {hits:,} of {hits + misses:,} objects" if hits + misses else ""
+
+
+@contextmanager
 def caching_compilers(
     launcher: Launcher, python: str, variables: Mapping[str, str], folder: Path
-) -> Iterator[dict[str, str]]:
-    """Gives the build's variables. `folder` holds both its checkouts and its environment."""
+) -> Iterator[CachedCompilers]:
+    """`folder` holds both the build's checkouts and its environment. Own settings win."""
     own = dict(variables)
     if isinstance(launcher, LocalLauncher):
         own = {n: v for n, v in os.environ.items() if re.match("S?CCACHE_", n)} | own
     programs = {} if own.keys() & _LAUNCHERS else _find(launcher, python, own)
     if (tool := next((name for name in _TOOLS if name in programs), None)) is None:
-        yield own
+        yield CachedCompilers(own)
         return
-    entry, program = CacheEntry("objects", tool), programs[tool].path
-    ours = dict.fromkeys(_LAUNCHERS, program) | {f"{tool.upper()}_DIR": str(entry.path)}
-    if tool == "ccache":  # builds that overlap have different folders, and still share objects
-        ours |= {"CCACHE_BASEDIR": str(folder), "CCACHE_NOHASHDIR": "1"}
-    else:  # a server that runs already has its own cache, and perhaps other files
-        ours["SCCACHE_SERVER_PORT"] = str(_free_port())
-    chosen = ours | own
+    program, ours = programs[tool].path, dict.fromkeys(_LAUNCHERS, programs[tool].path)
     if sys.platform == "linux" or (sys.platform == "darwin" and tool == "ccache"):
         _stand_in_for_compilers(folder / "bin", tool, programs)
-        chosen["PATH"] = os.pathsep.join([str(folder / "bin"), own["PATH"]])
-    with entry.shared():
-        if not entry.is_ready:
-            entry.path.mkdir(exist_ok=True)
-            entry.mark_ready(f"what {tool} keeps of builds")
-        try:
-            yield chosen
-        finally:
-            if tool == "sccache" and "SCCACHE_SERVER_PORT" not in own:
-                with contextlib.suppress(Interrupted):  # it then ends with the build
-                    launcher.run([program, "--stop-server"], chosen, timeout=60)
+        own["PATH"] = os.pathsep.join([str(folder / "bin"), own["PATH"]])
+        # By default ccache looks at the compiler's file, and a stand-in's never changes.
+        ours["CCACHE_COMPILERCHECK"] = "%compiler% --version"
+    with ExitStack() as held:
+        if tool == "ccache":
+            yield _ccache(ours | own, folder, held)
+        else:
+            yield _sccache(program, launcher, ours | own, held)
+
+
+def _ccache(variables: dict[str, str], folder: Path, held: ExitStack) -> CachedCompilers:
+    held.enter_context((entry := CacheEntry("objects", "ccache")).shared())
+    (log := folder / "ccache.log").unlink(missing_ok=True)
+    ours = {
+        "CCACHE_DIR": _made(entry, "ccache"),
+        "CCACHE_STATSLOG": str(log),
+        # Builds that overlap have different folders, and still share objects.
+        "CCACHE_BASEDIR": str(folder),
+        "CCACHE_NOHASHDIR": "1",
+    }
+
+    def count() -> _Counts:
+        lines = log.read_bytes().splitlines() if log.exists() else []
+        hits = lines.count(b"direct_cache_hit") + lines.count(b"preprocessed_cache_hit")
+        return _Counts(hits, lines.count(b"cache_miss"))
+
+    return CachedCompilers(ours | variables, "ccache", count)
+
+
+def _sccache(
+    program: str, launcher: Launcher, variables: dict[str, str], held: ExitStack
+) -> CachedCompilers:
+    if variables.keys() & {"SCCACHE_SERVER_PORT", "SCCACHE_SERVER_UDS"}:  # the user's own server
+        return CachedCompilers(variables, "sccache")
+    # A server that runs already has another cache, and no two servers can share a folder.
+    entry = held.enter_context(free_copy("objects", "sccache"))
+    ours = {"SCCACHE_DIR": _made(entry, "sccache"), "SCCACHE_SERVER_PORT": str(_free_port())}
+    chosen = ours | variables
+
+    def count() -> _Counts:
+        said = launcher.run([program, "--show-stats"], chosen, timeout=60).text
+        found = (re.search(rf"(?m)^Cache {each} +(\d+)", said) for each in ("hits", "misses"))
+        return _Counts(*(int(each[1]) if each else 0 for each in found))
+
+    @held.callback
+    def stop_server() -> None:
+        with suppress(Interrupted):  # it has then ended with the build
+            launcher.run([program, "--stop-server"], chosen, timeout=60)
+
+    return CachedCompilers(chosen, "sccache", count)
+
+
+def _made(entry: CacheEntry, tool: str) -> str:
+    entry.path.mkdir(exist_ok=True)
+    entry.mark_ready(f"what {tool} keeps of builds")
+    return str(entry.path)
 
 
 def _find(launcher: Launcher, python: str, variables: Mapping[str, str]) -> dict[str, _Program]:

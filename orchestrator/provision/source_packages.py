@@ -29,7 +29,7 @@ from orchestrator.system.uv import Uv
 
 @dataclass(frozen=True)
 class BuildFolder:
-    """Compiler caches hash the paths of sources and headers, so these must not follow the pins."""
+    """Compiler caches hash the paths of sources and headers, so these must not follow commits."""
 
     path: Path
     checkouts: CacheEntry
@@ -38,7 +38,10 @@ class BuildFolder:
 
 @contextlib.contextmanager
 def open_build_folder(cell: Cell, lock: Lock, name: str) -> Iterator[BuildFolder]:
-    key = digest([cell.spec.kind, str(lock.platform), cell.source_path(name)])
+    """A wheel may record where torch's or conda's libraries lay, so those choose the folder."""
+    layout = {each: [cell.source_path(each), s.sparse] for each, s in cell.spec.sources.items()}
+    libraries = [lock.versions().get("torch"), [each.record for each in lock.conda.values()]]
+    key = digest([cell.spec.kind, str(lock.platform), lock.image, libraries, layout, name])
     with free_copy("build-folders", key[:8]) as entry:
         entry.path.mkdir(exist_ok=True)
         entry.mark_ready(f"where {name} is built")
@@ -66,11 +69,13 @@ class SourceBuilder:
         """Leaves the wheels in `entry`. After a failure, the checkouts stay to be looked at."""
         log, began = entry.state / "build.log", time.monotonic()
         self.say(f"building the source {name}; its log is {log}")
-        _discard(folder.checkouts)
-        folder.checkouts.state.mkdir(parents=True)
+        folder.checkouts.state.mkdir(parents=True, exist_ok=True)
+        remove(
+            folder.checkouts.bytecode
+        )  # Python would tell two commits' files apart by time alone
         workspace = Workspace(self.cell, self.lock.commits, folder.checkouts, self.uv.offline)
         workspace.restore()
-        self._run(name, workspace, folder, interpreter, log)
+        cached = self._run(name, workspace, folder, interpreter, log)
         self._check_nested(name, workspace)
         if not (wheels := list((workspace.root / self.cell.source_path(name)).glob("dist/*.whl"))):
             raise SetupError(f"the `build` of {name} left no wheel in dist/")
@@ -79,8 +84,10 @@ class SourceBuilder:
         for wheel in wheels:
             os.replace(wheel, entry.path / wheel.name)
         entry.mark_ready(name)
-        _discard(folder.checkouts)
-        self.say(f"built {name} in {duration(time.monotonic() - began)}")
+        workspace.mark_used()
+        workspace.restore()  # frees the space of the build's own files
+        built = f"built {name} in {duration(time.monotonic() - began)}"
+        self.say(f"{built}; {cached}" if cached else built)
 
     def _run(
         self,
@@ -89,16 +96,18 @@ class SourceBuilder:
         folder: BuildFolder,
         interpreter: Interpreter,
         path: Path,
-    ) -> None:
+    ) -> str:
+        """Returns what the compiler cache has spared."""
         python, command = interpreter.executable, self.cell.spec.sources[name].build
         directory = workspace.root / self.cell.source_path(name)
         own = {"PYTHONUNBUFFERED": "1"} | cell_variables(
             self.cell, self.launcher, python, lambda text: filled(text, workspace, interpreter)
         )
         with (
-            caching_compilers(self.launcher, python, own, folder.path) as variables,
+            caching_compilers(self.launcher, python, own, folder.path) as compilers,
             open_build_log(path, name, self.say) as log,
         ):
+            variables = compilers.variables
             if isinstance(command, bool):
                 flags = ["--wheel", "--no-build-isolation", "--python", python, "--out-dir", "dist"]
                 done = self.uv.call(
@@ -108,11 +117,13 @@ class SourceBuilder:
                 argv = through_the_shell(python, command) if isinstance(command, str) else command
                 argv = [workspace.fill(revealed(word)) for word in argv]
                 done = self.launcher.run(argv, variables, str(directory), sink=log.write)
+            cached = compilers.summary()
         if done.code:
             raise SetupError(
                 f"the source {name} cannot be built:\n{log.tail or done.complaint}",
                 f"The whole log is in {path}.",
             )
+        return cached
 
     def _check_nested(self, name: str, workspace: Workspace) -> None:
         for part in (each for each in nested_sources(self.cell, name) if each != name):
@@ -125,8 +136,3 @@ class SourceBuilder:
                     f"Make `build` leave {part} at its commit. PyTorch checks out the one in"
                     " third_party/xpu.txt, so write it there, as environments/xpu-source.yaml does.",
                 )
-
-
-def _discard(entry: CacheEntry) -> None:
-    entry.clear()
-    remove(entry.state)

@@ -17,7 +17,7 @@ from orchestrator.system.secrets import with_variables
 # What compilers, CMake and PyTorch's setup.py read. The other variables of `env` are for tests.
 _CHANGES_A_BUILD = re.compile(
     r"CC|CXX|(C|CXX|CPP|LD|CUDA|HIP|NVCC_|SYCL_)FLAGS|DEBUG|REL_WITH_DEB_INFO|(CUDA|ROCM)_HOME"
-    r"|(USE|BUILD|FORCE|PYTORCH_BUILD)_\w+|\w+_ARCH(_LIST)?"
+    r"|DEBUG_XPU|XPU_DEVICE_DEBUG|XPU_SYCL_COMPILER|(USE|BUILD|FORCE|PYTORCH_BUILD)_\w+|\w+_ARCH(_LIST)?"
     r"|CMAKE_(?!BUILD_PARALLEL_LEVEL|\w+_LAUNCHER)\w+"
 )
 
@@ -45,7 +45,7 @@ def build_identities(
         if source.is_package:
             parts = [
                 _part_identity(cell, lock.commits, part, offline, say)
-                for part in nested_sources(cell, name)
+                for part in (*nested_sources(cell, name), *_sources_beside(cell))
             ]
             scripts = [_script(cell, lock.commits, base, s, offline) for s in cell.spec.activate]
             settings = [*_build_variables(cell, name), *scripts]
@@ -60,6 +60,15 @@ def wheel_keys(cell: Cell, lock: Lock, identities: Mapping[str, str]) -> dict[st
     for name, identity in identities.items():
         keys[name] = key = digest([key, identity])  # each is built against those before it
     return keys
+
+
+def _sources_beside(cell: Cell) -> list[str]:
+    """Those that lie in no package, but say with `build_inputs` that builds read them."""
+    sources = cell.spec.sources
+    built = {
+        part for name in sources if sources[name].is_package for part in nested_sources(cell, name)
+    }
+    return [name for name in sources if sources[name].build_inputs and name not in built]
 
 
 def _part_identity(
@@ -80,22 +89,26 @@ def _content(cell: Cell, name: str, commit: str, offline: bool, say: Notify) -> 
     """A digest of the files under `build_inputs`. None if the list cannot be relied on."""
     source = cell.spec.sources[name]
     entries = Repository(source.url, offline).tree(commit)
-    wanted = tuple(f"{path}/" for path in source.build_inputs if not path.startswith("!"))
-    unwanted = tuple(f"{path[1:]}/" for path in source.build_inputs if path.startswith("!"))
-    for prefix in wanted:
-        if not any(f"{path}/".startswith(prefix) for path in entries):
-            say(
-                f"warning: {name} has no {prefix[:-1]} at {commit[:12]}, so every commit is built."
-                " Correct its `build_inputs`."
-            )
-            return None
-    return digest(
-        {
-            path: entry
-            for path, entry in entries.items()
-            if f"{path}/".startswith(wanted or "") and not f"{path}/".startswith(unwanted)
-        }
-    )
+    counts = {f"{path.removeprefix('!')}/": path[0] != "!" for path in source.build_inputs}
+    absent = [each for each in counts if not any(f"{path}/".startswith(each) for path in entries)]
+    for prefix in absent:
+        effect = "every commit is built" if counts[prefix] else "nothing is left out for it"
+        say(
+            f"warning: {name} has no {prefix[:-1]} at {commit[:12]}, so {effect}."
+            " Correct its `build_inputs`."
+        )
+    if any(counts[prefix] for prefix in absent):
+        return None
+    longest_first = sorted(counts, key=len, reverse=True)
+    # A list that only leaves out, and perhaps takes a part of that back, starts from all files.
+    left_out = tuple(prefix for prefix in counts if not counts[prefix])
+    others_count = all(prefix.startswith(left_out) for prefix in counts)
+
+    def is_input(path: str) -> bool:
+        rules = (counts[prefix] for prefix in longest_first if f"{path}/".startswith(prefix))
+        return next(rules, others_count)
+
+    return digest({path: entry for path, entry in entries.items() if is_input(path)})
 
 
 def _build_variables(cell: Cell, name: str) -> list[tuple[str, str]]:
