@@ -4,10 +4,12 @@ import shutil
 from collections import Counter
 
 import pytest
+import yaml
 
 from support.docker import IMAGE
 from support.packages import Repo
 from support.project import ROOT, TORCH, Project, absent
+from support.pull_requests import open_pull_request, section_of
 from support.suites import PASSES
 
 pytestmark = pytest.mark.slow
@@ -31,10 +33,15 @@ def shipped(tmp_path_factory, shared_cache, torch_python):
     return Project(repo.path, shared_cache).run(matrix="matrices/sim.yaml")
 
 
+@pytest.fixture(scope="module")
+def wheel(shipped, shared_cache):
+    (built,) = shared_cache.glob("builds/*/torch_sim-*.whl")
+    return built
+
+
 @pytest.fixture
-def sim(project, shipped):
+def sim(project, wheel):
     """Writes a matrix with two healthy cards, and the wheel that the shipped matrix has built."""
-    (wheel,) = project.cache.glob("builds/*/torch_sim-*.whl")
     for card in "01":
         project.write(f"t/cards/{card}", "")
     environment = TORCH | {"backend": "sim", "packages": ["numpy", str(wheel)]}
@@ -138,3 +145,41 @@ def test_in_a_container_the_test_under_which_a_card_dies_is_blamed_although_it_p
         ("failed", "device-lost", "0"),
         ("passed", None, "1"),
     ], ran
+
+
+KERNEL_TESTS = """
+    import pytest, torch
+    def check(op, dtype=torch.float32):
+        x = torch.linspace(-2, 2, 8, dtype=dtype)
+        torch.testing.assert_close(op(x.to("sim")).cpu(), op(x))
+    def test_abs(): check(torch.abs)
+    def test_histc(): check(torch.histc)
+    @pytest.mark.parametrize("dtype", ["float32", "float64"])
+    def test_neg(dtype): check(torch.neg, getattr(torch, dtype))
+    """
+
+
+@pytest.mark.usefixtures("wheel")
+def test_one_command_blames_a_pull_request_for_the_kernel_that_it_breaks(project, repo):
+    shutil.copytree(ROOT / "torch_sim", repo.path / "torch_sim")
+    repo.commit({"tests/test_kernels.py": KERNEL_TESTS})
+    kernel = "torch_sim/csrc/kernels/neg.cpp"
+    change = {
+        kernel: (ROOT / kernel).read_text().replace("= -in[i]", "= in[i]"),
+        "tests/test_kernels.py": KERNEL_TESTS + "def test_added(): check(torch.abs, torch.float64)",
+    }
+    open_pull_request(repo, change)
+    matrix = yaml.safe_load((ROOT / "matrices/sim.yaml").read_text())
+    environment = matrix["environments"]["sim"]
+    environment["sources"]["project"] |= {"url": str(repo.path), "sparse": ["torch_sim", "tests"]}
+    suite = {"source": "project", "dir": "tests"}
+    project.matrix(environment | {"fallback": "off"}, suite, backends=matrix["backends"])
+    ran = project.run("--commit", "project=refs/pull/7/head", "--compare-base", "--workers", "1")
+    assert (ran.code, ran.by_name("verdict")) == (
+        1,
+        {"test_neg[float32]": "new", "test_neg[float64]": "new", "test_histc": "known"}
+        | {"test_abs": "ok", "test_added": "ok"},
+    ), ran
+    titles = "Broken by this change", "Broken already", "Tests that this change adds"
+    named = [[n for n in ran.by_name() if n in section_of(ran.folder, each)] for each in titles]
+    assert named == [["test_neg[float32]", "test_neg[float64]"], ["test_histc"], ["test_added"]]
