@@ -121,14 +121,15 @@ def _search_job(job: _Job, say: Say) -> None:
         subject,
         f"{counted(len(open_), 'test')} failed, and then passed alone; looking for the cause",
     )
-    left = dict.fromkeys(each.last.id for each in open_)
+    left, told = dict.fromkeys(each.last.id for each in open_), list[str]()
     for file in dict.fromkeys(each.last.file for each in open_):
         search = PolluterSearch(file, job.record.files[file], job)
         try:
             for finding in search.findings([r.last.name for r in open_ if r.last.file == file]):
                 job.keep(file, finding)
                 del left[test_id := join_id(file, finding.name)]
-                if finding.polluters:
+                if finding.polluters and finding.polluters != told:  # one can break thousands
+                    told = finding.polluters
                     say(subject, f"{test_id} fails after {first_names(finding.polluters, 3)}")
         except OutOfTime:
             break

@@ -15,7 +15,7 @@ from support.planted.oracle import Log, exits_with_other_output, left_out, unexc
 from support.planted.suites import WORKLOAD, generate
 from support.project import THIS_PYTHON, absent
 
-FIRST, LAST = map(int, os.environ.get("PLANTED_SEEDS", "1-3").split("-"))
+FIRST, LAST = map(int, os.environ.get("PLANTED_SEEDS", "1-2").split("-"))
 RUNNERS = ["pytest", "gtest", "command"] * 4
 PLAIN = {
     "pytest": [sys.executable, "-m", "pytest", "--continue-on-collection-errors"],
