@@ -11,15 +11,21 @@ from orchestrator.cli.flags import Cells, LockPath, Offline, Trust
 from orchestrator.cli.output import say
 from orchestrator.errors import ExitCode, InputError
 from orchestrator.fleet.plan import cells_of_build_job
+from orchestrator.model.run import RunOptions
 from orchestrator.pipeline.builds import CellBuild, build_into, builds_of_run, cell_builds
-from orchestrator.pipeline.locks import locks_from_file
 from orchestrator.pipeline.matrices import choose, lock_path, matching_cells, open_matrix
+from orchestrator.pipeline.pinned_cells import pin_cells
+from orchestrator.pipeline.run_request import RunRequest
 from orchestrator.pipeline.runs import recall_credentials
 from orchestrator.pipeline.stored_cells import admit_cells
 from orchestrator.provision.wheel_folder import WheelFolder
+from orchestrator.reports.markdown import fenced, text
 from orchestrator.runs.discovery import run_folders
 from orchestrator.runs.folder import RunFolder
 from orchestrator.system import stop_flag
+from orchestrator.system.files import remove, write_text
+
+_FAILURES = "build-failures.md"
 
 app = typer.Typer()
 
@@ -55,9 +61,17 @@ def build(
         builds = _of_runs(matrix, cell or (), trust, offline)
     if not builds:
         say(str(matrix), "no source has `build` or `install`, so there is nothing to build")
+    remove(out / _FAILURES)
     with stop_flag.scope():
-        if not build_into(WheelFolder(out), builds, offline, say):
-            raise typer.Exit(ExitCode.INCOMPLETE)
+        problems = build_into(WheelFolder(out), builds, offline, say)
+    if problems:
+        write_text(out / _FAILURES, "".join(map(_section, problems, problems.values())))
+        raise typer.Exit(ExitCode.INCOMPLETE)
+
+
+def _section(name: str, problem: str) -> str:
+    """For a pull request's comment, which has no test results when nothing could be built."""
+    return f"## Incomplete: {text(name)} cannot be built\n\n{fenced(problem[-4000:])}\n\n"
 
 
 def _of_matrix(
@@ -71,8 +85,8 @@ def _of_matrix(
         )
     chosen = choose(matrix, cells_of_build_job(lock, job) if job else patterns)
     cells = [each for each in chosen if any(s.is_package for s in each.spec.sources.values())]
-    locks = locks_from_file(lock, matrix, cells, say)
-    return cell_builds(cells, locks, Path(matrix.path).parent, offline)
+    request = RunRequest(matrix=path, lock=lock, options=RunOptions(offline=offline))
+    return cell_builds(pin_cells(matrix, cells, request, say), Path(matrix.path).parent, offline)
 
 
 def _of_runs(path: Path, patterns: Sequence[str], trust: bool, offline: bool) -> list[CellBuild]:

@@ -9,6 +9,18 @@ import typer
 
 from orchestrator.cli.flags import Cells, Offline, RequiredMatrix, Shards, Update
 from orchestrator.cli.output import print_json, say
+from orchestrator.cli.overrides import (
+    BaseCommits,
+    Commits,
+    CompareBase,
+    Env,
+    Index,
+    Packages,
+    Sources,
+    Torch,
+    Triton,
+    pin_overrides,
+)
 from orchestrator.errors import InputError
 from orchestrator.fleet.plan import (
     CiPlan,
@@ -20,11 +32,12 @@ from orchestrator.fleet.plan import (
 )
 from orchestrator.locking.lock_file import read_lock_file
 from orchestrator.model.cell import Cell
-from orchestrator.model.ports import Say
+from orchestrator.model.run import RunOptions
 from orchestrator.pipeline.builds import build_jobs, cell_builds
 from orchestrator.pipeline.locks import lock_failure
 from orchestrator.pipeline.matrices import choose, open_matrix
-from orchestrator.pipeline.plan_lock import pin_once, pins_digest, planned_locks
+from orchestrator.pipeline.plan_lock import as_planned, pin_once, pins_digest
+from orchestrator.pipeline.run_request import RunRequest
 from orchestrator.system import this_machine
 from orchestrator.system.files import write_text
 
@@ -36,6 +49,15 @@ def plan(
     matrix: RequiredMatrix,
     shards: Shards = 1,
     cell: Cells = None,
+    commit: Commits = None,
+    source: Sources = None,
+    torch: Torch = None,
+    index: Index = None,
+    triton: Triton = None,
+    package: Packages = None,
+    env: Env = None,
+    compare_base: CompareBase = False,
+    base_commit: BaseCommits = None,
     lock: Annotated[
         Path, typer.Option(metavar="FILE", help="The lock to write, for each job's `run --lock`.")
     ] = Path("plan.lock"),
@@ -47,26 +69,29 @@ def plan(
     offline: Offline = False,
 ) -> None:
     """Resolve the pins once, and print the jobs as JSON for a CI engine."""
-    jobs, problems = _plan_matrix(matrix, cell or (), shards, lock, builds, update, offline, say)
+    request = RunRequest(
+        matrix=matrix,
+        cells=cell or (),
+        options=RunOptions(offline=offline),
+        update=update,
+        overrides=pin_overrides(torch, index, triton, source, commit, package, env, base_commit),
+        compare_base=compare_base,
+    )
+    jobs, problems = _plan_matrix(request, shards, lock, builds)
     print_json(jobs.stored())
     if problems:
         raise lock_failure(problems)
 
 
 def _plan_matrix(
-    path: Path,
-    patterns: Sequence[str],
-    shards: int,
-    lock: Path,
-    builds_file: Path | None,
-    update: bool,
-    offline: bool,
-    say: Say,
+    request: RunRequest, shards: int, lock: Path, builds_file: Path | None
 ) -> tuple[CiPlan, dict[str, str]]:
     """A cell that cannot be locked gets no job, but stays among the planned cells, so `merge` misses it."""
-    matrix = open_matrix(path)
-    cells = choose(matrix, patterns)
+    matrix = open_matrix(request.matrix)
+    cells = choose(matrix, request.cells)
     check_size(cells, shards)
+    if builds_file and builds_file.resolve() in (lock.resolve(), Path(matrix.path).resolve()):
+        raise InputError(f"--builds would write over {builds_file}", "Choose another file.")
     if lock.exists():
         try:
             read_lock_file(lock)
@@ -74,18 +99,18 @@ def _plan_matrix(
             raise InputError(
                 f"{lock} exists, and is not a lock file", "Choose another --lock."
             ) from None
-    problems = pin_once(matrix, cells, lock, update, offline, say)
+    problems = pin_once(matrix, cells, lock, request, say)
     if not (locked := [cell for cell in cells if cell.name not in problems]):
         raise lock_failure(problems)
     builds = []
     if builds_file:
-        builds = _build_jobs(locked, lock, Path(matrix.path).parent, offline)
+        builds = _build_jobs(locked, lock, Path(matrix.path).parent, request.options.offline)
         write_text(builds_file, json.dumps({"include": [each.stored() for each in builds]}) + "\n")
     write_planned_cells(lock, pins := pins_digest(lock), cells, builds)
     return make_plan(locked, shards, lock, pins, this_machine.OS, builds), problems
 
 
 def _build_jobs(cells: Sequence[Cell], lock: Path, base: Path, offline: bool) -> list[PlannedBuild]:
-    jobs = build_jobs(cell_builds(cells, planned_locks(cells, lock), base, offline))
-    served = {name: [each.cell for each in builds] for name, builds in jobs.items()}
+    jobs = build_jobs(cell_builds(as_planned(cells, lock), base, offline))
+    served = {name: [b.cell for b in builds if not b.is_base] for name, builds in jobs.items()}
     return plan_builds(served, lock, this_machine.OS)

@@ -63,14 +63,22 @@ def check_available() -> None:
     check_locking(cache_dir(), mounts)
 
 
-def sbatch_options(cell: Cell) -> dict[str, str | bool]:
+def _settings(cell: Cell, is_build: bool) -> tuple[str, dict[str, str]]:
+    """With the matrix's key for them."""
+    if is_build and cell.spec.build_slurm:
+        return "build_slurm", cell.spec.build_slurm
+    return "slurm", cell.spec.slurm
+
+
+def sbatch_options(cell: Cell, is_build: bool = False) -> dict[str, str | bool]:
     options: dict[str, str | bool] = {}
-    for key, value in cell.spec.slurm.items():
+    section, settings = _settings(cell, is_build)
+    for key, value in settings.items():
         if key.replace("_", "-") in _OURS:
-            raise InputError(f"{cell.name}: slurm.{key} is `submit`'s own to set", "Remove it.")
+            raise InputError(f"{cell.name}: {section}.{key} is `submit`'s own to set", "Remove it.")
         # It is written into a comment of the batch script, which a line break would end.
         if not value.isprintable():
-            raise InputError(f"{cell.name}: slurm.{key} must be one line of text")
+            raise InputError(f"{cell.name}: {section}.{key} must be one line of text")
         if value.lower() != "false":
             options[key.replace("-", "_")] = value.lower() == "true" or value
     return options
@@ -101,12 +109,14 @@ def _without(names: Sequence[str]) -> Iterator[None]:
         os.environ.update(kept)
 
 
-def submit(name: str, cell: Cell, arguments: Sequence[str], logs: Path) -> str:
+def submit(
+    name: str, cell: Cell, arguments: Sequence[str], logs: Path, is_build: bool = False
+) -> str:
     """Returns the job's id."""
     from submitit import SlurmExecutor
     from submitit.core.utils import FailedJobError
 
-    options = sbatch_options(cell)
+    options = sbatch_options(cell, is_build)
     secret = {key: str(value) for key, value in options.items() if has_placeholder(str(value))}
     flags = [f"--{key.replace('_', '-')}={revealed(value)}" for key, value in secret.items()]
 
@@ -134,7 +144,7 @@ def submit(name: str, cell: Cell, arguments: Sequence[str], logs: Path) -> str:
     except FailedJobError as error:
         raise SetupError(
             f"Slurm refused a job of {cell.name}: {str(error).strip()}",
-            "Check the environment's `slurm` settings.",
+            f"Check the environment's `{_settings(cell, is_build)[0]}` settings.",
         ) from None
     return str(job.job_id)
 

@@ -35,7 +35,10 @@ class LockEntry(Model):
     overridden: Lock | None = None
     """With the file's `overrides`."""
     base: Lock | None = None
-    """With their `base_commits`."""
+    """With their `base_commits`. Only a plan that compares with its base has it."""
+
+    def without_overrides(self) -> "LockEntry":
+        return self.model_copy(update={"overridden": None, "base": None})
 
 
 class LockFile(Model):
@@ -58,7 +61,12 @@ def read_lock_file(path: Path) -> LockFile:
 def write_lock_file(
     path: Path, cells: dict[str, dict[str, LockEntry]], overrides: PinOverrides | None = None
 ) -> None:
-    overrides = overrides or PinOverrides()
+    if not overrides:  # the entries may be those of an earlier plan
+        overrides = PinOverrides()
+        cells = {
+            cell: {platform: entry.without_overrides() for platform, entry in entries.items()}
+            for cell, entries in cells.items()
+        }
     stored = LockFile(version=FORMAT_VERSION, cells=cells, overrides=overrides).stored()
     write_text(path, json.dumps(stored, indent=1) + "\n")
 

@@ -35,6 +35,10 @@ class PinnedCells:
     base: dict[str, BaseCell] = field(default_factory=dict)
     """For `--compare-base`."""
 
+    def only(self, cell: Cell) -> "PinnedCells":
+        base = {name: each for name, each in self.base.items() if name == cell.name}
+        return PinnedCells([cell], {cell.name: self.locks[cell.name]}, base)
+
 
 def with_overrides(cells: Sequence[Cell], flags: PinOverrides) -> list[Cell]:
     _check_sources(cells, flags)
@@ -95,7 +99,7 @@ def pin_cells(
                 )
             flags = stored.overrides
         entries = entries_here(stored, path, matrix, here, say)
-    _check_comparison(request, flags)
+    check_comparison(request, flags)
     # A plan's flags may name a source of a cell that another of its jobs runs.
     _check_sources(matrix.cells if is_planned else cells, flags)
     pinned = PinnedCells(_changed(cells, flags))
@@ -108,9 +112,12 @@ def pin_cells(
         own = entry.lock if entry else resolve_afresh(whole[name], locker, say)
         lock, base = (entry.overridden, entry.base) if entry and is_planned else (None, None)
         if is_planned and not lock:
-            raise InputError(f"{path} is the lock of a plan without {name}", "Plan that cell too.")
+            raise InputError(
+                f"{path} is the lock of a plan without {name} on {own.platform}",
+                "Plan that cell too, with its system and architecture in `os` or `runs_on`.",
+            )
         pinned.locks[name] = lock or moved_lock(whole[name], own, flags, locker, say)
-        if request.compare_base:
+        if request.compare_base or base:
             base = base or moved_lock(whole[name], own, of_base(flags), locker, say)
             pinned.base[name] = BaseCell(cell=overridden(cell, of_base(flags)), lock=base)
     return pinned
@@ -125,7 +132,7 @@ def record_of(
     return marked(record.model_copy(update=changes), OWN)
 
 
-def _check_comparison(request: RunRequest, flags: PinOverrides) -> None:
+def check_comparison(request: RunRequest, flags: PinOverrides) -> None:
     if request.compare_base and not flags:
         raise InputError(
             "--compare-base compares overrides with the matrix's own pins, and none is given",

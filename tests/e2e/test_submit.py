@@ -1,6 +1,7 @@
 """`submit` on a real Slurm cluster of two nodes."""
 
 import contextlib
+import os
 import signal
 import sys
 import uuid
@@ -8,6 +9,7 @@ from collections import Counter
 
 import pytest
 
+from support.changes import BREAKING, UNBUILDABLE, Package
 from support.faults import processes_with
 from support.project import THIS_PYTHON, wait_until
 from support.slurm import running_cluster
@@ -152,6 +154,42 @@ def test_a_shard_that_is_given_up_is_named(project, cluster, submit):
     assert "shard 1/1" in merged.stdout and "was cut off" in merged.stdout
 
 
+def test_one_job_builds_for_shards_that_each_have_their_own_cache(
+    project, cluster, submit, repo, wheels
+):
+    (package := Package(repo)).propose(BREAKING)
+    matrix = package.matrix(slurm={"constraint": "cards"}, build_slurm={"constraint": "plain"})
+    project.write("m.yaml", matrix)
+    # Python reads this file in each job, before the orchestrator looks for its cache.
+    own_cache = """
+        import os
+        if job := os.environ.get("SLURM_JOB_ID"):
+            os.environ["ORCHESTRATOR_CACHE_DIR"] = os.path.join(os.environ["CACHES"], job)
+        """
+    site = project.write("site/sitecustomize.py", own_cache).parent
+    path = os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))
+    flags = ["--shards", "2", "--commit", "project=refs/pull/7/head", "--compare-base"]
+    process = submit(*flags, env={"PYTHONPATH": path, "CACHES": str(project.path / "caches")})
+    merged = project.finish(process, "out")
+    assert (merged.code, package.builds) == (1, ["bad", "good"]), merged
+    assert len(list(project.path.glob("caches/*/builds"))) == 3
+    verdicts = merged.by_name("verdict")
+    assert (verdicts["test_value"], verdicts["test_inherited"]) == ("new", "known")
+    scripts = [each.read_text() for each in project.path.glob("out/slurm/*_submission.sh")]
+    assert sorted("--constraint=plain" in each for each in scripts) == [False, False, True]
+
+
+def test_a_failed_build_submits_no_shard_and_is_the_result(project, cluster, submit, repo, wheels):
+    package = Package(repo)
+    repo.commit(UNBUILDABLE)
+    project.write("m.yaml", package.matrix())
+    merged = project.finish(submit("--shards", "2"), "out")
+    assert (merged.code, package.builds, cluster.jobs()) == (3, ["unbuildable"], []), merged
+    assert merged.stderr.count("submitted as job") == 1
+    assert "no such kernel" in merged.record["problems"]["e"]
+    assert "its build job failed" in merged.stdout
+
+
 @pytest.mark.slow
 def test_refused_settings_leave_no_job_behind(project, cluster, submit):
     write_suite(project, axes={"slurm.partition": ["all", "absent"]})
@@ -165,6 +203,7 @@ def test_refused_settings_leave_no_job_behind(project, cluster, submit):
     [
         ({"slurm": {"comment": "a\nb"}}, 2, "slurm.comment must be one line"),
         ({"slurm": {"job_name": "mine"}}, 2, "slurm.job_name is `submit`'s own"),
+        ({"build_slurm": {"wait": True}}, 2, "build_slurm.wait is `submit`'s own"),
         ({"os": "windows"}, 2, "e needs windows"),
         ({}, 3, "sbatch, squeue, scancel, srun cannot be found"),
     ],

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -22,22 +23,38 @@ from orchestrator.cli.flags import (
     Workers,
 )
 from orchestrator.cli.output import conclude
-from orchestrator.commands.submit.slurm_jobs import JobMonitor, SlurmJob, cancel_jobs
+from orchestrator.cli.overrides import (
+    BaseCommits,
+    Commits,
+    CompareBase,
+    Env,
+    Index,
+    Packages,
+    Sources,
+    Torch,
+    Triton,
+    pin_overrides,
+)
+from orchestrator.commands.submit.job_monitor import JobMonitor, cancel_jobs
+from orchestrator.commands.submit.slurm_jobs import jobs_of
 from orchestrator.errors import InputError
 from orchestrator.fleet import slurm
 from orchestrator.fleet.plan import artifact_name, check_size, system_of
 from orchestrator.model.cell import Cell
 from orchestrator.model.job import Selection
+from orchestrator.model.overrides import PinOverrides
 from orchestrator.model.run import RunOptions
 from orchestrator.pipeline.baseline import keep_baseline
 from orchestrator.pipeline.expectations_loader import ExpectationsLoader
-from orchestrator.pipeline.locks import lock_failure, locks_from_file
+from orchestrator.pipeline.local_edits import notes_on_local_edits
+from orchestrator.pipeline.locks import lock_failure
 from orchestrator.pipeline.matrices import choose, open_matrix
 from orchestrator.pipeline.merge import merge_runs
+from orchestrator.pipeline.pinned_cells import pin_cells, record_of
 from orchestrator.pipeline.plan_lock import pin_once
 from orchestrator.pipeline.result_sets import read_result_set
 from orchestrator.pipeline.run_request import RunRequest
-from orchestrator.pipeline.runs import FinishedRun, new_record
+from orchestrator.pipeline.runs import FinishedRun
 from orchestrator.pipeline.shard_durations import ShardDurations
 from orchestrator.reports.progress import Display
 from orchestrator.runs.discovery import run_folders
@@ -65,6 +82,15 @@ def submit(
     cell: Cells = None,
     suite: Suites = None,
     keyword: Keyword = None,
+    commit: Commits = None,
+    source: Sources = None,
+    torch: Torch = None,
+    index: Index = None,
+    triton: Triton = None,
+    package: Packages = None,
+    env: Env = None,
+    compare_base: CompareBase = False,
+    base_commit: BaseCommits = None,
     durations: DurationsRun = None,
     baseline: BaselineRun = None,
     restarts: Annotated[
@@ -89,6 +115,8 @@ def submit(
         update=update,
         durations=durations,
         baseline=baseline,
+        overrides=pin_overrides(torch, index, triton, source, commit, package, env, base_commit),
+        compare_base=compare_base,
     )
     if not matrix.is_dir():
         conclude(_submit_matrix(request, shards, restarts, Display()))
@@ -120,20 +148,20 @@ def _submit_matrix(
         )
     refuse_writing_over(out)  # now, and not when the jobs have ended and are merged
     slurm.check_available()
-    if (lock := request.lock) is None:
-        lock, offline = out / "plan.lock", request.options.offline
-        if problems := pin_once(matrix, cells, lock, request.update, offline, display.say):
+    if request.lock is None:
+        if problems := pin_once(matrix, cells, lock := out / "plan.lock", request, display.say):
             raise lock_failure(problems)
-    locks = locks_from_file(lock, matrix, cells, display.say)
+        request = replace(request, lock=lock, update=False, overrides=PinOverrides())
+    pinned = pin_cells(matrix, cells, request, display.say)
+    for remark in notes_on_local_edits(pinned.cells):
+        display.say("note", remark)
     planned = {cell.name: list(cell.suites) for cell in cells}
     # Moved into place when whole, so that an interruption cannot leave half a plan.
     remove(draft := out / f".{_SHARDS}")
-    for cell in cells:
+    for cell in pinned.cells:
         for number in range(1, shards + 1):
             selection = request.selection.model_copy(update={"shard": (number, shards)})
-            record = new_record(
-                matrix, [cell], {cell.name: locks[cell.name]}, selection, request.options
-            )
+            record = record_of(matrix, pinned.only(cell), selection, request.options)
             folder = RunFolder.create(
                 draft / artifact_name(cell.name, number, shards),
                 record.model_copy(update={"planned": planned}),
@@ -157,12 +185,13 @@ def _check_cells(cells: Sequence[Cell], display: Display) -> None:
                 f"{cell.name} needs {system}, and the cluster runs {this_machine.OS}",
                 "Choose the other cells with --cell.",
             )
+        slurm.sbatch_options(cell, is_build=True)  # now, and not when other jobs are running
         if not slurm.asks_for_devices(cell) and cell.backend.has_devices:
             display.say(cell.name, "warning: its `slurm` settings ask for no device; add `gres`")
 
 
 def _go_on(out: Path, restarts: int, display: Display) -> FinishedRun:
-    """Adopts the jobs that are still queued, and submits the shards that have not ended."""
+    """Adopts the jobs that are still queued, and submits those that have not ended."""
     if (out / "run.json").exists():
         raise InputError(f"{out} has been merged", f"Finish it here with `{_going_on(out)}`.")
     if not (paths := list(run_folders(out / _SHARDS))):
@@ -174,8 +203,8 @@ def _go_on(out: Path, restarts: int, display: Display) -> FinishedRun:
         raise InputError(
             f"another `submit` is watching {out}", "Wait for it, or stop it with Ctrl-C."
         )
-    jobs = [SlurmJob(RunFolder.open(path)) for path in paths]
     try:
+        jobs = jobs_of(list(map(RunFolder.open, paths)), out / "wheels")
         with stop_flag.scope():
             try:
                 JobMonitor(out, jobs, restarts, display).until_ended()

@@ -1,135 +1,134 @@
-"""The Slurm jobs of a submission: watches them, and submits again those that were killed."""
+"""The Slurm jobs of a submission: one for each shard, and those that build their wheels."""
 
-import time
-from collections import Counter
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
-from orchestrator.errors import SetupError
 from orchestrator.fleet import slurm
 from orchestrator.fleet.shard_merge import shard_of
-from orchestrator.reports.progress import PERIOD_SECONDS, Display
+from orchestrator.pipeline.builds import CellBuild, build_jobs, builds_of_run
+from orchestrator.pipeline.runs import recall_credentials
+from orchestrator.provision.wheel_folder import WheelFolder
 from orchestrator.runs.attempt_counter import AttemptCounter
 from orchestrator.runs.folder import RunFolder
 from orchestrator.runs.journal_merge import read_outline
-from orchestrator.system import stop_flag
-from orchestrator.system.text import counted, duration
 
-_LOGS, _NAME = "slurm", "orchestrate-"
-_LONGEST_PAUSE, _SILENCE_SECONDS = 10, 900
+NAME_START = "orchestrate-"
 
 
-@dataclass
-class SlurmJob:
-    """One shard's run folder, and the state of the job that runs it."""
+class SlurmJob(ABC):
+    """Its name follows from a shard's run folder, so that a later `submit` finds it in the queue."""
 
-    folder: RunFolder
-    submissions: int = 0
-    seen: slurm.QueuedJob | None = None
-    is_over: bool = False
+    def __init__(self, folder: RunFolder, suffix: str = "") -> None:
+        self.folder, self.name = folder, f"{NAME_START}{folder.record.id[:12]}{suffix}"
+        self._flags = ["--offline"] * folder.record.options.offline
+        self.submissions, self.is_over = 0, False
+        self.seen: slurm.QueuedJob | None = None
 
-    def __post_init__(self) -> None:
-        self.name = f"{_NAME}{self.folder.record.id[:12]}"
-        (self.cell,) = self.folder.record.cells.values()
-        self.journals = [self.folder.journal(*job) for job in self.folder.jobs()]
-        self.counter = AttemptCounter(self.journals)
+    @property
+    def is_waiting(self) -> bool:
+        """For another job."""
+        return False
+
+    @property
+    def state(self) -> str:
+        if self.is_over:
+            return "ended"
+        if self.seen:
+            return self.seen.state.lower()
+        return "waiting for a build" if self.is_waiting else "submitted"
+
+    @abstractmethod
+    def has_ended(self) -> bool:
+        """A failure counts only once this `submit` has tried the job."""
+
+    @abstractmethod
+    def submit(self, logs: Path) -> str:
+        """Returns the job's id."""
+
+
+class SlurmBuild(SlurmJob):
+    """Builds the wheels that some cells share. `folder` is a shard of the first of them."""
+
+    def __init__(self, folder: RunFolder, builds: Sequence[CellBuild], wheels: Path) -> None:
+        super().__init__(folder, "-build")
+        self._builds, self.wheels = builds, WheelFolder(wheels.resolve())
+        self.cells = {each.cell.name: each for each in builds if not each.is_base}
+
+    def __str__(self) -> str:
+        return f"{next(iter(self.cells))} build"
+
+    def has_ended(self) -> bool:
+        return all(
+            each.is_whole_in(self.wheels) or (self.submissions and each.problem_in(self.wheels))
+            for each in self._builds
+        )
+
+    def submit(self, logs: Path) -> str:
+        cells = [each.cell for each in self.cells.values()]
+        arguments = ["build", str(self.folder.path.parent.resolve()), f"--out={self.wheels.path}"]
+        arguments += [*(f"--cell={cell.name}" for cell in cells), *self._flags]
+        chooser = next((cell for cell in cells if cell.spec.build_slurm), cells[0])
+        return slurm.submit(self.name, chooser, arguments, logs, is_build=True)
+
+
+class SlurmShard(SlurmJob):
+    """Resumes one shard's run folder."""
+
+    def __init__(self, folder: RunFolder, builds: Sequence[SlurmBuild]) -> None:
+        super().__init__(folder)
+        (self._cell,) = folder.record.cells.values()
+        self._build = next((each for each in builds if self._cell.name in each.cells), None)
+        self._journals = [folder.journal(*job) for job in folder.jobs()]
+        self.counter = AttemptCounter(self._journals)
 
     def __str__(self) -> str:
         number, count = shard_of(self.folder.record)
-        return f"{self.cell.name} {number}/{count}"
+        return f"{self._cell.name} {number}/{count}"
+
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self._build and not self._build.is_over)
 
     def has_ended(self) -> bool:
-        """A set-up that failed counts only once it has been tried by this `submit`."""
         record = RunFolder.open(self.folder.path).record
         if record.state != "finished":
             return False
         if record.problems:
             return bool(self.submissions)
-        return not any(read_outline(journal).stop_reason for journal in self.journals)
+        return not any(read_outline(journal).stop_reason for journal in self._journals)
 
+    def submit(self, logs: Path) -> str:
+        arguments = ["resume", str(self.folder.path.resolve()), *self._flags]
+        arguments += [f"--wheels={self._build.wheels.path}"] if self._build else []
+        return slurm.submit(self.name, self._cell, arguments, logs)
 
-def cancel_jobs(jobs: Sequence[SlurmJob], display: Display) -> None:
-    try:
-        cancelled = slurm.cancel([job.name for job in jobs])
-        display.say("slurm", f"cancelled {counted(cancelled, 'job')}")
-    except SetupError as error:
-        display.say("slurm", f"jobs named {_NAME}* may still be running: {error.cause}")
-
-
-class JobMonitor:
-    """Polls the queue until every shard has ended or has been given up."""
-
-    def __init__(self, out: Path, jobs: list[SlurmJob], restarts: int, display: Display) -> None:
-        self._logs, self._jobs = (out / _LOGS).resolve(), jobs
-        self._restarts, self._display = restarts, display
-        self._began = self._answered = self._reported = time.monotonic()
-
-    def until_ended(self) -> None:
-        while open_jobs := [job for job in self._jobs if not job.is_over]:
-            if (queue := self._queue(open_jobs)) is not None:
-                for job in open_jobs:
-                    stop_flag.check()
-                    self._advance(job, queue.get(job.name))
-            now = time.monotonic()
-            if now - self._reported >= PERIOD_SECONDS:
-                self._reported = now
-                self._display.print(self._status())
-            # Quick at first, and then gentle on a controller that many people share.
-            pause = min(0.5 + (now - self._began) / 60, _LONGEST_PAUSE)
-            while time.monotonic() - now < pause and not all(job.is_over for job in open_jobs):
-                stop_flag.check()
-                time.sleep(0.05)
-
-    def _queue(self, jobs: list[SlurmJob]) -> dict[str, slurm.QueuedJob] | None:
-        """None while the controller is away, which does not end its jobs."""
-        try:
-            queue = dict(slurm.queued([job.name for job in jobs]))
-        except SetupError as error:
-            is_first = not any(job.seen or job.submissions for job in self._jobs)
-            if is_first or time.monotonic() - self._answered > _SILENCE_SECONDS:
-                raise
-            self._display.say("slurm", f"{error.cause}; asking again")
+    def build_problem(self) -> str | None:
+        """Why the build job, which is over, has not left the cell's wheels."""
+        if not self._build:
             return None
-        self._answered = time.monotonic()
-        return queue
+        build, wheels = self._build.cells[self._cell.name], self._build.wheels
+        if build.is_whole_in(wheels):
+            return None
+        if problem := build.problem_in(wheels):
+            return f"its build job failed: {problem}\nThe whole log is below {wheels.path}."
+        return "its build job was given up"
 
-    def _advance(self, job: SlurmJob, entry: slurm.QueuedJob | None) -> None:
-        say, seen, job.seen = self._display.say, job.seen, entry
-        if entry:
-            if entry != seen and entry.state != "COMPLETING":
-                say(str(job), f"job {entry.id} is {entry.state.lower()}: {entry.place}")
-        elif job.has_ended():
-            job.is_over = True
-            say(str(job), "ended")
-        elif job.submissions > self._restarts:
-            job.is_over = True
-            say(str(job), f"given up after {counted(job.submissions, 'job')}; see {self._logs}")
-        else:
-            self._submit(job)
+    def end_without_running(self, problem: str) -> None:
+        """As a cell that cannot be set up, which the merged run then reports."""
+        with (folder := RunFolder.open(self.folder.path)).writing():
+            folder.set_for_cell(self._cell.name, problems=problem)
+            folder.update(state="finished")
+        self.is_over = True
 
-    def _submit(self, job: SlurmJob) -> None:
-        """A first refusal means wrong settings. A later one must not cost the other jobs' work."""
-        options, is_again = job.folder.record.options, bool(job.submissions)
-        arguments = ["resume", str(job.folder.path.resolve()), *["--offline"] * options.offline]
-        job.submissions += 1
-        try:
-            id = slurm.submit(job.name, job.cell, arguments, self._logs)
-        except SetupError as error:
-            if not is_again:
-                raise
-            self._display.say(str(job), error.cause)
-        else:
-            how = "it was cut off, and resumes" if is_again else "submitted"
-            self._display.say(str(job), f"{how} as job {id}")
 
-    def _status(self) -> str:
-        states = Counter(
-            "ended" if job.is_over else job.seen.state.lower() if job.seen else "submitted"
-            for job in self._jobs
-        )
-        tests = sum(job.counter.count() for job in self._jobs)
-        jobs = ", ".join(f"{count} {state}" for state, count in states.items())
-        return (
-            f"[{duration(time.monotonic() - self._began)}] {counted(tests, 'result')}; jobs: {jobs}"
-        )
+def jobs_of(shards: Sequence[RunFolder], wheels: Path) -> list[SlurmJob]:
+    """Builds come first, so that their shards follow them in the same round."""
+    holders = {name: shard for shard in shards for name in shard.record.cells}
+    recall_credentials(shards[0].record)
+    due = [build for shard in holders.values() for build in builds_of_run(shard.record)]
+    builds = [
+        SlurmBuild(holders[each[0].cell.name], each, wheels / name)
+        for name, each in build_jobs(due).items()
+    ]
+    return [*builds, *(SlurmShard(shard, builds) for shard in shards)]

@@ -1,0 +1,49 @@
+"""A repository with a package and its tests, whose builds are counted, and a change to it."""
+
+from support.sources import BUILDABLE
+
+_TESTS = """
+    import built
+    def test_value(): assert built.VALUE == "good"
+    def test_inherited(): assert 1 == 2
+    def test_other(): pass
+    """
+_BUILD = """
+    import os, pathlib, backend
+    value = pathlib.Path("inner/value").read_text()
+    with open({log!r}, "a") as log:
+        print(value, file=log)
+    assert value != "unbuildable", "no such kernel"
+    os.mkdir("dist")
+    backend.build_wheel("dist")
+    """
+BREAKING = {"inner/value": "bad", "t/test_b.py": "def test_added(): pass"}
+UNBUILDABLE = {"inner/value": "unbuildable"}
+
+
+class Package:
+    """Its first commit, `base`, fails `test_inherited`. `BREAKING` also fails `test_value`."""
+
+    def __init__(self, repo):
+        self.repo, self._log = repo, repo.path.with_name("builds.log")
+        own = {"build.py": _BUILD.format(log=str(self._log)), "inner/value": "good"}
+        self.base = repo.commit(BUILDABLE | own | {"t/test_a.py": _TESTS})
+
+    def matrix(self, url=None, **environment):
+        source = {"url": url or str(self.repo.path), "build": "python build.py"}
+        return {
+            "environments": {"e": {"sources": {"project": source}, **environment}},
+            "suites": {"s": {"dir": "{workspace}/project/t"}},
+        }
+
+    def propose(self, files, ref="refs/pull/7/head"):
+        """Returns a commit on top of `main` that only `ref` holds."""
+        self.repo.git("checkout", "-q", "--detach", "main")
+        self.repo.git("update-ref", ref, commit := self.repo.commit(files))
+        self.repo.git("checkout", "-q", "main")
+        return commit
+
+    @property
+    def builds(self):
+        """The text of inner/value in each build so far."""
+        return self._log.read_text().split()
