@@ -33,6 +33,7 @@ jobs:
       actions: read
     outputs:
       jobs: ${{ steps.jobs.outputs.jobs }}
+      builds: ${{ steps.jobs.outputs.builds }}
     steps:
       - uses: actions/checkout@v5
         with: {persist-credentials: false, submodules: true}
@@ -52,19 +53,66 @@ jobs:
             rm -rf runs/plan/last
           done < runs/earlier
       - name: Plan
-        run: orchestrate plan "$MATRIX_FILE" --update --shards "$SHARDS" --lock runs/plan/plan.lock > runs/plan/plan.json
+        run: |
+          orchestrate plan "$MATRIX_FILE" --update --shards "$SHARDS" \
+            --lock runs/plan/plan.lock --builds runs/builds.json > runs/plan/plan.json
       # A cell that cannot be locked fails this job. The other cells still run.
       - name: Hand over the jobs
         id: jobs
         if: ${{ !cancelled() }}
-        run: echo "jobs=$(cat runs/plan/plan.json)" >> "$GITHUB_OUTPUT"
+        run: |
+          echo "jobs=$(cat runs/plan/plan.json)" >> "$GITHUB_OUTPUT"
+          # GitHub refuses a matrix without jobs.
+          echo "builds=$(grep -s artifact runs/builds.json)" >> "$GITHUB_OUTPUT"
       - uses: actions/upload-artifact@v5
         if: ${{ !cancelled() }}
         with: {name: plan, path: runs/plan, overwrite: true, retention-days: 7}
 
+  # Each wheel is built once, for all the shards that need it.
+  build:
+    name: build ${{ join(matrix.cells, ', ') }}
+    needs: plan
+    if: ${{ !cancelled() && needs.plan.outputs.builds != '' }}
+    strategy:
+      fail-fast: false
+      matrix: ${{ fromJSON(needs.plan.outputs.builds) }}
+    runs-on: ${{ matrix.runs_on }}
+    timeout-minutes: 720
+    env:
+      BUILD_JOB: ${{ matrix.artifact }}
+    steps:
+      - uses: actions/checkout@v5
+        with: {persist-credentials: false, submodules: true}
+      - uses: astral-sh/setup-uv@v7
+        with:
+          tool-dir: ${{ runner.temp }}/tools
+          tool-bin-dir: ${{ runner.temp }}/bin
+      - uses: actions/download-artifact@v6
+        with: {name: plan, path: runs/plan}
+      - name: Build
+        if: runner.os != 'Windows'
+        run: |
+          uv tool install --python "$ORCHESTRATOR_PYTHON" "$ORCHESTRATOR_SOURCE"
+          exec orchestrate build "$MATRIX_FILE" --job "$BUILD_JOB" --lock runs/plan/plan.lock --out runs/wheels
+      - name: Build on Windows
+        if: runner.os == 'Windows'
+        shell: pwsh
+        run: |
+          uv tool install --python "$env:ORCHESTRATOR_PYTHON" "$env:ORCHESTRATOR_SOURCE"
+          if ($LASTEXITCODE) { exit $LASTEXITCODE }
+          orchestrate build "$env:MATRIX_FILE" --job "$env:BUILD_JOB" --lock runs/plan/plan.lock --out runs/wheels
+      # Also after a failure, so that no shard tries the same build again.
+      - uses: actions/upload-artifact@v5
+        if: ${{ !cancelled() }}
+        with:
+          name: ${{ matrix.artifact }}
+          path: runs/wheels
+          overwrite: true
+          retention-days: 7
+
   run:
     name: ${{ matrix.cell }} ${{ matrix.shard }}
-    needs: plan
+    needs: [plan, build]
     if: ${{ !cancelled() && needs.plan.outputs.jobs != '' }}
     strategy:
       fail-fast: false
@@ -88,6 +136,11 @@ jobs:
           tool-bin-dir: ${{ runner.temp }}/bin
       - uses: actions/download-artifact@v6
         with: {name: plan, path: runs/plan}
+      - uses: actions/download-artifact@v6
+        if: ${{ matrix.wheels }}
+        with:
+          name: ${{ matrix.wheels }}
+          path: runs/wheels
       - name: Run
         if: runner.os != 'Windows'
         # For `expectations` that read issues. Tests do not inherit it.
@@ -95,9 +148,10 @@ jobs:
           GITHUB_TOKEN: ${{ github.token }}
         run: |
           uv tool install --python "$ORCHESTRATOR_PYTHON" "$ORCHESTRATOR_SOURCE"
+          echo '*' > runs/.gitignore
           options=(--cell "$CELL" --shard "$SHARD" --lock runs/plan/plan.lock --time-budget "$TIME_BUDGET")
           if [ -f runs/plan/last/run.json ]; then options+=(--durations runs/plan/last); fi
-          exec orchestrate run "$MATRIX_FILE" "${options[@]}" --out runs/shard
+          exec orchestrate run "$MATRIX_FILE" "${options[@]}" --wheels runs/wheels --out runs/shard
       - name: Run on Windows
         if: runner.os == 'Windows'
         shell: pwsh
@@ -106,9 +160,10 @@ jobs:
         run: |
           uv tool install --python "$env:ORCHESTRATOR_PYTHON" "$env:ORCHESTRATOR_SOURCE"
           if ($LASTEXITCODE) { exit $LASTEXITCODE }
+          Set-Content runs/.gitignore '*'
           $options = '--cell', "$env:CELL", '--shard', "$env:SHARD", '--lock', 'runs/plan/plan.lock', '--time-budget', "$env:TIME_BUDGET"
           if (Test-Path runs/plan/last/run.json) { $options += '--durations', 'runs/plan/last' }
-          orchestrate run "$env:MATRIX_FILE" @options --out runs/shard
+          orchestrate run "$env:MATRIX_FILE" @options --wheels runs/wheels --out runs/shard
       - uses: actions/upload-artifact@v5
         if: ${{ always() }}
         with:

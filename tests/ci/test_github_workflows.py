@@ -1,13 +1,15 @@
 """The GitHub workflows in ci/github."""
 
 import json
+import re
 import shutil
 import subprocess
 
 import pytest
 import yaml
 
-from support.actions import TOKEN, WORKFLOWS, Hub
+from support.actions import OWN_BRANCH, TOKEN, WORKFLOWS, Hub
+from support.changes import BREAKING, UNBUILDABLE, Package
 from support.project import THIS_PYTHON, absent, read_results
 
 ODD = 'it\'s "a" $(echo b); `c` *'
@@ -43,10 +45,10 @@ def test_actionlint_finds_nothing():
         absent("actionlint and shellcheck are not both installed")
     files = sorted(WORKFLOWS.glob("*.yml"))
     checked = subprocess.run(["actionlint", *files], capture_output=True, text=True)
-    assert (len(files), checked.returncode, checked.stdout) == (2, 0, "")
+    assert (len(files), checked.returncode, checked.stdout) == (3, 0, "")
 
 
-@pytest.mark.parametrize("name", ["nightly.yml", "reproduce.yml"])
+@pytest.mark.parametrize("name", ["nightly.yml", "pull-request.yml", "reproduce.yml"])
 def test_no_expression_is_pasted_into_a_script(name):
     jobs = yaml.safe_load((WORKFLOWS / name).read_text())["jobs"].values()
     scripts = [step["run"] for job in jobs for step in job["steps"] if "run" in step]
@@ -91,6 +93,102 @@ def test_the_runs_of_a_night_get_the_token_that_reads_issues(hub):
         """
     hub.tool("orchestrate", script)
     assert [job.log for job in hub.run("nightly.yml")["run"]] == [f"{TOKEN}\n"] * 2
+
+
+@pytest.mark.parametrize("name", ["nightly.yml", "pull-request.yml"])
+def test_each_shard_gets_the_wheels_of_its_build_job_in_either_shell(hub, name):
+    labels = ("linux", "pwsh")
+    builds = [{"runs_on": [each], "artifact": f"wheels-{each}"} for each in labels]
+    jobs = [{"runs_on": [each], "artifact": each, "wheels": f"wheels-{each}"} for each in labels]
+    script = f"""#!/bin/sh
+        after() {{ printf '%s\\n' "$@" | grep -A1 -x -e "$1" | tail -n 1; }}
+        case $1 in
+          plan) echo '{json.dumps({"include": jobs})}'
+                echo '{json.dumps({"include": builds})}' > "$(after --builds "$@")" ;;
+          build) mkdir "$(after --out "$@")"; after --job "$@" > runs/wheels/built ;;
+          run) cat "$(after --wheels "$@")/built" ;;
+        esac
+        """
+    hub.tool("orchestrate", script)
+    hub.tool("git", "#!/bin/sh\n")
+    ran = hub.run(name, event=OWN_BRANCH)
+    assert [job.log for job in ran["run"]] == [f"wheels-{each}\n" for each in labels], logs(ran)
+
+
+@pytest.fixture
+def package(project, repo, wheels):
+    """The project is its repository, and holds a matrix that names itself as the source."""
+    project.path, package = repo.path, Package(repo)
+    repo.commit({"matrix.yaml": yaml.safe_dump(package.matrix(".", build_runs_on=["big"]))})
+    return package
+
+
+def sections(text):
+    return dict(part.partition("\n")[::2] for part in f"\n{text}".split("\n## ")[1:])
+
+
+def test_a_pull_request_is_blamed_only_for_what_it_broke(hub, package):
+    hub.has_new_runners = True
+    commit = package.propose(BREAKING | {"matrix.yaml": "the base's matrix is used"})
+    package.repo.commit({"inner/value": "pushed-to-the-base-meanwhile"})
+    ran = hub.pull_request(commit, env={"SHARDS": 2})
+    assert failures(ran) == {"plan": 0, "build": 0, "run": 1, "merge": 1, "comment": 0}, logs(ran)
+    assert package.builds == ["bad", "good"]
+    assert ran["build"][0].values["matrix.runs_on"] == ["big"]
+    (comment,) = (file.read_text() for file in hub.comments.iterdir())
+    named = {
+        title: re.findall(r"(?m)^- \S+::(\w+)", text) for title, text in sections(comment).items()
+    }
+    assert {title: tests for title, tests in named.items() if tests} == {
+        "Broken by this change": ["test_value"],
+        "Broken already": ["test_inherited"],
+        "Tests that this change adds": ["test_added"],
+    }, comment
+    assert "not committed" not in comment
+    for job in (*ran["build"], *ran["run"]):  # `cache` is the one that a night would use
+        assert (job.home / ".cache/orchestrate-pull-requests/builds").exists()
+        assert not (job.home / "cache").exists()
+
+
+def test_an_approved_fork_that_cannot_be_built_is_told_so_in_the_summary(hub, package):
+    hub.has_new_runners, hub.review = True, "approved"
+    ran = hub.pull_request(package.propose(UNBUILDABLE), "fork/project", {"SHARDS": 1})
+    failed = [key for key, count in failures(ran).items() if count]
+    assert (failed, package.builds) == (["build", "run", "merge"], ["unbuildable", "good"]), logs(
+        ran
+    )
+    summary = sections(ran["merge"][0].summary.read_text())
+    assert "no such kernel" in summary["Incomplete: e cannot be built"]
+    assert (list(hub.comments.iterdir()), "::notice::" in ran["comment"][0].log) == ([], True)
+
+
+@pytest.mark.parametrize("review", ["", "rejected"])
+def test_a_fork_that_nobody_approved_reaches_no_runner_and_is_not_green(hub, review):
+    hub.review = review
+    ran = hub.pull_request("0" * 40, "fork/project")
+    assert failures(ran) == {"approve": 1, "merge": 1, "comment": 0}, logs(ran)
+    assert "nothing was tested" in ran["merge"][0].summary.read_text()
+
+
+def test_a_later_run_rewrites_the_comment(hub):
+    hub.tool("git", "#!/bin/sh\n")
+    hub.tool("orchestrate", "#!/bin/sh\nexit 2\n")
+    for _ in range(2):
+        hub.run("pull-request.yml", event=OWN_BRANCH)
+    (comment,) = hub.comments.iterdir()
+    assert (comment.name, "/actions/runs/2)" in comment.read_text()) == ("1", True)
+
+
+def test_no_job_that_sees_a_pull_requests_code_has_a_secret_or_can_write():
+    text = (WORKFLOWS / "pull-request.yml").read_text()
+    workflow = yaml.safe_load(text)
+    assert workflow[True] == "pull_request"  # YAML reads `on` as true
+    assert not re.search(r"\b(secrets|vars)\.\w", text)
+    for name, job in workflow["jobs"].items():
+        can_write = "write" in job.get("permissions", workflow["permissions"]).values()
+        checkouts = [step for step in job["steps"] if "checkout" in step.get("uses", "")]
+        assert can_write == (name == "comment") and not (can_write and checkouts)
+        assert not any(step["with"]["persist-credentials"] for step in checkouts)
 
 
 def test_a_matrix_that_cannot_be_read_starts_no_job(hub):
