@@ -71,7 +71,7 @@ def build(
 
 def _section(name: str, problem: str) -> str:
     """For a pull request's comment, which has no test results when nothing could be built."""
-    return f"## Incomplete: {text(name)} cannot be built\n\n{fenced(problem[-4000:])}\n\n"
+    return f"## The build of {text(name)} failed\n\n{fenced(problem[-4000:])}\n\n"
 
 
 def _of_matrix(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from orchestrator.errors import SetupError
+from orchestrator.errors import Interrupted, SetupError
 from orchestrator.model.cell import Cell
 from orchestrator.model.lock import Lock
 from orchestrator.model.ports import Notify, Say
@@ -16,6 +16,7 @@ from orchestrator.provision.environments import holding_wheels
 from orchestrator.provision.source_packages import wheel_entry
 from orchestrator.provision.wheel_folder import WheelFolder
 from orchestrator.provision.wheel_keys import build_identities, wheel_keys
+from orchestrator.system import stop_flag
 from orchestrator.system.full_disk import naming_full_disk
 from orchestrator.system.secrets import redact
 
@@ -95,6 +96,9 @@ def build_into(
                     folder.store(source, key)
                     tell(f"the wheel of {source} is in {folder.path / key}")
         except SetupError as error:
+            # Slurm may signal the compiler before us, and a build that was killed has not failed.
+            if stop_flag.comes_within(1):
+                raise Interrupted from None
             tell(f"cannot be built: {error}")
             problems[str(build)] = redact(error.cause)
             failed.add(_store_until_failure(folder, due, error))

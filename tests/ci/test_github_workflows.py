@@ -158,7 +158,7 @@ def test_an_approved_fork_that_cannot_be_built_is_told_so_in_the_summary(hub, pa
         ran
     )
     summary = sections(ran["merge"][0].summary.read_text())
-    assert "no such kernel" in summary["Incomplete: e cannot be built"]
+    assert "no such kernel" in summary["The build of e failed"]
     assert (list(hub.comments.iterdir()), "::notice::" in ran["comment"][0].log) == ([], True)
 
 

@@ -14,7 +14,7 @@ def test_a_change_that_repairs_the_build_is_tested_with_its_wheel(project, repo,
     project.use_empty_cache("builder")
     built = project.call("build", "m.yaml", "--lock", "plan.lock")
     assert (built.code, package.builds) == (3, ["good", "unbuildable"]), built
-    assert "the base of e+SEED=0 cannot be built" in built.stderr.replace(":", "")
+    assert "the base of e+SEED=0: cannot be built" in built.stderr
 
     project.use_empty_cache("runner")
     job = ["--cell", "e+SEED=1", "--lock", "plan.lock", "--wheels", "wheels", "-k", "test_value"]
@@ -26,7 +26,7 @@ def test_a_change_that_repairs_the_build_is_tested_with_its_wheel(project, repo,
     wheel.write_bytes(whole)
     ran = project.run(*job)
     assert (ran.by_name("outcome"), package.builds.count("good")) == ({"test_value": "passed"}, 1)
-    assert "the base has not run" in ran.said or "on the base" in ran.said, ran
+    assert "on the base, the cell could not be set up" in ran.said, ran
 
 
 @pytest.mark.parametrize(

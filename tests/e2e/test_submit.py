@@ -179,13 +179,22 @@ def test_one_job_builds_for_shards_that_each_have_their_own_cache(
     assert sorted("--constraint=plain" in each for each in scripts) == [False, False, True]
 
 
-def test_a_failed_build_submits_no_shard_and_is_the_result(project, cluster, submit, repo, wheels):
+def test_a_killed_build_is_repeated_and_a_failed_one_is_the_result(
+    project, cluster, submit, repo, wheels
+):
     package = Package(repo)
     repo.commit(UNBUILDABLE)
     project.write("m.yaml", package.matrix())
-    merged = project.finish(submit("--shards", "2"), "out")
-    assert (merged.code, package.builds, cluster.jobs()) == (3, ["unbuildable"], []), merged
-    assert merged.stderr.count("submitted as job") == 1
+    package.hold.touch()
+    process = submit("--shards", "2")
+    wait_until(lambda: package.builds or process.poll() is not None)
+    (build,) = cluster.jobs()
+    cluster.ask("scancel", build)
+    wait_until(lambda: build not in cluster.jobs())
+    package.hold.unlink()
+    merged = project.finish(process, "out")
+    assert (merged.code, package.builds, cluster.jobs()) == (3, ["unbuildable"] * 2, []), merged
+    assert (merged.stderr.count(" as job "), merged.stderr.count("not submitted")) == (2, 2)
     assert "no such kernel" in merged.record["problems"]["e"]
     assert "its build job failed" in merged.stdout
 

@@ -9,10 +9,12 @@ _TESTS = """
     def test_other(): pass
     """
 _BUILD = """
-    import os, pathlib, backend
+    import os, pathlib, time, backend
     value = pathlib.Path("inner/value").read_text()
     with open({log!r}, "a") as log:
         print(value, file=log)
+    while os.path.exists({hold!r}):
+        time.sleep(0.05)
     assert value != "unbuildable", "no such kernel"
     os.mkdir("dist")
     backend.build_wheel("dist")
@@ -26,7 +28,11 @@ class Package:
 
     def __init__(self, repo):
         self.repo, self._log = repo, repo.path.with_name("builds.log")
-        own = {"build.py": _BUILD.format(log=str(self._log)), "inner/value": "good"}
+        self.hold = repo.path.with_name("hold")
+        """A build waits while this file exists."""
+        self._log.touch()
+        script = _BUILD.format(log=str(self._log), hold=str(self.hold))
+        own = {"build.py": script, "inner/value": "good"}
         self.base = repo.commit(BUILDABLE | own | {"t/test_a.py": _TESTS})
 
     def matrix(self, url=None, **environment):
