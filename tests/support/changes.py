@@ -1,5 +1,6 @@
 """A repository with a package and its tests, whose builds are counted, and a change to it."""
 
+from support.pull_requests import open_pull_request
 from support.sources import BUILDABLE
 
 _TESTS = """
@@ -42,12 +43,8 @@ class Package:
             "suites": {"s": {"dir": "{workspace}/project/t"}},
         }
 
-    def propose(self, files, ref="refs/pull/7/head"):
-        """Returns a commit on top of `main` that only `ref` holds."""
-        self.repo.git("checkout", "-q", "--detach", "main")
-        self.repo.git("update-ref", ref, commit := self.repo.commit(files))
-        self.repo.git("checkout", "-q", "main")
-        return commit
+    def propose(self, files):
+        return open_pull_request(self.repo, files)
 
     @property
     def builds(self):
