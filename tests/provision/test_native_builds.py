@@ -1,5 +1,6 @@
 """Builds with real compilers, ccache and CMake, of a source that has another inside it."""
 
+import re
 import shutil
 
 import pytest
@@ -58,7 +59,8 @@ def test_the_shipped_definition_builds_the_chosen_kernels_and_only_what_changed(
     push(ops, kernel(3))
     changed = project.run()
     assert changed.by_name("message")["test_it"] == "Exception: 3"
-    assert "ccache had 1 of 2 objects" in changed.stderr, changed
+    hits, objects = map(int, re.search(r"ccache had (\d+) of (\d+)", changed.stderr).groups())
+    assert hits == objects - 1 > 0  # CMake's own trials count too
 
 
 def test_a_build_that_checks_the_pinned_kernels_out_fails_and_leaves_no_wheel(project, repo, ops):
