@@ -16,7 +16,7 @@ from orchestrator.model.cell import Cell
 from orchestrator.model.environment import Interpreter, Launcher
 from orchestrator.model.lock import Lock, differences
 from orchestrator.model.ports import Notify
-from orchestrator.provision.bytecode import STANDARD_LIBRARY, compiling_ahead
+from orchestrator.provision.bytecode import STANDARD_LIBRARY, compiling_ahead, inherit_bytecode
 from orchestrator.provision.interpreters import describe, python_in
 from orchestrator.provision.source_packages import SourceBuilder, open_build_folder, wheel_entry
 from orchestrator.provision.wheel_keys import build_identities, package_identities, wheel_keys
@@ -100,7 +100,9 @@ class EnvironmentBuild:
             )
             if isinstance(found, str):
                 self.say(f"building the environment: {found}")
-                found = self._build(entry, create, wheels)
+                newest = Memo("environments", wheels.base_key)
+                found = self._build(entry, create, wheels, newest.read())
+                newest.write(entry.path.name)
         last.write(recipe)
         return found
 
@@ -115,7 +117,10 @@ class EnvironmentBuild:
             return f"the cached one was altered ({', '.join(changes[:5])})"
         return interpreter
 
-    def _build(self, entry: CacheEntry, create: Create, wheels: _Wheels) -> Interpreter:
+    def _build(
+        self, entry: CacheEntry, create: Create, wheels: _Wheels, older: str | None = None
+    ) -> Interpreter:
+        """`older` is the key of an environment with the same packages and other wheels."""
         entry.clear()
         entry.path.parent.mkdir(parents=True, exist_ok=True)
         create(entry.path)
@@ -123,6 +128,8 @@ class EnvironmentBuild:
         is_slow = "torch" in self.lock.versions()
         with compiling_ahead(self.launcher, python, STANDARD_LIBRARY if is_slow else ()):
             self._install_locked(python, entry.path)
+        if older:  # or else each commit would have all of torch's bytecode compiled again
+            inherit_bytecode(CacheEntry("environments", older), entry)
         interpreter = describe(self.launcher, python)
         _verify(self.lock, interpreter)
         for name in wheels.keys:

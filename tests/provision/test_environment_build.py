@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import re
 import sys
 import traceback
 
@@ -26,7 +27,9 @@ def step_of_build():
         return None
     files = ("environment_build.py", "source_packages.py")
     ours = [frame for frame in frames if frame.f_code.co_filename.endswith(files)]
-    return " < ".join(f"{frame.f_code.co_name}:{frame.f_lineno}" for frame in ours[::-1])
+    step = " < ".join(f"{frame.f_code.co_name}:{frame.f_lineno}" for frame in ours[::-1])
+    # The same lines make the build's own environment, where one stop among them is enough.
+    return re.sub(r"(_build_tools:\d+ < _build).*", r"\1", step)
 
 
 def attempt(project, how):
@@ -79,5 +82,5 @@ def test_no_step_leaves_an_environment_that_is_trusted(project, kind, repo, how)
         child.join()
         code = child.exitcode
     assert code == WHOLE, log.read_text()
-    for step in ("_build", "_install_locked", "wheels", "_check_needs"):
+    for step in ("_build", "_install_locked", "_wheels_of", "_build_tools", "_check_needs"):
         assert f"< {step}:" in log.read_text()

@@ -61,6 +61,10 @@ def test_the_shipped_definition_builds_the_chosen_kernels_and_only_what_changed(
     assert changed.by_name("message")["test_it"] == "Exception: 3"
     hits, objects = map(int, re.search(r"ccache had (\d+) of (\d+)", changed.stderr).groups())
     assert hits == objects - 1 > 0  # CMake's own trials count too
+    # The two environments share the bytecode of their packages, but not that of their wheels.
+    for module, files in (("_pytest/main", 1), ("built", 2)):
+        compiled = list(project.cache.glob(f"bytecode/**/environments/**/{module}.*.pyc"))
+        assert (len(compiled), len({each.stat().st_ino for each in compiled})) == (2, files)
 
 
 def test_a_build_that_checks_the_pinned_kernels_out_fails_and_leaves_no_wheel(project, repo, ops):
