@@ -44,7 +44,16 @@ ReasonCode = Literal[
 `some-setup`: a command's JUnit file says that its set-up failed, and not whether others share that.
 `went-down`: the machine or the run died twice during the test, so it is not tried again.
 """
-OnBase = Literal["same-failure", "other-failure", "passed", "skipped", "absent", "unknown"]
+OnBase = Literal[
+    "same-failure",
+    "other-failure",
+    "fewer-failures",
+    "expected-failure",
+    "passed",
+    "skipped",
+    "absent",
+    "unknown",
+]
 """What a test that failed does on the base of `--compare-base`."""
 
 FAILURES = frozenset({"failed", "crashed", "timeout"})

@@ -11,7 +11,8 @@ EXIT_SCOPE, SETUP_SCOPE, SUITE_SCOPE = "(exit)", "(setup)", "(suite)"
 _SCOPE = re.compile(r"(?:^|::)(\((?:setup|teardown|session teardown|exit|suite)\))$")
 _OUTCOMES = "FAILED|ERROR|PASSED|SKIPPED|XFAIL|XPASS|RERUN|SUBFAILED"
 _OUTCOME_BEFORE = re.compile(
-    rf"^(?:\[gw\d+\] +)?(?:\[ *\d+%\] +)?(?:{_OUTCOMES})(?:\(.*?\))? +(?:\[[\d.]+s\] +)?"
+    rf"^(?:\[gw\d+\] +)?(?:\[ *\d+%\] +)?(?:{_OUTCOMES})"
+    r"(?:\[.*?\](?: \(.*?\))?|\(.*?\))? +(?:\[[\d.]+s\] +)?"
 )
 _ID = r"([^\[]+?(?:\[.*?\])?)"
 _BEFORE_MESSAGE = re.compile(rf"{_ID} (?:-|<-) ")

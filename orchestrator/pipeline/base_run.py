@@ -2,21 +2,22 @@
 
 import contextlib
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 
 from orchestrator.errors import SetupError
 from orchestrator.execution.runners import runner_of
 from orchestrator.model.attempt import Result
 from orchestrator.model.cell import WORKSPACE
-from orchestrator.model.ids import scope_of
-from orchestrator.model.job import JobRecord, JobTests, Selection
+from orchestrator.model.ids import scope_of, split_id
+from orchestrator.model.job import JobRecord, JobTests, Selection, covers
 from orchestrator.model.run import RunRecord
+from orchestrator.model.suite import Suite
 from orchestrator.pipeline.base_results import keep_base_results, on_base
 from orchestrator.pipeline.failed_tests import polluters_of
 from orchestrator.pipeline.inner_runs import InnerRuns, Jobs, journals_of
 from orchestrator.pipeline.judge import judge_for, judged
-from orchestrator.pipeline.polluters import run_after_known_polluters
+from orchestrator.pipeline.polluters import TestKey, run_after_known_polluters
 from orchestrator.pipeline.report_writer import write_reports
 from orchestrator.reports.progress import Display
 from orchestrator.runs.folder import BASE_RUN, RunFolder
@@ -25,12 +26,13 @@ from orchestrator.system.files import remove
 from orchestrator.system.git import Repository
 from orchestrator.system.scratch import scratch_folder
 from orchestrator.system.text import counted
-from orchestrator.verdicts.base_results import BaseSuite, result_in, unloaded_in
+from orchestrator.verdicts.base_results import BaseResult, BaseSuite, result_in, unloaded_in
 
 _TEST_FILES = ("test_*.py", "*_test.py")
 
 
-def run_base(folder: RunFolder, inner: InnerRuns) -> None:
+def run_base(folder: RunFolder, inner: InnerRuns, unexplained: Collection[TestKey]) -> None:
+    """The `unexplained` passed alone, so it says nothing if they do that on the base too."""
     run, display = folder.record, Display(is_quiet=True, side="base")
     usable = {name: each for name, each in run.base.items() if name not in run.problems}
     if not (base := on_base(run.model_copy(update={"base": usable}))).cells:
@@ -42,18 +44,22 @@ def run_base(folder: RunFolder, inner: InnerRuns) -> None:
         listed = journals_of(inner.run(record, scratch / "run", display))
     failures = {job: _new_failures(folder, *job) for job in listed}
     due = {job: _due_on_base(run, job, each, listed[job]) for job, each in failures.items()}
-    ran = _run_there(folder, base, due, inner)
+    there = _run_there(folder, base, due, listed, inner)
+    ran = journals_of(there) if there else {}
     for name, cell in base.cells.items():
         suites = {}
         for suite in (suite for suite in cell.suites if (name, suite) in listed):
             job, classifier = (name, suite), judge_for(folder, name, suite).classifier
             rerun, listing = {each.last.id for each in due[job]}, listed[job]
-            lists_tests = runner_of(cell.suites[suite]).lists_tests
+            lists_tests, results = runner_of(cell.suites[suite]).lists_tests, {}
+            excused = _excused(there, *job, ran[job]) if there and rerun else set()
+            for test in (each.last.id for each in failures[job]):
+                journal = ran[job] if test in rerun else listing
+                results[test] = result_in(journal, test, classifier, test in excused)
+                if results[test].outcome == "passed" and (*job, test) in unexplained:
+                    results[test] = BaseResult(outcome="unknown")
             suites[suite] = BaseSuite(
-                results={
-                    test: result_in(ran[job] if test in rerun else listing, test, classifier)
-                    for test in (each.last.id for each in failures[job])
-                },
+                results=results,
                 tests=None if listing.stop_reason else list(listing.listed(lists_tests)),
                 unloaded=unloaded_in(listing),
                 new_files=_new_test_files(run, name, suite),
@@ -65,6 +71,11 @@ def run_base(folder: RunFolder, inner: InnerRuns) -> None:
 def _new_failures(folder: RunFolder, cell: str, suite: str) -> list[Result]:
     by_file = judged(folder, cell, suite, read_journal(folder.journal(cell, suite)))
     return [each for results in by_file for each in results if each.verdict == "new"]
+
+
+def _excused(folder: RunFolder, cell: str, suite: str, record: JobRecord) -> set[str]:
+    results = (each for of_file in judged(folder, cell, suite, record) for each in of_file)
+    return {each.last.id for each in results if each.rule and each.verdict in ("known", "flaky")}
 
 
 def _due_on_base(
@@ -87,16 +98,33 @@ def _due_on_base(
     return list(filter(is_due, failures))
 
 
+def _with_ordered_files(suite: Suite, tests: list[str], listing: JobRecord) -> list[str]:
+    """Where `workers: 1` keeps the order, a test may need the earlier tests of its file."""
+    patterns = [pattern for pattern, each in suite.files.items() if each.workers == 1]
+    ordered = {
+        file
+        for file, _ in map(split_id, tests)
+        if suite.workers == 1 or any(covers(each, file) for each in patterns)
+    }
+    listed = listing.listed(runner_of(suite).lists_tests) if ordered else ()
+    return list(dict.fromkeys([*(each for each in listed if split_id(each)[0] in ordered), *tests]))
+
+
 def _run_there(
-    folder: RunFolder, base: RunRecord, due: dict[tuple[str, str], list[Result]], inner: InnerRuns
-) -> Jobs:
+    folder: RunFolder,
+    base: RunRecord,
+    due: dict[tuple[str, str], list[Result]],
+    listed: Jobs,
+    inner: InnerRuns,
+) -> RunFolder | None:
     jobs: dict[str, dict[str, JobTests]] = {}
     for (cell, suite), results in due.items():
         if tests := [each.last.id for each in results]:
+            tests = _with_ordered_files(base.cells[cell].suites[suite], tests, listed[cell, suite])
             jobs.setdefault(cell, {})[suite] = JobTests(tests=tests, after=polluters_of(results))
     remove(path := folder.path / BASE_RUN)
     if not jobs:
-        return {}
+        return None
     display = Display(is_quiet=True, side="base")
     display.print(f"Running {counted(sum(map(len, due.values())), 'new failure')} on the base.")
     record = inner.record(base, Selection(jobs=jobs, repeat=base.selection.repeat), retries=0)
@@ -104,7 +132,7 @@ def _run_there(
         ran = inner.run(record, path, display)
     run_after_known_polluters(ran, inner)
     write_reports(ran)
-    return journals_of(ran)
+    return ran
 
 
 def _new_test_files(run: RunRecord, name: str, suite: str) -> list[str]:

@@ -23,6 +23,7 @@ from orchestrator.reproduce.origin import OWN, marked
 from orchestrator.reproduce.overrides import overridden, package_name
 from orchestrator.system.full_disk import naming_full_disk
 from orchestrator.system.public_records import public_cells
+from orchestrator.system.secrets import passed_among, redact
 
 
 @dataclass(frozen=True)
@@ -34,22 +35,30 @@ class PinnedCells:
     """A cell that has none is resolved when it is set up."""
     base: dict[str, BaseCell] = field(default_factory=dict)
     """For `--compare-base`."""
+    env: dict[str, str] = field(default_factory=dict)
+    """What `--env` has set in them."""
 
     def only(self, cell: Cell) -> "PinnedCells":
         base = {name: each for name, each in self.base.items() if name == cell.name}
-        return PinnedCells([cell], {cell.name: self.locks[cell.name]}, base)
+        return PinnedCells([cell], {cell.name: self.locks[cell.name]}, base, self.env)
 
 
 def with_overrides(cells: Sequence[Cell], flags: PinOverrides) -> list[Cell]:
-    _check_sources(cells, flags)
+    _check_flags(cells, flags)
     return _changed(cells, flags)
 
 
-def _check_sources(cells: Sequence[Cell], flags: PinOverrides) -> None:
+def _check_flags(cells: Sequence[Cell], flags: PinOverrides) -> None:
     known = {name for cell in cells for name in cell.spec.sources}
     for name in (*flags.sources, *flags.commits, *flags.base_commits):
         if name not in known:
             raise InputError(f"no selected cell has the source '{name}'", nearest(name, known))
+    passed = [pattern for cell in cells for pattern in cell.spec.pass_env]
+    for name in passed_among(flags.env, passed):
+        raise InputError(
+            f"{name} is in `pass_env`, so its value is a secret, and --env would store it in files",
+            f"Set {name} in your shell instead.",
+        )
 
 
 def _changed(cells: Sequence[Cell], flags: PinOverrides) -> list[Cell]:
@@ -101,8 +110,8 @@ def pin_cells(
         entries = entries_here(stored, path, matrix, here, say)
     check_comparison(request, flags)
     # A plan's flags may name a source of a cell that another of its jobs runs.
-    _check_sources(matrix.cells if is_planned else cells, flags)
-    pinned = PinnedCells(_changed(cells, flags))
+    _check_flags(matrix.cells if is_planned else cells, flags)
+    pinned = PinnedCells(_changed(cells, flags), env=flags.env)
     locker = Locker(Path(matrix.path).parent, request.options.offline)
     whole = {cell.name: cell for cell in matrix.cells}
     for cell in here:
@@ -128,7 +137,8 @@ def record_of(
 ) -> RunRecord:
     """The first record of a run of the user's own matrix."""
     record = new_record(matrix, pinned.cells, pinned.locks, selection, options)
-    changes = {"base": pinned.base, "remarks": notes_on_local_edits(pinned.cells)}
+    remarks = [redact(f"--env sets {name}={value}") for name, value in pinned.env.items()]
+    changes = {"base": pinned.base, "remarks": remarks + notes_on_local_edits(pinned.cells)}
     return marked(record.model_copy(update=changes), OWN)
 
 

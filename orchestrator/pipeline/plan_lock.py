@@ -67,7 +67,9 @@ def _planned_platform(stored: LockFile, cell: Cell) -> str:
 def as_planned(cells: Sequence[Cell], lock: Path) -> PinnedCells:
     """What `pin_cells` will give the runner of each cell."""
     stored = read_lock_file(lock)
-    pinned = PinnedCells([overridden(cell, stored.overrides) for cell in cells])
+    pinned = PinnedCells(
+        [overridden(cell, stored.overrides) for cell in cells], env=stored.overrides.env
+    )
     for cell in cells:
         entry = stored.cells[cell.name][_planned_platform(stored, cell)]
         pinned.locks[cell.name] = entry.overridden or entry.lock

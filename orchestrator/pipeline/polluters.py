@@ -19,6 +19,9 @@ from orchestrator.runs.folder import RunFolder
 from orchestrator.runs.journal import JournalWriter, read_journal
 from orchestrator.system.text import counted, first_names
 
+TestKey = tuple[str, str, str]
+"""Cell, suite and id."""
+
 
 @dataclass
 class _Job:
@@ -49,7 +52,9 @@ class _Job:
 
     def keep(self, file: str, finding: Finding) -> None:
         journal = JournalWriter(self.folder.journal(self.cell, self.suite))
-        if finding.failure:
+        attempts = self.record.files[file].attempts[finding.name]
+        deciding = attempts if self.folder.record.selection.repeat > 1 else attempts[-1:]
+        if finding.failure and not any(each.has_failed for each in deciding):
             self.record.last_process += 1
             journal.claimed(self.record.last_process, "", [], alone=False)
             journal.attempted(replace(finding.failure, process=self.record.last_process))
@@ -79,32 +84,38 @@ def run_after_known_polluters(folder: RunFolder, inner: InnerRuns) -> None:
             if has_passed and name not in record.polluters:
                 victims[tuple(polluters)].append(test_id)
         for earlier, tests in victims.items():
-            if (trial := job.ran([*earlier, *tests], selection.repeat)).stop_reason:
-                continue
+            trial = job.ran([*earlier, *tests], selection.repeat)
+            files = ((trial.files.get(file), name) for file, name in map(split_id, earlier))
+            if trial.stop_reason or not all(each and each.is_settled(name) for each, name in files):
+                continue  # which makes the run incomplete
             for file, name in map(split_id, tests):
                 attempts = trial.files.get(file, FileRecord()).attempts.get(name, ())
                 failure = next((each for each in attempts if each.has_failed), None)
                 job.keep(file, Finding(name, list(earlier) if failure else [], failure))
 
 
-def find_polluters(folder: RunFolder, inner: InnerRuns, say: Say) -> None:
-    run = folder.record
-    if run.selection.repeat > 1 or not run.options.polluter_budget:
-        return
+def find_polluters(folder: RunFolder, inner: InnerRuns, say: Say) -> set[TestKey]:
+    """Returns the tests that passed alone, and for which no time was left."""
+    run, left = folder.record, set[TestKey]()
+    if not run.base and (run.selection.repeat > 1 or not run.options.polluter_budget):
+        return left
     deadline = min(time.monotonic() + run.options.polluter_budget, inner.deadline)
     for cell, name in folder.jobs():
         suite = run.cells[cell].suites[name]
         if (suite.retries or run.base) and runner_of(suite).lists_tests:
-            record = read_journal(folder.journal(cell, name))
-            _search_job(_Job(folder, cell, name, record, inner, deadline), say)
+            job = _Job(folder, cell, name, read_journal(folder.journal(cell, name)), inner)
+            if tests := _passing_alone(job, say):
+                job.deadline = deadline
+                left.update((cell, name, each) for each in _search(job, tests, say))
+    return left
 
 
-def _search_job(job: _Job, say: Say) -> None:
-    judge, subject = judge_for(job.folder, job.cell, job.suite), f"{job.cell} {job.suite}"
+def _passing_alone(job: _Job, say: Say) -> list[Result]:
+    judge = judge_for(job.folder, job.cell, job.suite)
     failed = [
         result
         for file, record in job.record.files.items()
-        if any(each[0].has_failed for each in record.attempts.values())
+        if any(each.has_failed for tries in record.attempts.values() for each in tries)
         for result in judge.results(file, record, "")
         if result.cause and result.polluted_by is None
         if result.last.name and not scope_of(result.last.name)
@@ -113,10 +124,11 @@ def _search_job(job: _Job, say: Say) -> None:
     open_ = [
         each for each in open_ if predecessors(job.record.files[each.last.file], each.last.name)
     ]
-    if job.folder.record.base:
-        open_ += _passing_again(job, failed, say)
-    if not open_:
-        return
+    return open_ + (_passing_again(job, failed, say) if job.folder.record.base else [])
+
+
+def _search(job: _Job, open_: Sequence[Result], say: Say) -> list[str]:
+    subject = f"{job.cell} {job.suite}"
     say(
         subject,
         f"{counted(len(open_), 'test')} failed, and then passed alone; looking for the cause",
@@ -138,6 +150,7 @@ def _search_job(job: _Job, say: Say) -> None:
             f"the search for polluters ended early (--polluter-budget), so it is not known whether"
             f" these tests are flaky or broken by earlier tests: {first_names(list(left), 10)}"
         )
+    return list(left)
 
 
 def _passed_on_retry(result: Result) -> bool:
@@ -152,7 +165,8 @@ def _passing_again(job: _Job, failed: Sequence[Result], say: Say) -> list[Result
         each
         for each in failed
         if each.verdict == "new" and each.last.outcome != "timeout"
-        if each.attempts[0].process == each.last.process and each.last.reason_code is None
+        if each.last.reason_code is None
+        if each.failures or each.attempts[0].process == each.last.process
     ]
     if not once:
         return []

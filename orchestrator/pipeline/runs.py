@@ -92,11 +92,11 @@ def _import_reports() -> None:
 
 def _explain_failures(folder: RunFolder, inner: InnerRuns, display: Display) -> None:
     run_after_known_polluters(folder, inner)
-    find_polluters(folder, inner, display.say)
+    unexplained = find_polluters(folder, inner, display.say)
     if folder.record.base:
         from orchestrator.pipeline.base_run import run_base
 
-        run_base(folder, inner)
+        run_base(folder, inner, unexplained)
 
 
 def execute_run(

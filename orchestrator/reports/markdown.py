@@ -95,8 +95,9 @@ def _groups(title: str, groups: Sequence[Group]) -> Iterator[str]:
         yield f"{counted(len(groups) - _GROUPS, 'smaller group')} in report.html."
 
 
-def _headline(result: Result) -> str:
-    return one_line(result.deciding.message)
+def _inherited_line(result: Result) -> str:
+    rate = f", {result.failures:,} of {result.tries:,} times" if result.failures else ""
+    return f"{result.last.id} ({result.cell}{rate}): {one_line(result.deciding.message)}"
 
 
 def _against_base(summary: RunSummary, base: BaseComparison) -> Iterator[str]:
@@ -116,12 +117,12 @@ def _against_base(summary: RunSummary, base: BaseComparison) -> Iterator[str]:
     yield from section("Not compared with the base", [*base.gaps, *unknown])
     yield from section(
         "Broken already",
-        [f"{each.last.id} ({each.cell}): {_headline(each)}" for each in summary.inherited],
+        list(map(_inherited_line, summary.inherited)),
         "These fail on the base in the same way, so they count as known.",
     )
     yield from section(
         "Broken already, but still new",
-        [f"{r.last.id} ({r.cell}): {_headline(r)}" for r in others if r.on_base == "same-failure"],
+        [_inherited_line(each) for each in others if each.on_base == "same-failure"],
         "The base has these errors too. They keep other tests from running, so only a rule excuses them.",
     )
     if base.added or base.unselected:

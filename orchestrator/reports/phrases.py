@@ -40,17 +40,19 @@ def group_title(group: Group) -> str:
 _ON_BASE: dict[OnBase, str] = {
     "same-failure": "fails on the base in the same way",
     "other-failure": "fails on the base in another way",
+    "fewer-failures": "fails on the base too, but less often or in fewer subtests",
+    "expected-failure": "is an expected failure on the base, but not here",
     "passed": "passes on the base",
     "skipped": "is skipped on the base",
     "absent": "is not on the base",
-    "unknown": "could not run on the base",
+    "unknown": "could not be compared with the base",
 }
 
 
 def findings_of(result: Result) -> list[str]:
     """What further runs have shown of a failure. Each completes a sentence about the test."""
     findings = []
-    if result.failures:
+    if result.failures and not result.polluted_by:
         rate = f"{result.failures / result.tries:.0%}"
         findings.append(f"failed {result.failures:,} of {result.tries:,} times ({rate})")
     if result.polluted_by:
@@ -114,7 +116,9 @@ def verdict_sentence(summary: RunSummary) -> str:
     if base := summary.base:
         inherited, unselected = len(summary.inherited), len(base.unselected)
         unrun = sum(not each.has_run for each in base.added)
+    skipped = summary.outcomes["skipped"] if summary.run.selection.jobs else 0
     caveats = [
+        skipped and f"Skipped, and so not shown to be fixed: {counted(skipped, 'test')}.",
         unloaded and f"{counted(unloaded, 'file')} did not load.",
         empty and f"{counted(empty, 'file')} gave no test.",
         inherited and f"{counted(inherited, 'failure')} of the base counted as known.",

@@ -1,5 +1,6 @@
 """Changes the pins of a cell or a reproducer, as the user's flags and this machine require."""
 
+import os
 import re
 from collections.abc import Collection
 from typing import Any
@@ -17,6 +18,7 @@ from orchestrator.model.suite import Suite
 from orchestrator.provision.kinds import KINDS, check_kind, keys_of_kinds, kind_named, kind_of
 from orchestrator.reproduce import ecosystem
 from orchestrator.system import this_machine
+from orchestrator.system.secrets import passed_among
 from orchestrator.system.validation import check_choice, validate
 
 UNSET = "none"
@@ -98,7 +100,10 @@ def retargeted(reproducer: Reproducer, flags: Overrides) -> tuple[Reproducer, li
     if kind := flags.kind or implied or ("venv" if is_rebuilt else None):
         _change_kind(spec, old.kind, kind)
     _override_host(spec, flags)
-    _override_pins(spec, flags)
+    secrets = passed_among(flags.env, old.pass_env)
+    os.environ.update(secrets)  # passed on from there, they reach no file
+    public = {name: value for name, value in flags.env.items() if name not in secrets}
+    _override_pins(spec, flags.model_copy(update={"env": public}))
     tree["suite"] = _without_variables(reproducer.suite, flags.env).stored()
     changed = validate(Reproducer, tree, _AT)
     check_kind(changed.environment, _AT, "environment")

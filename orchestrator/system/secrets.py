@@ -11,7 +11,7 @@ import json
 import os
 import re
 import threading
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from fnmatch import fnmatch
 from urllib.parse import quote, quote_plus, unquote, urlsplit
 
@@ -100,6 +100,15 @@ def keep_passed(patterns: Iterable[str]) -> dict[str, str]:
             for form, spell in _SPELLINGS.items():
                 _placeholders.setdefault(spell(value), f"{{secret.{name}{form}}}")
     return passed
+
+
+def passed_among(variables: Mapping[str, str], patterns: Collection[str]) -> dict[str, str]:
+    """Those that would be secrets if the caller had set them, since `pass_env` names them."""
+    return {
+        name: value
+        for name, value in variables.items()
+        if len(value) >= _SHORTEST and any(fnmatch(name, each) for each in patterns)
+    }
 
 
 def secrets_among(values: Collection[str]) -> list[str]:

@@ -1,9 +1,10 @@
 """What `--compare-base` found on the base: how the new failures do there, and which tests it has."""
 
 from collections.abc import Iterable, Sequence
+from math import comb
 from typing import Literal
 
-from orchestrator.model.attempt import FailureKind, OnBase
+from orchestrator.model.attempt import FailureKind, OnBase, Result
 from orchestrator.model.base import Model
 from orchestrator.model.ids import scope_of, split_id
 from orchestrator.model.job import JobRecord, covers
@@ -11,21 +12,42 @@ from orchestrator.verdicts.causes import Classifier
 from orchestrator.verdicts.signatures import is_same, kinds_of_failure
 
 BASE_RULE = "base"
+_CHANCE = 0.05
 
 
 class BaseResult(Model):
     """One test on the base."""
 
-    outcome: Literal["failed", "passed", "skipped", "absent", "unknown"]
+    outcome: Literal["failed", "expected-failure", "passed", "skipped", "absent", "unknown"]
     signatures: list[str] = []
+    parts: int = 1
+    """The most failures of one try, as of its subtests."""
+    failures: int = 1
+    tries: int = 1
 
-    def has_same(self, kind: FailureKind) -> bool:
-        return any(is_same(kind, each) for each in self.signatures)
+    def excuses(self, kind: FailureKind, result: Result) -> bool:
+        return self.outcome == "failed" and self._has(kind) and not self._is_better_than(result)
 
-    def compared_with(self, kinds: Sequence[FailureKind]) -> OnBase:
+    def compared_with(self, result: Result) -> OnBase:
+        if self.signatures and not all(map(self._has, result.kinds)):
+            return "other-failure"
         if self.outcome != "failed":
             return self.outcome
-        return "same-failure" if all(map(self.has_same, kinds)) else "other-failure"
+        return "fewer-failures" if self._is_better_than(result) else "same-failure"
+
+    def _has(self, kind: FailureKind) -> bool:
+        return any(is_same(kind, each) for each in self.signatures)
+
+    def _is_better_than(self, result: Result) -> bool:
+        if any(len(each.further) >= self.parts for each in result.attempts):
+            return True
+        if result.failures is None or result.polluted_by:
+            return False
+        # Fisher's exact test: how likely chance alone puts so many of the failures on one side.
+        both, tries = self.failures + result.failures, result.tries
+        as_many = range(result.failures, min(both, tries) + 1)
+        ways = sum(comb(tries, each) * comb(self.tries, both - each) for each in as_many)
+        return ways / comb(tries + self.tries, both) < _CHANCE
 
 
 class BaseSuite(Model):
@@ -63,15 +85,26 @@ def unloaded_in(record: JobRecord) -> list[str]:
     return list(filter(is_unloaded, record.files))
 
 
-def result_in(record: JobRecord, test_id: str, classifier: Classifier) -> BaseResult:
-    """From a job that was asked for this test."""
+def result_in(
+    record: JobRecord, test_id: str, classifier: Classifier, is_excused: bool
+) -> BaseResult:
+    """From a job that was asked for this test. `is_excused`: by the base's own expectations."""
     file, name = split_id(test_id)
     own = record.files.get(file)
     if own and (attempts := own.attempts.get(name)):
         failures = [part for each in attempts if each.has_failed for part in (each, *each.further)]
         kinds = (kind for each in failures for kind in kinds_of_failure(each, classifier))
-        if failures or attempts[-1].outcome == "xfailed":
-            return BaseResult(outcome="failed", signatures=sorted({k.signature for k in kinds}))
+        if failures:
+            failed = sum(each.has_failed for each in attempts)
+            return BaseResult(
+                outcome="expected-failure" if is_excused else "failed",
+                signatures=sorted({each.signature for each in kinds}),
+                parts=1 + max(len(each.further) for each in attempts),
+                failures=failed,
+                tries=failed if own.polluters.get(name) else len(attempts),
+            )
+        if attempts[-1].outcome == "xfailed":
+            return BaseResult(outcome="expected-failure")
         if attempts[-1].outcome != "not-run":
             return BaseResult(outcome="passed" if attempts[-1].outcome == "passed" else "skipped")
         is_absent = attempts[-1].reason_code in ("no-such-file", "no-such-test")
@@ -80,7 +113,7 @@ def result_in(record: JobRecord, test_id: str, classifier: Classifier) -> BaseRe
     if record.stop_reason or not record.is_listed or is_unloaded:
         return BaseResult(outcome="unknown")
     # Only a failure gives a file or a teardown a result of its own.
-    has_tests = own is not None and any(own.tests or ())
+    has_tests = any(any(each.tests or ()) for at, each in record.files.items() if covers(file, at))
     return BaseResult(outcome="passed" if has_tests and (not name or scope_of(name)) else "absent")
 
 

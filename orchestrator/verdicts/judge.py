@@ -157,7 +157,7 @@ class Judge:
         self, result: Result, failures: list[_Failure], entries: list[Expectation]
     ) -> None:
         """Every failure of every try needs an excuse of its own, unless the last try went well."""
-        excuses = [self._excuse(each, entries) for each in failures]
+        excuses = [self._excuse(each, entries, result) for each in failures]
         has_recovered = result.last.outcome in ("passed", "xfailed")
         at = excuses.index(None) if None in excuses and not has_recovered else 0
         (attempt, shown, kind), excuse = failures[at], excuses[at]
@@ -168,7 +168,7 @@ class Judge:
         result.cause, result.signature = kind
         result.kinds = tuple(dict.fromkeys(each.kind for each in failures))
         if on_base := self._base.get(result.last.id):
-            result.on_base = on_base.compared_with(result.kinds)
+            result.on_base = on_base.compared_with(result)
         result.did_not_load = self.did_not_load(result.last)
         if kind.cause == "accuracy":
             result.mismatch = mismatch_in(shown.message) or mismatch_in(
@@ -184,7 +184,9 @@ class Judge:
         elif entries:
             result.rule = entries[0].place  # the rule that it has outgrown
 
-    def _excuse(self, failure: _Failure, entries: list[Expectation]) -> _Excuse | None:
+    def _excuse(
+        self, failure: _Failure, entries: list[Expectation], result: Result | None = None
+    ) -> _Excuse | None:
         """The suite's own expectations come before the baseline and the base."""
         fitting = [entry for entry in entries if _fits(entry, failure)]
         if entry := min(fitting, key=_flaky_first, default=None):
@@ -198,7 +200,9 @@ class Judge:
         if self._earlier and self._earlier.has_same(attempt.id, failure.kind):
             return _Excuse(BASELINE_RULE)
         on_base = self._base.get(attempt.id)
-        return _Excuse(BASE_RULE) if on_base and on_base.has_same(failure.kind) else None
+        if result and on_base and on_base.excuses(failure.kind, result):
+            return _Excuse(BASE_RULE)
+        return None
 
 
 def note_bare_rules(job: JobSummary) -> None:

@@ -142,9 +142,10 @@ def test_a_timeout_in_a_real_build_holds_up_no_other_worker_no_retry_and_no_late
     # torch does not quote the compiler's path.
     compiler = shutil.move(project.write("g++", COMPILER, executable=True), tmp_path)
     project.write("t/test_a.py", COMPILES)
+    variables = {"CXX": compiler, "MARKS": str(marks), "HOME": str(tmp_path / "home")}
     preload = ["torch._inductor.codecache", "torch.utils.cpp_extension"]
     project.matrix(
-        TORCH | {"env": {"CXX": compiler, "MARKS": str(marks), "HOME": str(tmp_path / "home")}},
+        TORCH | {"env": variables | {"TORCH_NO_COMPILER_WRAPPER": 1}},  # as if ccache were absent
         {"tests": ["test_a.py"], "timeout": 20, "retries": 1, "preload": preload},
     )
     ran = project.run("--workers", "3")

@@ -1,5 +1,7 @@
 """`run --compare-base` blames a change only for what does not fail without it."""
 
+import pytest
+
 from support.project import THIS_PYTHON
 from support.pull_requests import BASE, CHANGE, matrix_of, open_pull_request, section_of
 
@@ -87,15 +89,50 @@ def test_the_base_can_be_another_commit_than_the_matrixs(project, repo):
     assert project.run(*PULL_REQUEST, "--base-commit", f"ops={first}").code == 0
 
 
-def test_an_old_failure_that_needs_its_polluter_is_not_blamed_on_the_change(project):
+@pytest.mark.parametrize(
+    ("flags", "victim"),
+    [
+        (["--repeat", "2"], ("known", "same-failure")),
+        (["--polluter-budget", "0"], ("new", "unknown")),
+    ],
+)
+def test_an_old_failure_that_needs_its_polluter_is_not_blamed_on_the_change(project, flags, victim):
     tests = """
         import os
         def test_polluter(): os.environ["DIRTY"] = "1"
-        def test_victim(): assert not os.getenv("DIRTY"), "it is dirty"
+        def test_victim(): assert "DIRTY" not in os.environ, "it is dirty"
         def test_switch(): assert "FAST" not in os.environ
         """
     project.write("t/test_a.py", tests)
-    project.matrix(THIS_PYTHON, {"workers": 1})
-    ran = project.run("--env", "FAST=1", "--compare-base")
-    expected = {"test_victim": ("known", "same-failure"), "test_switch": ("new", "passed")}
+    project.matrix(THIS_PYTHON)
+    ran = project.run("--env", "FAST=1", "--compare-base", "--workers", "1", *flags)
+    expected = {"test_victim": victim, "test_switch": ("new", "passed")}
     assert (ran.code, blame(ran)) == (1, expected), ran
+    assert "--env sets FAST=1" in ran.stdout
+
+
+def test_a_failure_that_the_change_makes_worse_or_unexpected_is_its_own(project, repo):
+    tests = """
+        import pytest, unittest, change
+        class TestA(unittest.TestCase):
+            def test_subtests(self):
+                for n in range(4 if change.IS_MADE else 1):
+                    with self.subTest(n=n):
+                        self.fail()
+        def test_with_a_rule(): raise KeyError
+        @pytest.mark.xfail(not change.IS_MADE, reason="")
+        def test_marked(): raise KeyError
+        STATE = {}
+        def test_prepares(): change.IS_MADE or STATE.update(ready=True)
+        def test_in_order(): assert STATE["ready"]
+        """
+    rules = "rules: [{tests: '*::test_with_a_rule', expect: fail}]"
+    repo.commit({"test_a.py": tests, "change.py": "IS_MADE = False", "known.yaml": rules})
+    open_pull_request(repo, {"change.py": "IS_MADE = True", "known.yaml": "rules: []"})
+    matrix_of(project, repo, expectations=["{source}/known.yaml"], workers=1)
+    assert blame(project.run(*PULL_REQUEST)) == {
+        "TestA::test_subtests": ("new", "fewer-failures"),
+        "test_with_a_rule": ("new", "expected-failure"),
+        "test_marked": ("new", "expected-failure"),
+        "test_in_order": ("new", "passed"),
+    }

@@ -51,12 +51,15 @@ def test_a_failed_test_that_is_gone_does_not_count_as_mended(project):
     project.write("t/test_a.py", "def test_old(): assert 0\ndef test_other(): assert 0")
     project.matrix()
     first = project.run()
-    project.write("t/test_a.py", "def test_renamed(): assert 0\ndef test_other(): pass")
+    project.write(
+        "t/test_a.py", "def test_renamed(): assert 0\ndef test_other(): __import__('pytest').skip()"
+    )
     again = project.run("--failed", first.folder)
     assert (again.code, again.by_name("verdict")) == (
         3,
         {"test_old": "missing", "test_other": "ok"},
     )
+    assert "not shown to be fixed: 1 test" in again.stdout
 
 
 def test_repeat_gives_one_result_with_the_rate_and_any_failure_counts(project):
@@ -77,6 +80,7 @@ def test_repeat_gives_one_result_with_the_rate_and_any_failure_counts(project):
     assert (again.code, result["failures"], result["attempts"]) == (1, 1, 3), again
     as_it_was = project.call("repro", ran.folder, "--out", "r6", folder="r6")
     assert as_it_was.results[0]["attempts"] == 6
+    assert project.run("--failed", ran.folder).by_name("attempts") == {"test_sometimes": 6}
 
 
 def test_a_repeated_run_that_is_cut_short_is_incomplete_until_it_is_resumed(project):
@@ -110,6 +114,7 @@ def test_a_command_is_repeated_whole(project):
     [
         "FAILED t/ops/test_a.py::TestA::test_it[a - b] - AssertionError: no",
         "t/ops/test_a.py::TestA::test_it[a - b] FAILED                [ 50%]",
+        "SUBFAILED[why] (i=0) t/ops/test_a.py::TestA::test_it[a - b] - AssertionError: no",
         "{top}/t/ops/test_a.py::TestA::test_it[a - b]",
     ],
 )

@@ -122,3 +122,15 @@ def test_list_gives_the_tests_that_a_run_selects_and_runs_none(project):
     assert (listed.code, listed.stdout) == (3, "e  s  test_a.py::test_x\n"), listed
     assert "absent_module" in listed.stderr
     assert {"ran", "runs"}.isdisjoint(each.name for each in project.path.rglob("*"))
+
+
+def test_a_secret_that_is_given_with_env_reaches_no_file(project):
+    project.write("t/test_a.py", "import os\ndef test_it(): assert not os.getenv('TOKEN')")
+    project.matrix(THIS_PYTHON | {"pass_env": ["TOKEN"]})
+    flags = "--env", "TOKEN=open-sesame"
+    refused = project.run(*flags)
+    assert (refused.code, "Set TOKEN in your shell" in refused.stderr) == (2, True)
+    again = project.call("repro", project.run().folder, "--test", "test_a.py", *flags)
+    assert again.code == 1, again
+    files = filter(lambda path: path.is_file(), project.path.rglob("*"))
+    assert [path for path in files if b"open-sesame" in path.read_bytes()] == []

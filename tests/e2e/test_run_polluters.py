@@ -5,6 +5,7 @@ import random
 import pytest
 
 from support.project import TORCH
+from support.pull_requests import matrix_of
 
 # What a polluter does, and what its victim asserts.
 PLANTED = {
@@ -72,6 +73,8 @@ def test_the_reports_name_the_polluter_and_repro_and_failed_run_it_first(project
     assert (again.code, list(again.by_name())) == (1, ["test_polluter", "test_victim"]), again
     failed = project.run("--failed", ran.folder)
     assert polluters(failed) == expected, failed
+    project.write("t/test_a.py", ONE_POLLUTER.replace("test_polluter", "test_renamed"))
+    assert project.run("--failed", failed.folder).code == 3
     project.write("t/test_a.py", ONE_POLLUTER.replace('["DIRTY"]', '["CLEAN"]'))
     assert project.run("--failed", failed.folder).code == 0
 
@@ -122,3 +125,14 @@ def test_each_test_that_leaves_torchs_global_state_changed_is_named(project):
         "test_device": ["default device: cpu -> meta"],
     }
     assert (ran.code, "6 tests left torch's global state changed" in ran.stdout) == (0, True)
+
+
+@pytest.mark.slow
+def test_bisect_runs_the_polluter_first(project, repo):
+    repo.commit({"test_a.py": ONE_POLLUTER.replace("def test_polluter", "def not_yet")})
+    matrix_of(project, repo, retries=1, workers=1)
+    good = project.run()
+    culprit = repo.commit({"test_a.py": ONE_POLLUTER})
+    runs = good.folder, project.run().folder
+    found = project.call("bisect", *runs, "--test", "test_a.py::test_victim", "--json")
+    assert found.lines[-1] == {"pin": "ops", "culprit": culprit}, found

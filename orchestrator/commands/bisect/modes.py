@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from orchestrator.hardware.host import HostProbe
 from orchestrator.locking.lock_diff import LockChange, LockedCell, changes_between, mixed
 from orchestrator.locking.locker import Locker
 from orchestrator.model.cell import Cell, Matrix
+from orchestrator.model.ids import join_id, spellings, split_id
 from orchestrator.model.lock import Lock
 from orchestrator.model.ports import Say
 from orchestrator.pipeline.locks import locks_from_file, resolve_afresh
@@ -33,11 +34,12 @@ from orchestrator.provision.kinds import kind_of
 from orchestrator.reproduce.origin import OWN, Origin, joint_origin
 from orchestrator.reproduce.trust import ConsentTerms
 from orchestrator.runs.folder import RunFolder
+from orchestrator.runs.journal import read_journal
 from orchestrator.runs.results import read_rows
 from orchestrator.system import stop_flag, this_machine
 from orchestrator.system.device_variables import with_inherited_in_env
 from orchestrator.system.git import Repository
-from orchestrator.system.text import counted
+from orchestrator.system.text import counted, first_names
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,7 @@ def bisect_runs(
     good_run, bad_run = RunFolder.open(good_path), RunFolder.open(bad_path)
     bad = _side(bad_run, request, None)
     good = _side(good_run, request, bad.cell)
+    request = _with_polluters(request, bad_run, bad.cell)
     sides = ((bad_run, bad.cell), (good_run, good.cell))
     origin = joint_origin([admit_cells(run, [cell], terms, request.say) for run, cell in sides])
     for _, cell in sides:  # only now, since a back end's probes are commands
@@ -159,6 +162,20 @@ def bisect_runs(
         pin_range.known = {culprit.old: points[before], culprit.new: points[after]}
         over = pin_range.over_commits if culprit.kind == "source" else pin_range.over_versions
         return over(culprit.name, culprit.old, culprit.new)
+
+
+def _with_polluters(request: BisectRequest, bad_run: RunFolder, cell: Cell) -> BisectRequest:
+    file, name = split_id(request.settings.test)
+    for suite in cell.suites:
+        files = read_journal(bad_run.journal(cell.name, suite)).files
+        for each in filter(None, map(files.get, spellings(file, cell.suites[suite].dir))):
+            if polluters := each.polluters.get(name):
+                request.say("bisect", f"each step first runs {first_names(polluters, 3)}")
+                test = join_id(split_id(polluters[0])[0], name)
+                return replace(
+                    request, settings=replace(request.settings, test=test, polluters=polluters)
+                )
+    return request
 
 
 @contextlib.contextmanager

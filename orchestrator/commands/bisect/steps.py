@@ -1,6 +1,6 @@
 """Runs the test with one lock, and says whether that is good, bad or no answer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -36,6 +36,8 @@ class StepSettings:
     test: str
     repeat: int
     options: RunOptions
+    polluters: Sequence[str] = ()
+    """These run first, in the same process."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +103,8 @@ class StepRunner:
             if name == "bad" and step.result == "passed":
                 raise InputError(
                     f"{self._settings.test} passes at {where}",
-                    "Check the ends. If the test fails only at times, give --repeat N.",
+                    "Check the ends. If the test fails only at times, give --repeat N. If it fails "
+                    "only after other tests, give its class or its file as --test.",
                 )
             if name == "good" and step.result != "passed":
                 raise InputError(
@@ -159,7 +162,8 @@ class StepRunner:
         return step.model_copy(update={"lock": lock, "run": name})
 
     def _run(self, cell: Cell, lock: Lock, path: Path) -> Step:
-        selection, options = Selection(tests=[self._settings.test]), self._settings.options
+        polluters, options = self._settings.polluters, self._settings.options
+        selection = Selection(tests=[*polluters, self._settings.test], in_order=bool(polluters))
         record = new_record(
             self._matrix, [cell], {cell.name: lock}, selection, options, self._origin
         )
@@ -175,7 +179,7 @@ class StepRunner:
             ):
                 raise error
             return Step(result="unbuildable", message=problem)
-        return _outcome(folder, cell, self._settings.test)
+        return _outcome(folder, cell, self._settings.test, polluters)
 
 
 def _error_type(step: Step) -> str:
@@ -197,8 +201,9 @@ def _for_one_test(cell: Cell, lock: Lock) -> Cell:
     return at_commits(cell, lock.commits).model_copy(update={"suites": suites})
 
 
-def _outcome(folder: RunFolder, cell: Cell, test: str) -> Step:
+def _outcome(folder: RunFolder, cell: Cell, test: str, polluters: Sequence[str]) -> Step:
     rows = {key[1]: row for key, row in read_rows(folder.path).get(cell.name, {}).items()}
+    rows = {id: row for id, row in rows.items() if id not in polluters}  # they may be absent yet
     failures = sorted(
         (not split_id(id)[1], id)
         for id, row in rows.items()

@@ -59,7 +59,9 @@ def repro(
     repeat: Annotated[
         int,
         typer.Option(
-            min=1, metavar="N", help="Run it N times, and give the rate. Default: as in RUN."
+            min=1,
+            metavar="N",
+            help="Run it N times, and give the rate. A RUN with --repeat gives its own N.",
         ),
     ] = 1,
     out: Out = None,

@@ -37,7 +37,7 @@ from orchestrator.cli.overrides import (
     Triton,
     pin_overrides,
 )
-from orchestrator.commands.run.failed import chosen_jobs, note_other_pins, of_failed
+from orchestrator.commands.run.failed import chosen_jobs, note_pins, of_failed
 from orchestrator.errors import InputError, SetupError
 from orchestrator.fleet.plan import planned_with
 from orchestrator.fleet.shards import parse_shard
@@ -144,7 +144,7 @@ def run(
             return print(f"{failed} has no new failure and no missing test, so nothing was run.")
     finished = _run_matrix(request, display := Display())
     if failed:
-        note_other_pins(failed, finished.folder.record, display.say)
+        note_pins(failed, finished.summary, display.say)
     conclude(finished)
 
 

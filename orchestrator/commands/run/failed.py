@@ -8,12 +8,13 @@ from orchestrator.model.cell import Cell, Matrix
 from orchestrator.model.job import Selection
 from orchestrator.model.lock import pin_changes
 from orchestrator.model.ports import Say
-from orchestrator.model.run import RunRecord
+from orchestrator.model.summary import RunSummary
 from orchestrator.pipeline.failed_tests import failed_or_missing
 from orchestrator.pipeline.matrices import choose
 from orchestrator.pipeline.run_request import RunRequest
 from orchestrator.reproduce.origin import origin_of
 from orchestrator.runs.folder import RunFolder
+from orchestrator.system.command_text import command
 from orchestrator.system.text import first_names
 from orchestrator.verdicts.cross_cell import facts_of
 
@@ -31,7 +32,8 @@ def of_failed(request: RunRequest, path: Path) -> RunRequest:
         )
     keywords = list(filter(None, (run.selection.keyword, request.selection.keyword)))
     keyword = " and ".join(f"({each})" for each in keywords) if keywords else None
-    changes = {"jobs": failed_or_missing(folder), "keyword": keyword}
+    repeat = request.selection.repeat if request.selection.repeat > 1 else run.selection.repeat
+    changes = {"jobs": failed_or_missing(folder), "keyword": keyword, "repeat": repeat}
     selection = request.selection.model_copy(update=changes)
     return replace(request, matrix=request.matrix or Path(run.matrix), selection=selection)
 
@@ -63,9 +65,16 @@ def chosen_jobs(matrix: Matrix, request: RunRequest) -> tuple[list[Cell], Select
     return narrowed, request.selection.model_copy(update={"jobs": own})
 
 
-def note_other_pins(path: Path, run: RunRecord, say: Say) -> None:
-    """A test may pass only because the earlier run's overrides were left out."""
-    earlier = RunFolder.open(path).record
+def note_pins(path: Path, summary: RunSummary, say: Say) -> None:
+    """A test may pass only because overrides were left out, or because it now runs alone."""
+    run, earlier = summary.run, RunFolder.open(path).record
     for cell in (cell for cell in run.locks if cell in earlier.locks):
         if changes := pin_changes(facts_of(earlier, cell), facts_of(run, cell)):
             say(cell, f"changed since {path}: {first_names(list(map(str, changes)), 5)}")
+        elif any(job.outcomes["passed"] for job in summary.jobs if job.cell == cell):
+            say(
+                cell,
+                f"no pin has changed since {path}. Unless you edited local files, a test that failed"
+                " there and passes now is flaky, or fails only after other tests."
+                f" `{command(['orchestrate', 'repro', str(path)])}` tells which.",
+            )

@@ -162,7 +162,8 @@ class ActiveJob:
         ]
         self.full_capacity = max(1, self._capacity_of(map(len, self._pools)))
         """With retired devices too, so that a result does not depend on when one was retired."""
-        self.one_at_a_time = plan.is_isolated or setup.job.selection.in_order
+        self.is_in_order = setup.job.selection.in_order
+        self.one_at_a_time = plan.is_isolated or self.is_in_order
         may_overlap = run.has_many_groups or 1 not in (setup.max_workers, len(self.devices))
         self.results = ResultTracker(number, setup, run.orders, run.limit)
         self.lister = Lister(

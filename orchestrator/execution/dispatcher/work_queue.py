@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, deque
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -157,7 +157,12 @@ class FileWork:
             worth_starting = int(2 * batch_cost / self.pace)
             in_time = int(max(BATCH_SECONDS, 20 * batch_cost) / self.pace)
             size = max(min(size, in_time), worth_starting, 1)
-        slow = self.times.slow if self.times else {}
+        return self._take(size, among, self.times.slow if self.times else ())
+
+    def whole_batch(self, among: frozenset[str]) -> list[str]:
+        return self._take(MAX_BATCH, among, ())
+
+    def _take(self, size: int, among: frozenset[str], slow: Container[str]) -> list[str]:
         names: list[str] = []
         lacking: list[str] = []
         while self.pending and len(names) < min(size, MAX_BATCH):

@@ -119,6 +119,8 @@ class WorkerEventHandler:
             names, worker.is_retry = [retry], True
         elif job.plan.is_isolated:
             names = work.batch(0, 1, 0, known)  # a first batch is a single test
+        elif job.runner.starts_program_per_batch and job.is_in_order:
+            names = work.whole_batch(known)  # so that they share one process
         else:
             cost = work.start_seconds if job.runner.starts_program_per_batch else 0
             names = work.batch(worker.batch_size, job.capacity or 1, cost, known)

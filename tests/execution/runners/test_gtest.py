@@ -127,3 +127,22 @@ def test_the_plain_steps_of_an_issue_run_the_failing_test_alone(project, gtest_f
         True,
     )
     assert "1 test from 1 test suite" in by_hand.stdout
+
+
+@pytest.mark.slow
+def test_only_the_test_that_changes_a_global_is_named_as_the_polluter(project, tmp_path):
+    source = """
+        #include <gtest/gtest.h>
+        static int dirty;
+        TEST(A, First) {}
+        TEST(A, Second) {}
+        TEST(A, Polluter) { dirty = 1; }
+        TEST(A, Victim) { EXPECT_EQ(dirty, 0); }
+        TEST(A, Fifth) {}
+        TEST(A, Sixth) {}
+        TEST(A, Seventh) {}
+        TEST(A, Eighth) {}
+        """
+    project.matrix(suite={"runner": "gtest", "dir": compiled(tmp_path, source), "retries": 1})
+    victim = project.run("--workers", "1").by_name()["A::Victim"]
+    assert (victim["verdict"], victim["polluted_by"]) == ("new", ["program::A::Polluter"])
