@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from contest import Contest, Row
+from contest import Contest, Row, timed
 
 ROOT = Path(__file__).resolve().parents[1]
 PACKAGES = {"torch": "2.13.0", "packages": ["numpy", "setuptools>=70.1"]}
@@ -69,7 +69,11 @@ def measure(scratch: Path) -> Iterator[Row]:
         sys.exit("ccache must be installed")
     # torch is unpacked beforehand, so that the cold build is not charged for that.
     (warm := Contest(scratch, PACKAGES)).matrix({"dir": "."})
-    warm.orchestrate("shell", "m.yaml", "--", "true")
+    timed(
+        [sys.executable, "-m", "orchestrator", "shell", "m.yaml", "--", "true"],
+        scratch,
+        warm.variables,
+    )
     shutil.copytree(ROOT / "torch_sim", (clone := scratch / "clone") / "torch_sim")
     commit(clone, "test_neg.py", TEST)
     source = {"url": str(clone), "build": BUILD, "build_inputs": ["torch_sim"]}

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from orchestrator.model.environment import AGENT, Interpreter, Launcher
-from orchestrator.system.cache import CacheEntry, bytecode_dir
+from orchestrator.system.cache import bytecode_dir
 
 STANDARD_LIBRARY = (
     *("importlib.metadata", "unittest.mock", "argparse", "json", "ctypes", "subprocess", "pdb"),
@@ -17,24 +17,29 @@ STANDARD_LIBRARY = (
 _OPINFO = "torch.testing._internal.common_methods_invocations"
 
 
+def _bytecode_of(folder: Path) -> Path:
+    return bytecode_dir() / folder.relative_to(folder.anchor)
+
+
 def lacking_bytecode(interpreter: Interpreter) -> list[str]:
     """The modules worth compiling ahead, if this torch has never been imported."""
     torch = Path(interpreter.site_packages, "torch")
-    is_compiled = (bytecode_dir() / torch.relative_to(torch.anchor)).exists()
+    is_compiled = _bytecode_of(torch).exists()
     return [] if is_compiled or "torch" not in interpreter.packages else ["torch", "numpy", _OPINFO]
 
 
-def inherit_bytecode(older: CacheEntry, new: CacheEntry) -> None:
+def inherit_bytecode(older: Path, new: Path) -> None:
     """For the modules that uv has linked into both environments, so that they are the same file."""
-    for folder, _, names in os.walk(older.bytecode):
-        inner = os.path.relpath(folder, older.bytecode)
+    given, wanted = _bytecode_of(older), _bytecode_of(new)
+    for folder, _, names in os.walk(given):
+        inner = os.path.relpath(folder, given)
         # Unlike Python, pytest would keep the older path in the modules that it has rewritten.
         for name in (each for each in names if each.endswith(".pyc") and "-pytest-" not in each):
             source = f"{inner}/{name.partition('.')[0]}.py"
             with suppress(OSError):
-                if os.path.samefile(f"{older.path}/{source}", f"{new.path}/{source}"):
-                    os.makedirs(f"{new.bytecode}/{inner}", exist_ok=True)
-                    os.link(f"{folder}/{name}", f"{new.bytecode}/{inner}/{name}")
+                if os.path.samefile(f"{older}/{source}", f"{new}/{source}"):
+                    os.makedirs(f"{wanted}/{inner}", exist_ok=True)
+                    os.link(f"{folder}/{name}", f"{wanted}/{inner}/{name}")
 
 
 @contextmanager

@@ -21,10 +21,11 @@ from orchestrator.system.files import remove
 _TOOLS = ("ccache", "sccache")
 _COMPILERS = ("cc", "c++", "gcc", "g++", "clang", "clang++")
 _LAUNCHERS = [f"CMAKE_{each}_COMPILER_LAUNCHER" for each in ("C", "CXX", "CUDA", "HIP", "SYCL")]
-# Runs where the build will. setuptools calls the compilers that its Python was built with.
+# Runs where the build will. setuptools calls CC and CXX, or else what its Python was built with.
 _FIND = """
 import json, os, shutil, sys, sysconfig
-own = [(sysconfig.get_config_var(name) or "cc").split()[0] for name in ("CC", "CXX")]
+lines = [os.environ.get(name) or sysconfig.get_config_var(name) or "" for name in ("CC", "CXX")]
+own = [word for line in lines for word in line.split()[:1]]
 paths = {name: shutil.which(name) for name in sys.argv[1:] + own if "/" not in name}
 print(json.dumps({n: [p, os.path.realpath(p), os.path.getmtime(p)] for n, p in paths.items() if p}))
 """

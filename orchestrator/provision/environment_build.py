@@ -100,9 +100,7 @@ class EnvironmentBuild:
             )
             if isinstance(found, str):
                 self.say(f"building the environment: {found}")
-                newest = Memo("environments", wheels.base_key)
-                found = self._build(entry, create, wheels, newest.read())
-                newest.write(entry.path.name)
+                found = self._build(entry, create, wheels)
         last.write(recipe)
         return found
 
@@ -117,10 +115,7 @@ class EnvironmentBuild:
             return f"the cached one was altered ({', '.join(changes[:5])})"
         return interpreter
 
-    def _build(
-        self, entry: CacheEntry, create: Create, wheels: _Wheels, older: str | None = None
-    ) -> Interpreter:
-        """`older` is the key of an environment with the same packages and other wheels."""
+    def _build(self, entry: CacheEntry, create: Create, wheels: _Wheels) -> Interpreter:
         entry.clear()
         entry.path.parent.mkdir(parents=True, exist_ok=True)
         create(entry.path)
@@ -128,8 +123,6 @@ class EnvironmentBuild:
         is_slow = "torch" in self.lock.versions()
         with compiling_ahead(self.launcher, python, STANDARD_LIBRARY if is_slow else ()):
             self._install_locked(python, entry.path)
-        if older:  # or else each commit would have all of torch's bytecode compiled again
-            inherit_bytecode(CacheEntry("environments", older), entry)
         interpreter = describe(self.launcher, python)
         _verify(self.lock, interpreter)
         for name in wheels.keys:
@@ -137,10 +130,15 @@ class EnvironmentBuild:
             arguments = ["pip", "install", "--python", python, "--no-deps", "--reinstall"]
             checked(self.uv.call([*arguments, *files]), f"the wheel of {name} cannot be installed")
             self._check_needs(python, [wheel.name.partition("-")[0] for wheel in files])
+        # The last with these packages: that of the commit before, or the one that built the wheel.
+        newest = Memo("environments", wheels.base_key)
         if wheels.keys:
+            if older := newest.read():
+                inherit_bytecode(Path(older), entry.path)
             interpreter = describe(self.launcher, python)
         write_text(entry.state / "packages.json", json.dumps(interpreter.packages))
         entry.mark_ready(self.cell.name)
+        newest.write(str(entry.path))
         return interpreter
 
     def _wheels_of(self, name: str, create: Create, wheels: _Wheels) -> list[Path]:

@@ -30,7 +30,8 @@ def test_a_running_build_shows_its_step_and_its_log_without_secrets(project, whe
     try:
         said = ""
         while "login:" not in said:
-            assert (line := process.stderr.readline()), said
+            line = process.stderr.readline()
+            assert line, said
             said += line
         log = Path(re.search("its log is (.*)", said)[1])
         assert re.search(r"building r for .* s: \[3/8\] login: \*\*\*\n", said)

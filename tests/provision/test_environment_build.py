@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import re
+import shutil
 import sys
 import traceback
 
@@ -57,6 +58,9 @@ def attempt(project, how):
             argv = [environment.interpreter.executable, "-c", CHECK]
             checked = environment.launcher.run(argv, environment.variables)
             assert checked.code == 0, checked.complaint
+        # The build has got over its failure, and must be made again to reach the later steps.
+        for area in ("environments", "builds") if failing else ():
+            shutil.rmtree(project.cache / area)
     except (SetupError, OSError):
         assert failing
     os._exit(STOPPED if failing else WHOLE)
