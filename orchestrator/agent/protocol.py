@@ -282,6 +282,8 @@ class Finished(Event):
     device_works: bool | None = None
     """Whether the process could use its device right after the test. None if it has used none."""
     ran_out_of_descriptors: bool = False
+    failed_subtests: int = 0
+    """`further` leaves out those whose message is the same as another's."""
     left_state: Sequence[str] = ()
     """What the test left changed of torch's global state."""
     output: str = ""

@@ -71,7 +71,9 @@ def _failure(reports: list[pytest.TestReport]) -> Finished:
         Finished("failed", message, clipped(distinct[message].longreprtext, 4000))
         for message in others
     ]
-    return Finished("failed", first, clipped("\n".join(parts)), further=further or ())
+    result = Finished("failed", first, clipped("\n".join(parts)), further=further or ())
+    result.failed_subtests = sum(hasattr(report, "context") for report in reports)
+    return result
 
 
 def outcome(reports: list[pytest.TestReport], has_silent_subtests: bool = False) -> Finished:

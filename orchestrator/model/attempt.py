@@ -85,6 +85,7 @@ class Attempt:
     reason_code: ReasonCode | None = None
     further: Sequence["Attempt"] = ()
     """The failures of this try after the first, as of other subtests. Each needs its own excuse."""
+    failed_subtests: int = 0
     left_state: Sequence[str] = ()
     """What it left changed of torch's global state, such as `grad mode: on -> off`."""
 
@@ -95,6 +96,10 @@ class Attempt:
     @property
     def has_failed(self) -> bool:
         return self.outcome in FAILURES
+
+    @property
+    def failed_parts(self) -> int:
+        return max(self.failed_subtests, self.has_failed + len(self.further))
 
     @property
     def is_repeatable(self) -> bool:

@@ -18,7 +18,12 @@ from orchestrator.model.lock import Lock, differences
 from orchestrator.model.ports import Notify
 from orchestrator.provision.bytecode import STANDARD_LIBRARY, compiling_ahead, inherit_bytecode
 from orchestrator.provision.interpreters import describe, python_in
-from orchestrator.provision.source_packages import SourceBuilder, open_build_folder, wheel_entry
+from orchestrator.provision.source_packages import (
+    SourceBuilder,
+    installed_by_build,
+    open_build_folder,
+    wheel_entry,
+)
 from orchestrator.provision.wheel_keys import build_identities, package_identities, wheel_keys
 from orchestrator.provision.workspace import Workspace
 from orchestrator.system import network
@@ -128,6 +133,13 @@ class EnvironmentBuild:
         for name in wheels.keys:
             files = self._wheels_of(name, create, wheels)
             arguments = ["pip", "install", "--python", python, "--no-deps", "--reinstall"]
+            if unlocked := installed_by_build(wheels.keys[name]):
+                self.say(
+                    f"warning: the build of {name} installs {first_names(unlocked, 5)}, which no"
+                    " lock holds. Name what the tests need in `packages`."
+                )
+                for each in unlocked:  # apart, since one may be on no index
+                    self.uv.call([*arguments, each])
             checked(self.uv.call([*arguments, *files]), f"the wheel of {name} cannot be installed")
             self._check_needs(python, [wheel.name.partition("-")[0] for wheel in files])
         # The last with these packages: that of the commit before, or the one that built the wheel.

@@ -15,16 +15,19 @@ from orchestrator.model.lock import Lock
 from orchestrator.model.ports import Notify
 from orchestrator.provision.build_log import open_build_log
 from orchestrator.provision.ccache import caching_compilers
+from orchestrator.provision.interpreters import describe
 from orchestrator.provision.variables import cell_variables, filled
 from orchestrator.provision.wheel_keys import nested_sources
 from orchestrator.provision.workspace import Workspace
 from orchestrator.system.cache import CacheEntry, free_copy
-from orchestrator.system.files import remove
+from orchestrator.system.files import remove, write_text
 from orchestrator.system.git import git
 from orchestrator.system.processes import through_the_shell
 from orchestrator.system.secrets import revealed
 from orchestrator.system.text import duration
 from orchestrator.system.uv import Uv
+
+_INSTALLED = "installed.txt"
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,12 @@ def wheel_entry(key: str) -> CacheEntry:
     return CacheEntry("builds", key)
 
 
+def installed_by_build(key: str) -> list[str]:
+    """What the build added to its own environment, as with `pip install -r requirements.txt`."""
+    path = wheel_entry(key).path / _INSTALLED
+    return path.read_text(encoding="utf-8").split() if path.is_file() else []
+
+
 @dataclass(frozen=True)
 class SourceBuilder:
     """Runs the builds of a cell's sources."""
@@ -70,9 +79,8 @@ class SourceBuilder:
         log, began = entry.state / "build.log", time.monotonic()
         self.say(f"building the source {name}; its log is {log}")
         folder.checkouts.state.mkdir(parents=True, exist_ok=True)
-        remove(
-            folder.checkouts.bytecode
-        )  # Python would tell two commits' files apart by time alone
+        # Python would tell two commits' files apart by time alone.
+        remove(folder.checkouts.bytecode)
         workspace = Workspace(self.cell, self.lock.commits, folder.checkouts, self.uv.offline)
         workspace.restore()
         cached = self._run(name, workspace, folder, interpreter, log)
@@ -83,6 +91,9 @@ class SourceBuilder:
         entry.path.mkdir(parents=True)
         for wheel in wheels:
             os.replace(wheel, entry.path / wheel.name)
+        now = describe(self.launcher, interpreter.executable).packages
+        added = sorted(now.items() - interpreter.packages.items())
+        write_text(entry.path / _INSTALLED, " ".join(map("==".join, added)))
         entry.mark_ready(name)
         workspace.mark_used()
         workspace.restore()  # frees the space of the build's own files

@@ -19,7 +19,7 @@ from orchestrator.system.json_lines import decode_line, encode_line
 from orchestrator.system.secrets import redact
 
 # These have records of their own: the first release drops an attempt that has an unknown key.
-_APART = ("reason_code", "further", "left_state")
+_APART = ("reason_code", "further", "failed_subtests", "left_state")
 _OPTIONAL = [each.name for each in fields(Attempt) if each.kw_only and each.name not in _APART]
 _OUTCOMES = {outcome: outcome for outcome in get_args(Outcome)}
 _Claims = dict[int, tuple[str, set[str], bool]]
@@ -99,6 +99,8 @@ class JournalWriter:
         if attempt.further:
             texts = [[redact(each.message), redact(each.details)] for each in attempt.further]
             self._add_about(attempt, "further", failures=texts)
+        if attempt.failed_subtests:
+            self._add_about(attempt, "failed_subtests", count=attempt.failed_subtests)
         if attempt.left_state:
             self._add_about(attempt, "left_state", changes=attempt.left_state)
 
@@ -201,6 +203,8 @@ def _apply(record: dict[str, Any], job: JobRecord, claims: _Claims) -> None:
         attempt = job.files[record["file"]].attempts[record["name"]][-1]
         if attempt.outcome == record["outcome"]:
             attempt.further = [attempt.with_failure(*texts) for texts in record["failures"]]
+    elif kind == "failed_subtests":
+        job.files[record["file"]].attempts[record["name"]][-1].failed_subtests = record["count"]
     elif kind == "left_state":
         job.files[record["file"]].attempts[record["name"]][-1].left_state = record["changes"]
     elif kind == "polluted":

@@ -7,7 +7,15 @@ from pathlib import Path
 from orchestrator.model.job import JobRecord
 from orchestrator.runs.journal import JournalWriter, job_of, records_in
 
-_OF_A_TEST = ("attempt", "reason_code", "further", "left_state", "polluted", "voided")
+_OF_A_TEST = (
+    "attempt",
+    "reason_code",
+    "further",
+    "failed_subtests",
+    "left_state",
+    "polluted",
+    "voided",
+)
 
 
 @dataclass(frozen=True)

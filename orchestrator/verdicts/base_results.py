@@ -39,7 +39,7 @@ class BaseResult(Model):
         return any(is_same(kind, each) for each in self.signatures)
 
     def _is_better_than(self, result: Result) -> bool:
-        if any(len(each.further) >= self.parts for each in result.attempts):
+        if any(each.failed_parts > self.parts for each in result.attempts):
             return True
         if result.failures is None or result.polluted_by:
             return False
@@ -99,7 +99,7 @@ def result_in(
             return BaseResult(
                 outcome="expected-failure" if is_excused else "failed",
                 signatures=sorted({each.signature for each in kinds}),
-                parts=1 + max(len(each.further) for each in attempts),
+                parts=max(each.failed_parts for each in attempts),
                 failures=failed,
                 tries=failed if own.polluters.get(name) else len(attempts),
             )

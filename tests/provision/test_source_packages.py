@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from support.packages import Repo
+from support.packages import Repo, make_wheel
 from support.sources import BUILDABLE
 
 
@@ -52,3 +52,18 @@ def test_a_source_that_cannot_be_built_fails_every_run(project, wheels, repo, bu
     first, second = project.run(), project.run()
     assert [(ran.code, said in ran.stderr) for ran in (first, second)] == [(3, True)] * 2
     assert "an earlier build did not finish" in second.stderr
+
+
+def test_what_a_build_installs_reaches_the_tests_with_a_warning(project, wheels, repo):
+    wheel = make_wheel(wheels, "helper", "1")
+    script = f"""
+        import os, site, zipfile, backend
+        zipfile.ZipFile({str(wheel)!r}).extractall(site.getsitepackages()[0])
+        os.mkdir("dist")
+        backend.build_wheel("dist")
+        """
+    repo.commit(BUILDABLE | {"inner/value": "", "build.py": script})
+    project.write("t/test_a.py", "def test_it(): import built, helper")
+    project.matrix({"sources": {"r": {"url": str(repo.path), "build": "python build.py"}}})
+    ran = project.run()
+    assert (ran.code, "installs helper==1, which no lock holds" in ran.stderr) == (0, True), ran

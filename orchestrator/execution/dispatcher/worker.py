@@ -123,6 +123,7 @@ class WorkerProcess:
             rule=work.decisions[name].rule if work and event.tolerance else None,
             tolerance=event.tolerance,
             fallback_ops=event.fallback_ops,
+            failed_subtests=event.failed_subtests,
             left_state=event.left_state,
         )
         if attempt.has_failed:

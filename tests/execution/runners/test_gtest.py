@@ -142,6 +142,7 @@ def test_only_the_test_that_changes_a_global_is_named_as_the_polluter(project, t
         TEST(A, Sixth) {}
         TEST(A, Seventh) {}
         TEST(A, Eighth) {}
+        int main(int n, char** words) { testing::InitGoogleTest(&n, words); return RUN_ALL_TESTS(); }
         """
     project.matrix(suite={"runner": "gtest", "dir": compiled(tmp_path, source), "retries": 1})
     victim = project.run("--workers", "1").by_name()["A::Victim"]
