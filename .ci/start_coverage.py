@@ -9,15 +9,15 @@ import contextlib
 import marshal
 import os
 import sys
+import threading
+from importlib.machinery import PathFinder
 
 ROOT = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
 DATA = os.path.join(ROOT, ".coverage-data")
+TRACER = "coverage.tracer"
 
 
 def is_measured():
-    # It runs twice for every run, and importing coverage would take longer than it does.
-    if sys.orig_argv[-1] == "describe":
-        return False
     # Tests pass no PYTEST variable on, so only pytest and its xdist workers have this one.
     return "PYTEST_MEASURED" in os.environ or any(
         "orchestrat" in word for word in sys.orig_argv[1:]
@@ -51,19 +51,37 @@ def import_others_untraced():
     machinery._find_and_load = untraced
 
 
-def start():
-    # The agent keeps bytecode in a cache that is often empty. Do not compile coverage again for it.
-    prefix, sys.pycache_prefix = sys.pycache_prefix, None
-    import coverage
+def start_tracing(arcs):
+    """With coverage's C tracer alone. Importing all of coverage would slow every short process."""
+    (folder,) = PathFinder.find_spec("coverage").submodule_search_locations
+    spec = PathFinder.find_spec(TRACER, [folder])
+    module = sys.modules[TRACER] = spec.loader.create_module(spec)
+    spec.loader.exec_module(module)
+    decided = {}
 
-    sys.pycache_prefix = prefix
-    measurement = coverage.Coverage(
-        data_file=None,
-        config_file=False,
-        branch=True,
+    def should_trace(name, _frame):
+        decision = module.CFileDisposition()
         # By path, because the agent is loaded under another package name.
-        include=[os.path.join(ROOT, "orchestrator", "*")],
-    )
+        decision.source_filename = path = os.path.abspath(name)
+        decision.trace = path.startswith(os.path.join(ROOT, "orchestrator", ""))
+        decision.file_tracer, decision.has_dynamic_filename = None, False
+        return decision
+
+    def trace_this_thread(*event):
+        tracer = module.CTracer()
+        tracer.data, tracer.trace_arcs = arcs, True
+        tracer.should_trace, tracer.should_trace_cache = should_trace, decided
+        tracer.lock_data = tracer.unlock_data = lambda: None
+        tracer.concur_id_func = tracer.should_start_context = tracer.switch_context = None
+        tracer.start()
+        return tracer(*event) if event else None
+
+    threading.settrace(trace_this_thread)
+    trace_this_thread()
+
+
+def start():
+    arcs = {}
     leave, saved_by = os._exit, set()
 
     def save():
@@ -73,10 +91,9 @@ def start():
         # Some tests run as another user, who cannot write the data.
         with contextlib.suppress(Exception):
             # A run has a dozen processes, and a database for each would add a third to its time.
-            arcs = marshal.dumps(measurement._collector.data)
             name = f"{os.getpid()}-{os.urandom(4).hex()}.arcs"
             with open(draft := os.path.join(DATA, "unfinished", name), "wb") as file:
-                file.write(arcs)
+                file.write(marshal.dumps(arcs))
             # A process may be killed while it saves, so only a whole file is handed on.
             os.rename(draft, os.path.join(DATA, name))
 
@@ -92,9 +109,9 @@ def start():
     sys.addaudithook(let_supervisor_start_coverage)
     if "PYTEST_MEASURED" not in os.environ:  # there, a test module may be the first to import ours
         import_others_untraced()
-    measurement.start()
+    start_tracing(arcs)
 
 
 # Python reads the .pth files of a virtual environment twice.
-if is_measured() and "coverage" not in sys.modules:
+if is_measured() and TRACER not in sys.modules:
     start()
