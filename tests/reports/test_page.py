@@ -298,3 +298,11 @@ def test_a_failure_whose_texts_were_cut_says_so(visit, tmp_path, monkeypatch):
 
 def test_a_link_to_a_group_that_this_run_lacks(visit, eventful):
     expect(visit(eventful, "view=tests&group=999").get_by_text("group: 999")).to_be_visible()
+
+
+def test_a_failure_shows_its_polluter(visit, project):
+    tests = "LEFT = []\ndef test_polluter(): LEFT.append(1)\ndef test_victim(): assert not LEFT"
+    project.write("polluted/test_a.py", tests)
+    project.matrix(suite={"dir": "polluted", "retries": 1, "workers": 1})
+    page = visit(project.run().folder, "test=test_a.py::test_victim&in=e&of=s")
+    expect(page.locator("#detail")).to_contain_text("fails after test_a.py::test_polluter")
