@@ -39,6 +39,7 @@ def test_jobs_get_the_versions_of_the_plan_and_not_newer_ones(project, wheels):
     assert (merged.code, "broken: it is in the plan" in merged.stdout) == (3, True)
 
 
+@pytest.mark.slow
 def test_overrides_are_resolved_once_for_all_jobs(project, repo):
     repo.commit({"t/test_a.py": "def test_it(): pass\ndef test_old(): assert 0"})
     repo.git("checkout", "-qb", "change")

@@ -42,6 +42,7 @@ def test_each_failure_is_judged_by_the_base_and_stays_so_in_a_later_report(proje
     check_comment(ran.folder)
 
 
+@pytest.mark.slow
 def test_shards_that_are_resumed_and_merged_blame_the_same_tests(project, repo):
     repo.commit(BASE)
     open_pull_request(repo, CHANGE)
@@ -57,6 +58,7 @@ def test_shards_that_are_resumed_and_merged_blame_the_same_tests(project, repo):
     check_comment(merged.folder)
 
 
+@pytest.mark.slow
 def test_a_green_change_says_what_it_inherits_and_which_of_its_tests_did_not_run(project, repo):
     repo.commit(BASE)
     skipped = "import pytest\n@pytest.mark.skip\ndef test_later(): pass"
@@ -71,6 +73,7 @@ def test_a_green_change_says_what_it_inherits_and_which_of_its_tests_did_not_run
     assert "test_unlisted.py (e): no suite runs this file" in added
 
 
+@pytest.mark.slow
 def test_the_base_excuses_nothing_that_it_could_not_run_or_that_hides_tests(project, repo):
     repo.commit({"test_a.py": "import absent_module", "test_b.py": "import other_module"})
     open_pull_request(repo, {"test_b.py": "def test_it(): assert 0"})
@@ -81,6 +84,7 @@ def test_the_base_excuses_nothing_that_it_could_not_run_or_that_hides_tests(proj
     assert not section_of(ran.folder, "Broken by this change")
 
 
+@pytest.mark.slow
 def test_the_base_can_be_another_commit_than_the_matrixs(project, repo):
     first = repo.commit(BASE)
     open_pull_request(repo, {"README": ""})
@@ -96,6 +100,7 @@ def test_the_base_can_be_another_commit_than_the_matrixs(project, repo):
         (["--polluter-budget", "0"], ("new", "unknown")),
     ],
 )
+@pytest.mark.slow
 def test_an_old_failure_that_needs_its_polluter_is_not_blamed_on_the_change(project, flags, victim):
     tests = """
         import os
@@ -111,6 +116,7 @@ def test_an_old_failure_that_needs_its_polluter_is_not_blamed_on_the_change(proj
     assert "--env sets FAST=1" in ran.stdout
 
 
+@pytest.mark.slow
 def test_a_failure_that_the_change_makes_worse_or_unexpected_is_its_own(project, repo):
     tests = """
         import pytest, unittest, change

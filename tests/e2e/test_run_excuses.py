@@ -4,6 +4,8 @@ import gzip
 import json
 import re
 
+import pytest
+
 from support.project import read_results
 
 PASSES = "def test_ok(): pass"
@@ -219,6 +221,7 @@ def test_no_error_of_a_test_is_lost_behind_another_or_behind_a_crash(project):
     assert len(results["test_own_crash_after_skip"]["signatures"]) == 1
 
 
+@pytest.mark.slow
 def test_tests_whose_class_cannot_be_set_up_need_a_rule_for_that_error(project):
     project.write(
         "t/test_a.py",
@@ -242,6 +245,7 @@ def as_the_first_release_wrote_it(folder):
     (folder / "results.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
 
 
+@pytest.mark.slow
 def test_a_baseline_and_written_rules_compare_the_errors(project):
     tests = "def test_same(): raise ValueError('after {} ms')\ndef test_other(): raise {}"
     project.write("t/test_a.py", tests.format(3, "ValueError('old')"))

@@ -19,6 +19,7 @@ def processes(project):
     return (project.path / "t/log").read_text().split()
 
 
+@pytest.mark.slow
 def test_failed_runs_what_was_new_or_missing_in_each_cell_and_suite(project):
     tests = """
         import os
@@ -83,6 +84,7 @@ def test_repeat_gives_one_result_with_the_rate_and_any_failure_counts(project):
     assert project.run("--failed", ran.folder).by_name("attempts") == {"test_sometimes": 6}
 
 
+@pytest.mark.slow
 def test_a_repeated_run_that_is_cut_short_is_incomplete_until_it_is_resumed(project):
     hangs = """
         import os, time

@@ -33,6 +33,7 @@ def test_every_report_names_the_files_that_gave_no_test(project):
         assert "test_expected.py" not in text and "test_filtered.py" not in text
 
 
+@pytest.mark.slow
 def test_a_suite_that_shrank_is_in_the_verdict_of_run_and_of_compare(project):
     tests = "import pytest\n@pytest.mark.parametrize('n', range({}))\ndef test_it(n): pass"
     project.write("t/test_a.py", tests.format(91))

@@ -60,6 +60,7 @@ def test_ten_planted_polluters_are_named_and_a_flaky_test_stays_flaky(project):
     assert (ran.code, found) == (1, expected | {"test_flaky": ("flaky", [])}), ran
 
 
+@pytest.mark.slow
 def test_the_reports_name_the_polluter_and_repro_and_failed_run_it_first(project):
     project.write("t/test_a.py", ONE_POLLUTER)
     project.matrix(suite={"retries": 1, "workers": 1})

@@ -2,7 +2,10 @@
 
 import json
 
+import pytest
 
+
+@pytest.mark.slow
 def test_real_shards_follow_the_given_run_and_not_the_local_cache(project):
     project.write(
         "t/test_a.py",

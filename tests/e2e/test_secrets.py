@@ -6,6 +6,8 @@ import shutil
 import tarfile
 from urllib.parse import quote
 
+import pytest
+
 from orchestrator.runs.folder import RunFolder
 from support.packages import make_wheel, write_index
 from support.project import THIS_PYTHON
@@ -117,6 +119,7 @@ def test_secrets_arrive_everywhere_and_are_written_nowhere(project, wheels, repo
     assert leaks(project, "m.yaml", "r.txt") == []
 
 
+@pytest.mark.slow
 def test_a_secret_that_is_needed_again_is_named_if_it_is_missing(project, monkeypatch):
     project.write("t/test_a.py", "import os\ndef test_it(): assert len(os.environ['A']) == 0")
     project.matrix(THIS_PYTHON | {"env": {"A": DATABASE}, "pass_env": "TOKEN"})

@@ -63,6 +63,7 @@ def reader(author, tmp_path, shared_cache):
     return Desk(tmp_path / "project", shared_cache, author.trace)
 
 
+@pytest.mark.slow
 def test_the_users_own_runs_silently_under_any_name_and_in_any_place(author, reader):
     reader.variables |= ASK | {"ORCHESTRATOR_KEY_FILE": author.variables["ORCHESTRATOR_KEY_FILE"]}
     reader.call("merge", author.path / "run1", "--out", "merged")

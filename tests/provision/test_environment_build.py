@@ -21,7 +21,7 @@ CHECK = "import built, lib, pytest; assert (built.VALUE, lib.__version__) == ('a
 WHOLE, STOPPED = 0, 9
 
 
-def step_of_build():
+def step_of_build(kind):
     """The lines of the provisioning code that lead here, if an environment is being built."""
     frames = [frame for frame, _ in traceback.walk_stack(None)]
     if not any(frame.f_code is EnvironmentBuild.ensure.__code__ for frame in frames):
@@ -29,11 +29,13 @@ def step_of_build():
     files = ("environment_build.py", "source_packages.py")
     ours = [frame for frame in frames if frame.f_code.co_filename.endswith(files)]
     step = " < ".join(f"{frame.f_code.co_name}:{frame.f_lineno}" for frame in ours[::-1])
+    if kind != "venv":  # a wheel is built by the same lines in every kind
+        step = re.sub(r"( < build):.*", r"\1", step)
     # The same lines make the build's own environment, where one stop among them is enough.
     return re.sub(r"(_build_tools:\d+ < _build).*", r"\1", step)
 
 
-def attempt(project, how):
+def attempt(project, kind, how):
     """In a process of its own: opens the cell, and stops at the first step that never failed yet."""
     os.environ.clear()
     os.environ.update(project.variables)
@@ -41,7 +43,7 @@ def attempt(project, how):
     tried, failing = log.read_text().splitlines(), []
 
     def inject(event, _):
-        if event in EFFECTS and (step := step_of_build()) and step not in tried:
+        if event in EFFECTS and (step := step_of_build(kind)) and step not in tried:
             if not failing:
                 failing.append(step)
                 log.write_text("\n".join([*tried, step]))
@@ -81,7 +83,8 @@ def test_no_step_leaves_an_environment_that_is_trusted(project, kind, repo, how)
     assert project.call("lock", "m.yaml").code == 0
     log, code = project.write("steps", ""), STOPPED
     while code == STOPPED:
-        child = multiprocessing.get_context("fork").Process(target=attempt, args=(project, how))
+        arguments = project, kind["kind"], how
+        child = multiprocessing.get_context("fork").Process(target=attempt, args=arguments)
         child.start()
         child.join()
         code = child.exitcode
