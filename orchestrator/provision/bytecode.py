@@ -29,7 +29,7 @@ def lacking_bytecode(interpreter: Interpreter) -> list[str]:
 
 
 def inherit_bytecode(older: Path, new: Path) -> None:
-    """For the modules that uv has linked into both environments, so that they are the same file."""
+    """For the modules that uv or conda has linked into both environments as the same file."""
     given, wanted = _bytecode_of(older), _bytecode_of(new)
     for folder, _, names in os.walk(given):
         inner = os.path.relpath(folder, given)

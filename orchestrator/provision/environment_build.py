@@ -142,15 +142,17 @@ class EnvironmentBuild:
                     self.uv.call([*arguments, each])
             checked(self.uv.call([*arguments, *files]), f"the wheel of {name} cannot be installed")
             self._check_needs(python, [wheel.name.partition("-")[0] for wheel in files])
-        # The last with these packages: that of the commit before, or the one that built the wheel.
-        newest = Memo("environments", wheels.base_key)
+        # The last with all of these packages, the last with this torch, and the last of this kind.
+        kind, torch = self.cell.spec.kind, self.lock.versions().get("torch")
+        newest = [Memo("environments", key) for key in (wheels.base_key, [kind, torch], kind)]
+        for older in dict.fromkeys(filter(None, (memo.read() for memo in newest))):
+            inherit_bytecode(Path(older), entry.path)
         if wheels.keys:
-            if older := newest.read():
-                inherit_bytecode(Path(older), entry.path)
             interpreter = describe(self.launcher, python)
         write_text(entry.state / "packages.json", json.dumps(interpreter.packages))
         entry.mark_ready(self.cell.name)
-        newest.write(str(entry.path))
+        for memo in newest:
+            memo.write(str(entry.path))
         return interpreter
 
     def _wheels_of(self, name: str, create: Create, wheels: _Wheels) -> list[Path]:
