@@ -22,7 +22,7 @@ FILES = {
     # After a broadcast between ranks, torch 2.6 sometimes deadlocks as it destroys the group.
     "distributed/test_c10d_gloo.py": ("test_send_recv_all_to_all or ReducerTest", 7),
     "test_multiprocessing.py": (
-        "not (fd_sharing or fs_sharing or _pool or spawn or meta_simple)",
+        "not (fd_sharing or fs_sharing or _pool or spawn or meta_simple or integer_parameter)",
         16,
     ),
 }

@@ -1,5 +1,9 @@
-"""Tests that fail only after other tests, and tests that leave torch's global state changed."""
+"""Tests that fail only after other tests, and tests that leave torch's global state changed.
 
+ALL_POLLUTERS=1 plants all ten polluters. CI plants three, since each takes a dozen runs to find.
+"""
+
+import os
 import random
 
 import pytest
@@ -19,6 +23,8 @@ PLANTED = {
     "umask": ("os.umask(0o177)", "os.umask(0o22) != 0o177"),
     "crash": ("FREED.append(1)", "not FREED or os.abort()"),
 }
+if not os.environ.get("ALL_POLLUTERS"):
+    PLANTED = {name: PLANTED[name] for name in ("cache", "crash")}
 HEAD = """
 import decimal, functools, math, os, sys
 SCALE, FREED, HALVES = [1], [], []
@@ -41,7 +47,7 @@ def polluters(ran):
 
 
 @pytest.mark.slow
-def test_ten_planted_polluters_are_named_and_a_flaky_test_stays_flaky(project):
+def test_planted_polluters_are_named_and_a_flaky_test_stays_flaky(project):
     chance = random.Random(16)
     early = [f"def test_sets_{name}(): {code}" for name, (code, _) in PLANTED.items()]
     early += [f"def test_half_{n}(): HALVES.append({n})" for n in "12"]

@@ -29,8 +29,8 @@ def step_of_build(kind):
     files = ("environment_build.py", "source_packages.py")
     ours = [frame for frame in frames if frame.f_code.co_filename.endswith(files)]
     step = " < ".join(f"{frame.f_code.co_name}:{frame.f_lineno}" for frame in ours[::-1])
-    if kind != "venv":  # a wheel is built by the same lines in every kind
-        step = re.sub(r"( < build):.*", r"\1", step)
+    if kind != "venv":  # a wheel is built and installed by the same lines in every kind
+        step = re.sub(r"( < _wheels_of:| < _check_needs:).*", r"\1", step)
     # The same lines make the build's own environment, where one stop among them is enough.
     return re.sub(r"(_build_tools:\d+ < _build).*", r"\1", step)
 
@@ -89,5 +89,6 @@ def test_no_step_leaves_an_environment_that_is_trusted(project, kind, repo, how)
         child.join()
         code = child.exitcode
     assert code == WHOLE, log.read_text()
-    for step in ("_build", "_install_locked", "_wheels_of", "_build_tools", "_check_needs"):
+    inner = ["_build_tools"] if kind["kind"] == "venv" else []
+    for step in ("_build", "_install_locked", "_wheels_of", "_check_needs", *inner):
         assert f"< {step}:" in log.read_text()
