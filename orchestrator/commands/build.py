@@ -84,7 +84,7 @@ def _of_matrix(
             "Write one with `orchestrate plan` or `orchestrate lock`, and give it as --lock.",
         )
     chosen = choose(matrix, cells_of_build_job(lock, job) if job else patterns)
-    cells = [each for each in chosen if any(s.is_package for s in each.spec.sources.values())]
+    cells = [each for each in chosen if each.spec.builds_sources]
     request = RunRequest(matrix=path, lock=lock, options=RunOptions(offline=offline))
     return cell_builds(pin_cells(matrix, cells, request, say), Path(matrix.path).parent, offline)
 

@@ -25,11 +25,13 @@ class LockPreferences:
     cell: Cell | None = None
     """What the lock was made from, if that asked for other packages."""
 
+    def _held_packages(self) -> dict[str, Package]:
+        packages = self.lock.packages
+        return {name: each for name, each in packages.items() if name not in self.released}
+
     def applied(self, wanted: WantedPackages, before: WantedPackages, base: Path) -> WantedPackages:
         """`before` was wanted at the lock's commits. What is new since then has its way."""
-        packages = {
-            name: each for name, each in self.lock.packages.items() if name not in self.released
-        }
+        packages = self._held_packages()
         near = WantedPackages(indexes=wanted.indexes)
         near.preferences = [
             f"{name}=={each.version}" for name, each in packages.items() if not each.url
@@ -70,7 +72,7 @@ class LockPreferences:
 
     def merged(self, resolved: dict[str, Package]) -> dict[str, Package]:
         """What nothing needs any more stays too, but for a triton that has changed its name."""
-        old = {name: each for name, each in self.lock.packages.items() if name not in self.released}
+        old = self._held_packages()
         kept = {name: each for name, each in old.items() if not TORCH_FAMILY.fullmatch(name)}
         for name, new in resolved.items():
             is_same = name in old and (old[name].version, old[name].url) == (new.version, new.url)

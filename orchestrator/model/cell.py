@@ -271,6 +271,16 @@ class EnvironmentSpec(Model):
     build_slurm: Annotated[dict[Name, Scalar], NullUnsets] = {}
     """All options of sbatch for the job that builds its sources. Default: `slurm`."""
 
+    @property
+    def builds_sources(self) -> bool:
+        return any(source.is_package for source in self.sources.values())
+
+    def without_runners(self) -> "EnvironmentSpec":
+        """Without the keys that only choose a CI runner or a Slurm node."""
+        return self.model_copy(
+            update={"runs_on": [], "slurm": {}, "build_runs_on": [], "build_slurm": {}}
+        )
+
 
 class Cell(Model):
     """One environment at one point of the axes, with its back end and its suites."""

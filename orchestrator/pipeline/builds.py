@@ -120,7 +120,7 @@ def take_wheels(path: Path, run: RunRecord, say: Say) -> None:
     """Puts those that fit the run's locks into the cache, where its set-up finds them."""
     folder, seen = WheelFolder(path), set()
     for cell in run.cells.values():
-        if cell.name not in run.locks and any(s.is_package for s in cell.spec.sources.values()):
+        if cell.name not in run.locks and cell.spec.builds_sources:
             say(cell.name, f"warning: it has no lock, so {path} is not used. Give --lock.")
     for build in builds_of_run(run):
         for source, key in build.keys.items():

@@ -108,7 +108,7 @@ class CellPool:
         if not copies.is_set_up:
             for note in (notes := notes + opened.notes):
                 self._say(name, note)
-            is_built = any(source.is_package for source in cell.spec.sources.values())
+            is_built = cell.spec.builds_sources
             torch = opened.environment.interpreter.packages.get("torch") if is_built else None
             folder.set_for_cell(
                 name,

@@ -31,7 +31,7 @@ class InnerRuns:
     def __init__(
         self, outer: RunFolder, loader: ExpectationsLoader, probe: HostProbe, deadline: float
     ) -> None:
-        self._outer, self._loader, self._probe, self.deadline = outer, loader, probe, deadline
+        self._loader, self._probe, self.deadline = loader, probe, deadline
         self._origin = origin_of(outer.record)
 
     def record(self, like: RunRecord, selection: Selection, **of_suites: object) -> RunRecord:
@@ -70,7 +70,7 @@ class InnerRuns:
         record = marked(record.model_copy(update={"options": options}), self._origin)
         folder = RunFolder.create(path, record)
         folder.stamp = lambda record: marked(record, self._origin)
-        for job in folder.jobs() if expectations_of else ():
+        for job in folder.jobs():
             if expectations_of and (kept := expectations_of.expectations(*job)).exists():
                 folder.expectations(*job).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(kept, folder.expectations(*job))

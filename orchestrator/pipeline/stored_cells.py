@@ -42,9 +42,7 @@ def _as_reproducer(run: RunRecord, cell: Cell, lock: Lock | None, suite: str) ->
         version=run.version,
         cell=cell.name,
         suite_name=suite,
-        environment=cell.spec.model_copy(
-            update={"runs_on": [], "slurm": {}, "build_runs_on": [], "build_slurm": {}}
-        ),
+        environment=cell.spec.without_runners(),
         suite=cell.suites[suite],
         backends={} if is_built_in else {cell.spec.backend: cell.backend},
         tests=run.selection.of_job(cell.name, suite).tests,

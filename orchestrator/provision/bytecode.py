@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from orchestrator.model.environment import AGENT, Interpreter, Launcher
-from orchestrator.system.cache import bytecode_dir
+from orchestrator.system.cache import bytecode_dir, bytecode_of
 
 STANDARD_LIBRARY = (
     *("importlib.metadata", "unittest.mock", "argparse", "json", "ctypes", "subprocess", "pdb"),
@@ -17,20 +17,16 @@ STANDARD_LIBRARY = (
 _OPINFO = "torch.testing._internal.common_methods_invocations"
 
 
-def _bytecode_of(folder: Path) -> Path:
-    return bytecode_dir() / folder.relative_to(folder.anchor)
-
-
 def lacking_bytecode(interpreter: Interpreter) -> list[str]:
     """The modules worth compiling ahead, if this torch has never been imported."""
     torch = Path(interpreter.site_packages, "torch")
-    is_compiled = _bytecode_of(torch).exists()
+    is_compiled = bytecode_of(torch).exists()
     return [] if is_compiled or "torch" not in interpreter.packages else ["torch", "numpy", _OPINFO]
 
 
 def inherit_bytecode(older: Path, new: Path) -> None:
     """For the modules that uv or conda has linked into both environments as the same file."""
-    given, wanted = _bytecode_of(older), _bytecode_of(new)
+    given, wanted = bytecode_of(older), bytecode_of(new)
     for folder, _, names in os.walk(given):
         inner = os.path.relpath(folder, given)
         # Unlike Python, pytest would keep the older path in the modules that it has rewritten.

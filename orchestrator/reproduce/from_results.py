@@ -36,15 +36,11 @@ def reproducer_of(
         version=FORMAT_VERSION,
         cell=cell.name,
         suite_name=first.suite,
-        environment=spec.model_copy(
+        environment=spec.without_runners().model_copy(
             update={
                 "python": python,
                 "env": env | spec.env,
                 "suites": None,
-                "runs_on": [],
-                "slurm": {},
-                "build_runs_on": [],
-                "build_slurm": {},
             }
         ),
         suite=suite.model_copy(update=narrow),

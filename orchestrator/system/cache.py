@@ -34,6 +34,10 @@ def bytecode_dir() -> Path:
     return cache_dir() / "bytecode"
 
 
+def bytecode_of(folder: Path) -> Path:
+    return bytecode_dir() / folder.relative_to(folder.anchor)
+
+
 def try_lock(path: Path) -> FileLock | None:
     """The system drops such a lock when its process dies, so none is ever stale."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -72,7 +76,7 @@ class CacheEntry:
     def __init__(self, area: str, key: str) -> None:
         self.path = cache_dir() / area / key
         self.state = cache_dir() / area / ".state" / key
-        self.bytecode = bytecode_dir() / self.path.relative_to(self.path.anchor)
+        self.bytecode = bytecode_of(self.path)
 
     @property
     def is_ready(self) -> bool:

@@ -30,7 +30,7 @@ class ExistingKind(EnvironmentKind):
     def mistake_in(self, spec: EnvironmentSpec) -> str | None:
         if not spec.interpreter:
             return "`kind: existing` needs `interpreter`"
-        if any(source.is_package for source in spec.sources.values()):
+        if spec.builds_sources:
             return "nothing is installed into an `existing` environment"
         return None
 
