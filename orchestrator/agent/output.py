@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import re
 
+from .metrics import PrintedNumbers
+
 _HEAD, _TAIL = 8_000, 24_000
 _LONGEST_MESSAGE = 400
 
 
 class Output:
-    """The start and the end of what was printed, and the operators that it says fell back."""
+    """The ends of what was printed, the operators that it says fell back, and its numbers."""
 
-    def __init__(self, fallback_messages: list[re.Pattern[bytes]]) -> None:
+    def __init__(
+        self, fallback_messages: list[re.Pattern[bytes]], metric_patterns: dict[str, str] | None
+    ) -> None:
+        self.numbers = PrintedNumbers(metric_patterns) if metric_patterns else None
         self._patterns = fallback_messages
         self._recent = b""
         self.fallback_ops: dict[str, None] = {}
@@ -20,6 +25,8 @@ class Output:
 
     def add(self, chunk: bytes) -> None:
         # Before it is cut, and across the edges of reads.
+        if self.numbers:
+            self.numbers.add(chunk)
         window = self._recent + chunk
         self._recent = window[-_LONGEST_MESSAGE:]
         for pattern in self._patterns:

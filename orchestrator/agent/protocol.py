@@ -67,6 +67,8 @@ class WorkerSettings(Record):
     cache_stacks: bool
     compiler_caches: str
     """The folder for what the environment's tests compile."""
+    metric_patterns: dict[str, str] | None = None
+    """By the metric's name. The supervisor applies them to each test's output."""
 
 
 @dataclass
@@ -85,6 +87,14 @@ class CommandLine(Record):
     line: str | list[str]
     """A shell line, or a program and its arguments."""
     reports: list[str]
+    variables: dict[str, str] | None = None
+    """Those of the suite whose values hold a placeholder."""
+    out: str = ""
+    """The folder to make for it."""
+    artifacts: Sequence[str] = ()
+    """The patterns of the files to copy there, if it writes them."""
+    appended: str = ""
+    """A report file to which it may add, so one that is there already must be moved away."""
 
 
 @dataclass
@@ -286,6 +296,7 @@ class Finished(Event):
     """`further` leaves out those whose message is the same as another's."""
     left_state: Sequence[str] = ()
     """What the test left changed of torch's global state."""
+    metrics: dict[str, float] | None = None
     output: str = ""
     fallback_ops: Sequence[str] = ()
 

@@ -17,6 +17,7 @@ import pytest
 from . import stack_cache
 from .devices import sees_device, still_works
 from .fork_safety import holds_in_a_child
+from .metrics import recorded_numbers
 from .protocol import (
     BATCH_LIFE_SECONDS,
     Collected,
@@ -151,6 +152,8 @@ class FileSession:
         result = outcome(self._reports, self._has_passed_subtest)
         result = self._unreported.added_to(result, teardown_error)
         result.is_of_setup = self.scopes.setup_has_failed
+        if self._reports and (properties := self._reports[-1].user_properties):
+            result.metrics = recorded_numbers(properties)
         return result
 
     def _watch_subtests(self, item: Any) -> None:

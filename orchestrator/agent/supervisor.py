@@ -47,6 +47,7 @@ class Supervisor:
         self._open_files = _raise_limit_of_open_files()
         self._scratch = tempfile.mkdtemp(prefix="orchestrate-")
         # Apart from the tests' temporary files, which a test may sweep away.
+        self._metric_patterns: dict[str, str] | None = None
         self._pipes = os.path.join(self._scratch, "pipes")
         self._temporary = os.path.join(self._scratch, "tmp")
         os.mkdir(self._pipes)
@@ -79,7 +80,11 @@ class Supervisor:
                 target.send(order)
 
     def _start(self, number: int, order: Spawn | Fork) -> None:
-        worker = WorkerHandle(number, self._pipes, self._events.put, order.fallback_messages)
+        if isinstance(order, Spawn):  # all workers of a job have the same
+            self._metric_patterns = order.settings.metric_patterns
+        worker = WorkerHandle(
+            number, self._pipes, self._events.put, order.fallback_messages, self._metric_patterns
+        )
         if isinstance(order, Spawn):
             self._spawn(worker, order)
         else:

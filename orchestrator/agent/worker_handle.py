@@ -60,8 +60,9 @@ class WorkerHandle:
         scratch: str,
         emit: Callable[[tuple[int, Event]], None],
         fallback_messages: list[str],
+        metric_patterns: dict[str, str] | None,
     ) -> None:
-        self.number = number
+        self.number, self._metric_patterns = number, metric_patterns
         self._patterns = [re.compile(pattern.encode()) for pattern in fallback_messages]
         self.parent: WorkerHandle | None = None
         self.tree = ProcessTree(os.path.join(scratch, f"worker-{number}"))
@@ -71,7 +72,7 @@ class WorkerHandle:
         self._emit = emit
         self._lock = threading.RLock()
         self._orders: SimpleQueue[Order | None] = SimpleQueue()
-        self._output = Output(self._patterns)
+        self._output = Output(self._patterns, metric_patterns)
         self._failures: dict[str, None] = {}
         self._within = 0.0
         self._deadline: float | None = None
@@ -199,7 +200,11 @@ class WorkerHandle:
             return
         if isinstance(event, Started):
             event.at = round(time.time(), 3)
-            self._output, self._in_test, self._failures = Output(self._patterns), True, {}
+            self._output, self._in_test, self._failures = (
+                Output(self._patterns, self._metric_patterns),
+                True,
+                {},
+            )
             self._stalls_at = now + _STALL_SECONDS
         elif isinstance(event, Finished):
             self._in_test, self._streak, self._stalls_at = False, self._streak + 1, None
@@ -207,7 +212,7 @@ class WorkerHandle:
         elif isinstance(event, ScopeStarted) and event.test_so_far:
             self._add_output(event.test_so_far)
         elif isinstance(event, ScopeStarted) and not self._in_test:
-            self._output = Output(self._patterns)
+            self._output = Output(self._patterns, self._metric_patterns)
         elif isinstance(event, ScopeFinished) and event.failure:
             event.failure.output = self._output.text()
         elif isinstance(event, (Collected, Refused)):
@@ -226,5 +231,8 @@ class WorkerHandle:
     def _add_output(self, result: Finished) -> None:
         if self._output.fallback_ops:
             result.fallback_ops = list(self._output.fallback_ops)
-        if result.outcome not in _QUIET_OUTCOMES:
+        if self._output.numbers:
+            result.metrics = {**(result.metrics or {}), **self._output.numbers.found()}
+        # A command can exit with 0, and report failures.
+        if result.outcome not in _QUIET_OUTCOMES or result.reports is not None:
             result.output = self._output.text()

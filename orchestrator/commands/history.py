@@ -11,15 +11,15 @@ import typer
 
 from orchestrator.cli.flags import Cells, Json, Suites
 from orchestrator.cli.output import print_json, say
-from orchestrator.errors import InputError, StorageError
+from orchestrator.errors import InputError, StorageError, nearest
 from orchestrator.model.base import digest
-from orchestrator.model.changes import HistoryPoint, RankedTest
+from orchestrator.model.changes import HistoryPoint, MetricPoint, RankedTest
 from orchestrator.model.ids import printed_id, split_id
 from orchestrator.model.names import chosen_names
 from orchestrator.model.ports import Say
-from orchestrator.reports.history import nights_text, rankings_text
+from orchestrator.reports.history import nights_text, numbers_text, rankings_text
 from orchestrator.runs.discovery import run_folders
-from orchestrator.runs.history import counted_runs, nights_of, standing_out
+from orchestrator.runs.history import counted_runs, nights_of, numbers_of, standing_out
 from orchestrator.runs.index import Index, IndexedRun, IndexedTest
 from orchestrator.runs.results import RESULTS, read_rows
 from orchestrator.system.cache import cache_dir, locked
@@ -39,6 +39,13 @@ def history(
     test: Annotated[
         str | None, typer.Option(metavar="ID", help="Show this test, run by run.")
     ] = None,
+    metric: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Show the nights on which this number stepped, and the pins that changed.",
+        ),
+    ] = None,
     cell: Cells = None,
     suite: Suites = None,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="The length of each ranking.")] = 10,
@@ -47,9 +54,15 @@ def history(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Show a test's outcomes night by night, or else the flakiest and the slowest tests."""
+    """Show a test's outcomes or a metric night by night, or else the flakiest and the slowest tests."""
     asked = HistoryQuery(folders or [Path("runs")], cell or (), suite or (), rebuild, say)
-    if as_json:
+    if metric is not None:
+        points = asked.of_metric(metric, test)
+        if not as_json:
+            return print(numbers_text(points, has_every_night=test is not None))
+        for point in points:
+            print_json(asdict(point))
+    elif as_json:
         for each in asked.of_all(top) if test is None else asked.of_test(test):
             print_json(asdict(each))
     else:
@@ -109,6 +122,31 @@ class HistoryQuery:
                         f"Choose with {flag} ({flag} '*' means all).",
                     )
             return [night for test in tests for night in found[test]]
+
+        return self._asking(ask)
+
+    def of_metric(self, name: str, text: str | None) -> list[MetricPoint]:
+        """Of every test that has it, or of those that an id, a file or an entry stands for."""
+
+        def ask(index: Index, runs: list[IndexedRun]) -> list[MetricPoint]:
+            if not (tests := index.tests_with_metric(name)):
+                names = index.metric_names()
+                raise InputError(
+                    f"no run has the metric '{name}'",
+                    nearest(name, names) if names else "These runs have no metric.",
+                )
+            if text is not None:
+                asked, ids = printed_id(text), {test.id for test in tests}
+                inside = () if asked in ids else (f"{asked}::", f"{asked}[")
+                if not (
+                    tests := [
+                        each for each in tests if each.id == asked or each.id.startswith(inside)
+                    ]
+                ):
+                    raise InputError(f"no run has {name} for the test {asked}", nearest(asked, ids))
+            return [
+                each for test in self._chosen(tests) for each in numbers_of(index, runs, test, name)
+            ]
 
         return self._asking(ask)
 

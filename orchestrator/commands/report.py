@@ -57,8 +57,8 @@ class _Reported(FinishedRun):
 def _judging_by(files: Sequence[Path]) -> JudgeOf:
     sources = [ExpectationSource(file=os.path.abspath(file)) for file in files]
     loader = ExpectationsLoader(offline=True)
-    for source in sources:
-        loader.read(source)
+    for source in (each for each in sources if not str(each.file).lower().endswith(".csv")):
+        loader.read(source)  # what a CSV says depends on the suite
 
     def judge_of(folder: RunFolder, cell: str, suite: str) -> Judge:
         run = folder.record

@@ -43,6 +43,9 @@ def spawn_order(job: Job, environment: Environment, fallback_messages: list[str]
         torch_device=job.cell.backend.torch_device,
         cache_stacks=suite.cache_stacks,
         compiler_caches=str(environment.compiler_caches),
+        metric_patterns={
+            name: each.pattern for name, each in suite.metrics.items() if each.pattern
+        },
     )
     return Spawn(
         within,

@@ -18,6 +18,7 @@ from orchestrator.model.ids import (
     tests_around,
 )
 from orchestrator.model.job import Job, covers
+from orchestrator.model.keywords import compile_keywords
 
 
 class Selector:
@@ -31,7 +32,7 @@ class Selector:
                 self._entries[file].append(name)
         self._asked: defaultdict[str, list[str]] = defaultdict(list)
         spelt = cache(partial(_as_in_folder, job.suite.dir))
-        for file, name in map(split_id, job.selection.tests):
+        for file, name in map(job.suite.split_id, job.selection.tests):
             if self._runner.lists_tests:
                 file, name = spelt(file), tests_around(name)
             self._asked[file].append(name)
@@ -58,13 +59,19 @@ class Selector:
         for entry, files in found.items():
             if not files and entry in self._entries and not self.may_be_empty(entry):
                 absent.append(entry)
-            for file, size in zip(map(normal_id, files), files.values(), strict=True):
-                if not self._is_ignored(file):
-                    sizes[file] = size
-                    self._names[file] += self._entries.get(entry, [""])
-                    self._named |= {file} & {entry}
+            for plain, size in zip(map(normal_id, files), files.values(), strict=True):
+                for file in self._at_each_point(plain):
+                    if not self._is_ignored(file):
+                        sizes[file] = size
+                        self._names[file] += self._entries.get(entry, [""])
+                        self._named |= {file} & {entry}
         wanted = {file: size for file, size in sizes.items() if self._is_asked(file)}
         return wanted, list(filter(self._is_asked, absent))
+
+    def _at_each_point(self, file: str) -> list[str]:
+        """One that names its point of `params` runs there alone."""
+        suite = self._job.suite
+        return [file] if suite.point_of(file) else [file + each for each in suite.points]
 
     def absent_settings(self) -> list[str]:
         """The keys of `files` that name nothing on the disk, as far as it is visible from here."""
@@ -75,6 +82,13 @@ class Selector:
         return not any(covers(pattern, file) for file in self._names)
 
     def _is_asked(self, file: str) -> bool:
+        suite, keyword = self._job.suite, self._job.selection.keyword
+        if (
+            keyword
+            and (suite.params or suite.csv)
+            and not compile_keywords(keyword)([file.lower()])
+        ):
+            return False
         return not self._asked or any(covers(pattern, file) for pattern in self._asked)
 
     def wants_folder(self, folder: str) -> bool:

@@ -128,6 +128,7 @@ class PathResolver:
         changes: dict[str, Rewrite] = {"dir": folder, "tests_from": file}
         changes |= dict.fromkeys(("expectations", "expectations.file"), file)
         changes |= dict.fromkeys(("args", "command", "expectations.command"), filled)
+        changes |= dict.fromkeys(("csv.file", "artifacts", "params.*", "params.*.*"), filled)
         changes |= dict.fromkeys(("env.*", "files.*.env.*"), filled)
         return _all_changed({"dir": name.replaced("."), **tree}, changes)
 

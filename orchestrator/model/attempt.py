@@ -1,10 +1,11 @@
 """One try of one test, and the result that all tries add up to."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal, NamedTuple
 
 from orchestrator.model.ids import join_id
+from orchestrator.model.metrics import Measurement, Numbers
 
 Outcome = Literal["passed", "failed", "skipped", "xfailed", "crashed", "timeout", "not-run"]
 Verdict = Literal["ok", "new", "known", "fixed", "flaky", "missing"]
@@ -18,28 +19,33 @@ Cause = Literal[
     "timeout",
     "compile",
     "environment",
+    "performance",
     "other",
 ]
 
 ReasonCode = Literal[
+    "csv-status",
     "device-died",
     "exit-status",
     "no-report",
     "no-such-file",
     "no-such-test",
     "not-loaded",
+    "performance",
     "shared-setup",
     "some-setup",
     "went-down",
 ]
 """Why an attempt ended so, where code must know. Its message can then be reworded.
 
+`csv-status`: a row of a command's CSV file says that it failed. The message is that status.
 `device-died`: the test raised no error of its own, but its device died while it ran.
 `exit-status`: a command failed, and its message says only that.
 `no-report`: a command failed, and its JUnit files are absent or damaged.
 `no-such-file`: `tests` names what is not there.
 `no-such-test`: its file has no test with this id.
 `not-loaded`: a command's JUnit file says that this file could not be collected.
+`performance`: it passed, but a metric got worse. Only a verdict has this, and no journal.
 `shared-setup`: its class, module or session could not be set up, so the test itself never ran.
 `some-setup`: a command's JUnit file says that its set-up failed, and not whether others share that.
 `went-down`: the machine or the run died twice during the test, so it is not tried again.
@@ -88,6 +94,9 @@ class Attempt:
     failed_subtests: int = 0
     left_state: Sequence[str] = ()
     """What it left changed of torch's global state, such as `grad mode: on -> off`."""
+    metrics: Numbers | None = None
+    artifacts: str = ""
+    """The name of its `{out}` folder."""
 
     @property
     def id(self) -> str:
@@ -146,6 +155,10 @@ class Result:
     polluted_by: Sequence[str] | None = None
     """The ids of the earlier tests after which it fails. Empty if it passed again, after them too."""
     on_base: OnBase | None = None
+    metrics: Numbers | None = None
+    """The medians of its attempts, or of its further runs where it was measured again."""
+    measurements: Sequence[Measurement] = ()
+    """Of those `metrics` that the suite judges."""
 
     @property
     def last(self) -> Attempt:
@@ -159,6 +172,11 @@ class Result:
         )
 
     @property
+    def references(self) -> Numbers:
+        """The numbers that its own were compared with."""
+        return {each.name: each.before for each in self.measurements if each.before is not None}
+
+    @property
     def left_state(self) -> Sequence[str]:
         return next((each.left_state for each in self.attempts if each.left_state), ())
 
@@ -169,3 +187,8 @@ class Result:
             last.outcome == "skipped" and not last.process
         )
         return 0 if never_started else len(self.attempts)
+
+
+def references_of_drops(results: Iterable[Result]) -> dict[str, Numbers]:
+    """By id. Without them, a test that got slower would pass when it runs again."""
+    return {each.last.id: each.references for each in results if each.cause == "performance"}

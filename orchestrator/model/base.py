@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import shlex
 from itertools import pairwise
 from typing import Annotated, Any
 
@@ -81,6 +82,9 @@ Scalar = Annotated[
 ]
 Switch = Annotated[bool, WithJsonSchema({"enum": [True, False, "on", "off"]})]
 Scalars = Annotated[list[Scalar], OneOrMany]
+Arguments = Annotated[
+    list[Scalar], BeforeValidator(lambda v: shlex.split(v) if isinstance(v, str) else v)
+]
 Name = Annotated[str, matching(r"\w[\w.-]*", "a name of letters, digits, '_', '.' and '-'")]
 VariableName = Annotated[str, matching(r"[^=\s\x00]+", "the name of a variable")]
 Variables = Annotated[dict[VariableName, Scalar], NullUnsets]

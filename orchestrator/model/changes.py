@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from orchestrator.model.attempt import Cause, Outcome, Verdict
+from orchestrator.model.attempt import FAILURES, Cause, Outcome, Verdict
+from orchestrator.model.metrics import Measurement, Metric, Numbers
 
 ResultKey = tuple[str, str]
 """A suite and a test id. A JUnit case has no suite, and the id `classname::name`."""
@@ -37,6 +38,18 @@ class ResultRow(NamedTuple):
     """Of each of its failures."""
     names_fallbacks: bool = True
     """False where the back end's messages were off, so that `fallback_ops` may lack any."""
+    metrics: Numbers | None = None
+
+    @property
+    def is_broken(self) -> bool:
+        """It failed, and not only in that it got slower."""
+        return self.outcome in FAILURES and self.cause != "performance"
+
+    @property
+    def measured(self) -> Numbers:
+        """The numbers of a test that did not work mean nothing."""
+        has_worked = self.outcome == "passed" or self.cause == "performance"
+        return self.metrics if has_worked and self.metrics else {}
 
     @property
     def was_executed(self) -> bool:
@@ -51,6 +64,8 @@ class ResultSet:
     is_junit: bool
     cells: dict[str, dict[ResultKey, ResultRow]]
     facts: dict[str, dict[str, str]] = field(default_factory=dict)
+    metrics: dict[tuple[str, str], dict[str, Metric]] = field(default_factory=dict)
+    """By cell and suite."""
 
 
 @dataclass(slots=True)
@@ -94,6 +109,8 @@ class Comparison:
     not_run: int = 0
     """Tests and files that the later side should have run, and did not."""
     shrunk: list[Shrinkage] = field(default_factory=list)
+    measurements: list[Measurement] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -113,6 +130,28 @@ class HistoryPoint:
     began_failing: bool = False
     last_passed: str | None = None
     """Where it began failing: the last run in which it passed."""
+    changed: list[str] = field(default_factory=list)
+    """The pins and hardware that differ from that run's."""
+
+
+@dataclass
+class MetricPoint:
+    """One number of one test in one run."""
+
+    run: str
+    started: float
+    cell: str
+    suite: str
+    id: str
+    metric: str
+    value: float
+    stepped: bool = False
+    """A new level begins with this run. The other fields are set only then."""
+    before: float | None = None
+    after: float | None = None
+    """The medians of the two levels."""
+    last_run: str | None = None
+    """The last run of the earlier level."""
     changed: list[str] = field(default_factory=list)
     """The pins and hardware that differ from that run's."""
 

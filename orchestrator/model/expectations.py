@@ -19,6 +19,7 @@ Format = Literal[
     "gaudi-json",
     "node-ids",
     "name-folder",
+    "expected-csv",
 ]
 Expect = Literal["fail", "flaky", "skip"]
 Range = Annotated[Scalar, AfterValidator(checked_range)]

@@ -38,7 +38,16 @@ def is_incidental(result_id: str, asked: Sequence[str]) -> bool:
     return bool(asked) and (all(map(scope_of, asked)) or scope_of(result_id) == EXIT_SCOPE)
 
 
+def split_suffix(text: str) -> tuple[str, str]:
+    """`Bert[float32]` is the entry `Bert` at the point `[float32]` of a suite's `params`."""
+    at = text.rfind("[") if text.endswith("]") else 0
+    return (text[:at], text[at:]) if at > 0 else (text, "")
+
+
 def join_id(file: str, name: str) -> str:
+    if name and file[-1:] == "]":  # a point stands once, at the end
+        entry, suffix = split_suffix(file)
+        file = entry if name.endswith(suffix) else file
     return f"{file}::{name}" if name else file
 
 

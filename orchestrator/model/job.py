@@ -8,8 +8,9 @@ from typing import Protocol
 from orchestrator.model.attempt import Attempt
 from orchestrator.model.base import Model
 from orchestrator.model.cell import Cell
-from orchestrator.model.ids import WHOLE_SUITE, join_id, scope_of
+from orchestrator.model.ids import WHOLE_SUITE, join_id, scope_of, split_suffix
 from orchestrator.model.keywords import Keywords
+from orchestrator.model.metrics import Numbers, Remeasured
 from orchestrator.model.suite import FileSettings, Suite, TestIds
 
 
@@ -49,6 +50,8 @@ class Selection(Model):
     repeat: int = 1
     lists_only: bool = False
     """The tests are collected, and none is run."""
+    references: dict[str, dict[str, dict[str, Numbers]]] = {}
+    """By cell, suite and id: the numbers against which a test got worse in an earlier run."""
 
     @property
     def narrows(self) -> bool:
@@ -68,6 +71,11 @@ class Selection(Model):
 
 def covers(pattern: str, file: str) -> bool:
     """Whether a file, a folder or a pattern in the matrix stands for this file."""
+    if file[-1:] == "]" and (entry := split_suffix(file)[0]) != file:
+        if pattern[-1:] == "]":  # these brackets hold a point of `params`, and no set of letters
+            return pattern == file or fnmatchcase(file, pattern.replace("[", "[[]"))
+        if covers(pattern, entry):
+            return True
     return (
         pattern in (file, WHOLE_SUITE)
         or file.startswith(f"{pattern}/")
@@ -94,6 +102,8 @@ class Job:
     selection: Selection
     times: Mapping[str, FileTimes] = field(default_factory=dict)
     share: Share | None = None
+    artifacts: str = ""
+    """The folder that holds the `{out}` of each attempt."""
 
     def __str__(self) -> str:
         return f"{self.cell.name} {self.suite_name}"
@@ -124,6 +134,7 @@ class FileRecord:
     """How many tests a conftest.py or the like deselected. 0 if it generated none at all."""
     polluters: dict[str, list[str]] = field(default_factory=dict)
     """The ids of the tests after which a test fails. Empty if a search found none."""
+    remeasured: dict[str, Remeasured] = field(default_factory=dict)
 
     @property
     def scopes(self) -> list[str]:

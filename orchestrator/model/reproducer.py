@@ -11,6 +11,7 @@ from orchestrator.model.base import Model, Name, Regex, matching
 from orchestrator.model.cell import EnvironmentSpec, InnerPath
 from orchestrator.model.expectations import Tolerance
 from orchestrator.model.lock import Lock
+from orchestrator.model.metrics import Numbers
 from orchestrator.model.provenance import Provenance
 from orchestrator.model.suite import Suite, TestIds
 
@@ -66,6 +67,8 @@ class Reproducer(Model):
     """How the tests failed there. Other `tests` only run before them."""
     error: str | None = None
     """What a bug report quotes, where there are no `failures`."""
+    references: dict[str, Numbers] = {}
+    """For a test that got slower: the numbers that it was compared with."""
     tolerances: dict[str, Tolerance] = {}
     causes: dict[Cause, list[Regex]] = {}
     files: dict[Annotated[InnerPath, matching(r"[^:]+", "a plain path")], PackedFile] = {}

@@ -1,14 +1,27 @@
 """A suite, as the matrix defines it."""
 
-import shlex
+from collections.abc import Collection, Mapping, Sequence
+from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
 
-from orchestrator.model.base import Model, Name, OneOrMany, Scalar, Scalars, Variables, matching
+from orchestrator.model.attempt import Outcome
+from orchestrator.model.base import (
+    Arguments,
+    Model,
+    Name,
+    OneOrMany,
+    Scalar,
+    Scalars,
+    Variables,
+    matching,
+)
 from orchestrator.model.expectations import ExpectationSource
-from orchestrator.model.ids import normal_id
+from orchestrator.model.ids import normal_id, split_id, split_suffix
 from orchestrator.model.keywords import Keywords
+from orchestrator.model.metrics import Metric
+from orchestrator.model.params import ParamPoint, Params, points_of
 
 Seconds = Annotated[float, Field(gt=0, le=10_000_000)]
 TestId = Annotated[Scalar, AfterValidator(normal_id)]
@@ -17,9 +30,6 @@ File = Annotated[
     TestId, matching(r"(?s)(?!.*::).*", "a file, not a test (an expectation can skip a test)")
 ]
 Files = Annotated[list[File], OneOrMany]
-Arguments = Annotated[
-    list[Scalar], BeforeValidator(lambda v: shlex.split(v) if isinstance(v, str) else v)
-]
 
 
 class FileSettings(Model):
@@ -31,6 +41,46 @@ class FileSettings(Model):
     """Replaces the suite's timeout."""
     workers: Annotated[int, Field(ge=1)] | None = None
     """At most so many tests of these files run at once, in all cells together."""
+
+
+def row_id(cells: Mapping[str, str], columns: Sequence[str]) -> str:
+    """One column gives its cell, and several give `dtype=float16,shape=8` without the empty ones."""
+    parts = (
+        cells[each] if len(columns) == 1 else f"{each}={cells[each]}"
+        for each in columns
+        if cells[each]
+    )
+    return " ".join(",".join(parts).split())
+
+
+class CsvReport(Model):
+    """The CSV file in which a command reports its results, one in each row."""
+
+    file: Scalar
+    """Its path or a pattern, relative to `dir`. Usually it starts with `{out}`."""
+    id: Annotated[Scalars, Field(min_length=1)] = ["name"]
+    """The column that names a row, or several. `*` is every column that is no metric or status."""
+    status: Scalar | None = None
+    """The column that says how a row ended. Without it, a row passes if it has a number."""
+    passed: Scalars = ["pass*"]
+    """The statuses that pass, in any case. `*` is any text."""
+    skipped: Scalars = ["pass_due_to_skip"]
+    """The statuses of a skipped test."""
+
+    def id_columns(self, columns: Sequence[str], metrics: Collection[str]) -> list[str]:
+        if self.id != ["*"]:
+            return self.id
+        return [each for each in columns if each not in ("", self.status, *metrics)]
+
+    def outcome_of(self, status: str) -> Outcome:
+        def is_among(patterns: list[str]) -> bool:
+            return any(fnmatchcase(status.lower(), each.lower()) for each in patterns)
+
+        if is_among(self.skipped):
+            return "skipped"
+        if is_among(self.passed):
+            return "passed"
+        return "timeout" if is_among(["*timeout*"]) else "failed"
 
 
 class Suite(Model):
@@ -45,7 +95,7 @@ class Suite(Model):
     tests: TestIds = []
     """Files, folders, patterns or test ids, relative to `dir`. Default: all that is found."""
     tests_from: Scalar | None = None
-    """A `skip_dict` file whose keys are further files to run."""
+    """A `skip_dict` file whose keys are further files to run, or a CSV whose rows are."""
     ignore: Files = []
     """Files, folders or patterns to leave out."""
     may_be_empty: Files = []
@@ -84,5 +134,27 @@ class Suite(Model):
     """For `runner: command`: where it writes JUnit files, relative to `dir`. `{test}` is the entry."""
     failure_codes: Annotated[list[int], OneOrMany] = [1]
     """For `runner: command`: the exit codes that mean only that a JUnit case failed."""
+    params: Params = {}
+    """For `runner: command`: each entry runs at every combination of these values."""
+    csv: CsvReport | None = None
+    """For `runner: command`: the CSV file that holds its results."""
+    artifacts: Scalars = []
+    """For `runner: command`: files or patterns, relative to `dir`, to keep in the run folder."""
+    metrics: dict[Scalar, Metric] = {}
+    """The numbers that must not get worse, by name."""
     expectations: Annotated[list[ExpectationSource], OneOrMany] = []
     """Known failures and skip lists."""
+
+    @property
+    def points(self) -> dict[str, ParamPoint]:
+        return points_of(self.params)
+
+    def point_of(self, text: str) -> ParamPoint | None:
+        """The point of `params` that an entry or a name ends with."""
+        return self.points.get(split_suffix(text)[1]) if self.params else None
+
+    def split_id(self, test_id: str) -> tuple[str, str]:
+        """The file or entry that must run for this id, and the name in it. `join_id` undoes it."""
+        file, name = split_id(test_id)
+        point = None if self.point_of(file) else self.point_of(name)
+        return file + (point.suffix if point else ""), name

@@ -11,6 +11,7 @@ from orchestrator.errors import ExitCode
 from orchestrator.model.attempt import Cause, Outcome, Result, Verdict
 from orchestrator.model.changes import Shrinkage
 from orchestrator.model.lock import PinChange
+from orchestrator.model.metrics import Measurement, MetricSeries, series_of
 from orchestrator.model.run import RunRecord
 
 STATES: list[tuple[Outcome, Verdict]] = list(product(get_args(Outcome), get_args(Verdict)))
@@ -62,6 +63,7 @@ class JobSummary:
     files_without_tests: int = 0
     left_state: dict[str, Sequence[str]] = field(default_factory=dict)
     """The tests that left torch's global state changed."""
+    measurements: list[Measurement] = field(default_factory=list)
 
     def add(self, results: Sequence[Result]) -> None:
         rows = self.rows
@@ -71,6 +73,7 @@ class JobSummary:
         for row, result in zip(positions, results, strict=True):
             last = result.attempts[-1]
             self.codes[row], self.seconds[row] = _CODES[last.outcome, result.verdict], last.duration
+            self.measurements += result.measurements
             if last.fallback_ops:
                 self.fallbacks[last.id] = last.fallback_ops
             if last.left_state or (len(result.attempts) > 1 and result.left_state):
@@ -185,6 +188,10 @@ class RunSummary:
     @property
     def failures(self) -> list[Result]:
         return [result for job in self.jobs for result in job.notable if result.verdict == "new"]
+
+    @property
+    def metric_series(self) -> list[MetricSeries]:
+        return series_of(each for job in self.jobs for each in job.measurements)
 
     @property
     def inherited(self) -> list[Result]:

@@ -71,10 +71,11 @@ def _compare_tests(
     if base.unloaded:
         files = first_names(base.unloaded, 5)
         comparison.gaps.append(f"{job.cell} {job.suite}: on the base, {files} did not load")
-    lists_tests = runner_of(run.cells[job.cell].suites[job.suite]).lists_tests
+    suite = run.cells[job.cell].suites[job.suite]
+    lists_tests = runner_of(suite).lists_tests
     earlier, present, unloaded = set(base.tests), set(), set()
     for test_id, outcome, verdict, _ in job.tests():
-        file, name = split_id(test_id)
+        file, name = suite.split_id(test_id)
         present.add(key := test_id if lists_tests else file)
         if lists_tests and not name:
             unloaded |= set() if outcome == "skipped" else {file}

@@ -55,7 +55,9 @@ def run_base(folder: RunFolder, inner: InnerRuns, unexplained: Collection[TestKe
             excused = _excused(there, *job, ran[job]) if there and rerun else set()
             for test in (each.last.id for each in failures[job]):
                 journal = ran[job] if test in rerun else listing
-                results[test] = result_in(journal, test, classifier, test in excused)
+                results[test] = result_in(
+                    journal, *cell.suites[suite].split_id(test), classifier, test in excused
+                )
                 if results[test].outcome == "passed" and (*job, test) in unexplained:
                     results[test] = BaseResult(outcome="unknown")
             suites[suite] = BaseSuite(
@@ -70,7 +72,8 @@ def run_base(folder: RunFolder, inner: InnerRuns, unexplained: Collection[TestKe
 
 def _new_failures(folder: RunFolder, cell: str, suite: str) -> list[Result]:
     by_file = judged(folder, cell, suite, read_journal(folder.journal(cell, suite)))
-    return [each for results in by_file for each in results if each.verdict == "new"]
+    new = (each for results in by_file for each in results if each.verdict == "new")
+    return [each for each in new if each.cause != "performance"]  # those are measured there
 
 
 def _excused(folder: RunFolder, cell: str, suite: str, record: JobRecord) -> set[str]:
@@ -84,9 +87,10 @@ def _due_on_base(
     """Those for which the list of the base's tests is not the answer."""
     if listing.stop_reason:
         return []
-    lists_tests = runner_of(run.cells[job[0]].suites[job[1]]).lists_tests
+    suite = run.cells[job[0]].suites[job[1]]
+    lists_tests = runner_of(suite).lists_tests
     known = set(listing.listed(lists_tests))
-    files = {test.partition("::")[0] for test in known}
+    files = {suite.split_id(test)[0] for test in known}
 
     def is_due(result: Result) -> bool:
         if run.selection.shard:  # it has listed another part of the base

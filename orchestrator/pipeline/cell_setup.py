@@ -22,7 +22,7 @@ from orchestrator.provision.workspace import Workspace, open_workspace
 from orchestrator.system.full_disk import check_cache_has_room, naming_full_disk
 from orchestrator.system.git import Repository
 from orchestrator.system.secrets import revealed
-from orchestrator.verdicts.list_reader import files_of_skip_dict
+from orchestrator.verdicts.list_reader import tests_listed_in
 
 _XPU_OPS, _XPU_PIN = "torch-xpu-ops", "third_party/xpu.txt"
 
@@ -58,7 +58,7 @@ class OpenCell:
                 f"there is no folder {suite.dir.removeprefix(WORKSPACE + '/')}",
                 "Check the suite's `dir`.",
             )
-        listed = files_of_skip_dict(Path(fill(suite.tests_from))) if suite.tests_from else []
+        listed = tests_listed_in(fill(suite.tests_from), suite) if suite.tests_from else []
         command = (
             fill(suite.command)
             if isinstance(suite.command, str)
@@ -70,6 +70,12 @@ class OpenCell:
                 "tests": [*suite.tests, *listed],
                 "args": list(map(fill, suite.args)),
                 "command": command,
+                "csv": suite.csv and suite.csv.model_copy(update={"file": fill(suite.csv.file)}),
+                "artifacts": list(map(fill, suite.artifacts)),
+                "params": {
+                    name: {label: list(map(fill, each)) for label, each in values.items()}
+                    for name, values in suite.params.items()
+                },
                 "env": variables(suite.env),
                 "files": {
                     file: each.model_copy(update={"env": variables(each.env)})

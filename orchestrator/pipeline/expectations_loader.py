@@ -11,12 +11,14 @@ from orchestrator.model.backend import Backend
 from orchestrator.model.cell import Cell
 from orchestrator.model.expectations import ExpectationSource
 from orchestrator.model.run import RunRecord
+from orchestrator.model.suite import Suite
 from orchestrator.provision.local_launcher import LocalLauncher
 from orchestrator.provision.variables import passed_variables
 from orchestrator.verdicts.command_lists import ListCommand
 from orchestrator.verdicts.conditions import Conditions
 from orchestrator.verdicts.entries import ExpectationList
-from orchestrator.verdicts.list_reader import as_meant_by, files_of_skip_dict, read_source
+from orchestrator.verdicts.expected_csv import is_expected_csv, read_expected_csv
+from orchestrator.verdicts.list_reader import as_meant_by, read_source, tests_listed_in
 
 
 def all_backends(run: RunRecord) -> list[Backend]:
@@ -37,6 +39,12 @@ class ExpectationsLoader:
                 self._read[key] = read_source(source, self._offline)
             return self._read[key]
 
+    def _read_for(self, suite: Suite, source: ExpectationSource) -> ExpectationList:
+        """What an expected CSV says depends on the suite's `params` and `csv`."""
+        if is_expected_csv(source, suite):
+            return as_meant_by(source, read_expected_csv(source, suite))
+        return self.read(source)
+
     def _printed_by(self, command: ListCommand, timeout: float) -> ExpectationList:
         with self._lock:
             if command not in self._read:
@@ -50,9 +58,9 @@ class ExpectationsLoader:
         }.values():
             for source in suite.expectations:
                 if source.file and not source.file.startswith("{"):
-                    self.read(source)
+                    self._read_for(suite, source)
             if suite.tests_from and not suite.tests_from.startswith("{"):
-                files_of_skip_dict(Path(suite.tests_from))
+                tests_listed_in(suite.tests_from, suite)
 
     def for_job(
         self,
@@ -73,9 +81,8 @@ class ExpectationsLoader:
                 command = ListCommand.of(source.command, fill, home, variables)
                 whole.extend(as_meant_by(source, self._printed_by(command, settings.timeout)))
             else:
-                whole.extend(
-                    self.read(source.model_copy(update={"file": source.file and fill(source.file)}))
-                )
+                located = source.model_copy(update={"file": source.file and fill(source.file)})
+                whole.extend(self._read_for(settings, located))
         whole.entries = conditions.applicable(whole.entries)
         if (run.cells[cell].spec.env | settings.env).get("PYTORCH_TEST_WITH_SLOW") == "1":
             whole.entries = [entry for entry in whole.entries if not entry.is_slow]

@@ -84,9 +84,19 @@ class InnerRuns:
         folder.update(state="finished", ended=round(time.time(), 3), stop_reason=reason)
         return folder
 
-    def trial(self, folder: RunFolder, selection: Selection, deadline: float = math.inf) -> Jobs:
-        """Runs some tests of `folder` again, without retries, and keeps nothing."""
-        record = self.record(folder.record, selection, retries=0)
+    def trial(
+        self,
+        folder: RunFolder,
+        selection: Selection,
+        deadline: float = math.inf,
+        like: RunRecord | None = None,
+        changes: Mapping[str, object] = {},
+    ) -> Jobs:
+        """Runs some tests of `folder` again, without retries, and keeps nothing.
+
+        `like` has other pins, and `changes` are to the suites.
+        """
+        record = self.record(like or folder.record, selection, retries=0, **changes)
         with scratch_folder() as scratch:
             ran = self.run(record, scratch / "run", Display(is_silent=True), deadline, folder)
             return journals_of(ran)

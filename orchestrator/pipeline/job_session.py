@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable
+from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from orchestrator.errors import OrchestratorError, StorageError
@@ -16,7 +17,7 @@ from orchestrator.execution.dispatcher.events import (
     OwedJob,
     Probed,
 )
-from orchestrator.execution.runners import runner_of
+from orchestrator.execution.runners import keeps_files, runner_of
 from orchestrator.execution.selector import Selector
 from orchestrator.execution.suspects import blame_suspects
 from orchestrator.hardware.health import device_fault
@@ -31,11 +32,13 @@ from orchestrator.pipeline.cell_setup import OpenCell
 from orchestrator.pipeline.expectations_loader import ExpectationsLoader
 from orchestrator.pipeline.judge import judge_for
 from orchestrator.pipeline.shard_durations import share_of
+from orchestrator.provision.kinds import kind_of
 from orchestrator.reports.progress import Display
 from orchestrator.runs.folder import RunFolder
 from orchestrator.runs.journal import JournalWriter, read_journal
 from orchestrator.runs.times import recall_times
 from orchestrator.system import stop_flag
+from orchestrator.system.artifacts import artifacts_of, collecting
 from orchestrator.system.cache import cache_dir, locked
 from orchestrator.verdicts.snapshot import save_snapshot
 
@@ -73,7 +76,8 @@ class JobSession:
         self._watch = CacheWatch([opened.environment.interpreter.executable, *checkouts])
         try:
             blame_suspects(past, self.journal)
-            reason = self._watch.loss() or self._serve(self._setup(past, loader))
+            with self._artifacts() as artifacts:
+                reason = self._watch.loss() or self._serve(self._setup(past, loader, artifacts))
         except StorageError:
             raise
         except (OrchestratorError, OSError) as error:
@@ -85,7 +89,12 @@ class JobSession:
             reason = loss
         self.journal.close(reason or ("the run was killed" if plan.is_isolated else None))
 
-    def _setup(self, past: JobRecord, loader: ExpectationsLoader) -> JobSetup:
+    def _artifacts(self) -> contextlib.AbstractContextManager[Path]:
+        cell, suite = self._opened.cell, self._plan.suite
+        is_visible = not (keeps_files(cell.suites[suite]) and kind_of(cell.spec).own_system)
+        return collecting(self._folder.path / artifacts_of(cell.name, suite), is_visible)
+
+    def _setup(self, past: JobRecord, loader: ExpectationsLoader, artifacts: Path) -> JobSetup:
         opened, folder, name = self._opened, self._folder, self._plan.suite
         cell, suite, record = opened.cell, opened.suite(name), folder.record
         snapshot = folder.expectations(cell.name, name)
@@ -96,7 +105,15 @@ class JobSession:
             save_snapshot(snapshot, listing)
         judge, host = judge_for(folder, cell.name, name), record.hosts[cell.name]
         times, share = recall_times(cell, name), share_of(folder, cell.name, name)
-        job = Job(cell, name, suite, record.selection.of_job(cell.name, name), times, share)
+        job = Job(
+            cell,
+            name,
+            suite,
+            record.selection.of_job(cell.name, name),
+            times,
+            share,
+            artifacts.as_posix(),
+        )
         selector, on_cpu = Selector(job), not cell.backend.has_devices
         return JobSetup(
             job,
@@ -133,8 +150,8 @@ class JobSession:
                 self._post(JobAborted(self._number, loss))
 
     def _folder_lock(self, job: Job) -> contextlib.AbstractContextManager[object]:
-        """Two commands in one folder would take each other's JUnit files for their own."""
-        if runner_of(job.suite).lists_tests:
+        """Two commands in one folder would take each other's report files for their own."""
+        if not runner_of(job.suite).reports_in_folder(job.suite):
             return contextlib.nullcontext()
         path = cache_dir() / "locks" / f"{digest(job.suite.dir)}.lock"
         return locked(path, on_wait=lambda: self._post(JobDelayed(self._number)))

@@ -31,6 +31,7 @@ def judge_for(
         baseline,
         base.results if base else None,
         is_repeated=run.selection.repeat > 1,
+        references=run.selection.references.get(cell, {}).get(suite),
     )
 
 
@@ -54,3 +55,8 @@ def judged(
         files = {split_id(entry)[0]: FileRecord() for entry in named}
     for file, each in files.items():
         yield judge.results(file, each, reason)
+    is_whole = not (
+        run.selection.of_job(cell, suite).narrows or record.stop_reason or run.merge_gaps
+    )
+    if lost := judge.lost(record, is_whole):
+        yield lost

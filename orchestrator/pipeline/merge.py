@@ -32,6 +32,7 @@ from orchestrator.reproduce.origin import joint_origin, marked, origin_of
 from orchestrator.runs.discovery import run_folders
 from orchestrator.runs.folder import RunFolder
 from orchestrator.runs.journal_merge import ShardJournal, read_outline, write_merged
+from orchestrator.system.artifacts import artifacts_of, copy_artifacts
 from orchestrator.system.files import sha256_of
 from orchestrator.system.garbage_collector import without_collector
 from orchestrator.verdicts.base_results import joined
@@ -307,4 +308,7 @@ def _merge_job(
     joined = merge_shard_jobs(cell.name, list(journals), planned, lists_tests)
     parts = [ShardJournal(journals[part], part.repeated) for part in joined.parts]
     write_merged(merged.journal(cell.name, suite), joined.whole, parts)
+    for shard in shards:
+        kept = artifacts_of(cell.name, suite)
+        copy_artifacts(shard.path / kept, merged.path / kept)
     return _Findings(joined.conflicts, joined.gaps)

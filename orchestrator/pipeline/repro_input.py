@@ -13,6 +13,7 @@ from orchestrator.model.attempt import Attempt, Cause, Result
 from orchestrator.model.cell import Matrix, is_url
 from orchestrator.model.facts import Facts, ReportedTest
 from orchestrator.model.ids import join_id, name_parts, normal_id, selectors_of, spellings, split_id
+from orchestrator.model.job import covers
 from orchestrator.model.names import chosen_names
 from orchestrator.model.reproducer import Reproducer
 from orchestrator.pipeline.judge import judged
@@ -89,8 +90,10 @@ def chosen_results(
     @cache
     def asked_of(cell: str, suite: str, file: str) -> list[tuple[str, str]]:
         """A path that pytest has printed may start above the suite's folder."""
-        dir = folder.record.cells[cell].suites[suite].dir
-        return [each for each in asked if file in spellings(each[0], dir)]
+        own = folder.record.cells[cell].suites[suite]
+        if own.params:  # an entry stands for all its points
+            return [each for each in asked if covers(own.split_id(join_id(*each))[0], file)]
+        return [each for each in asked if file in spellings(each[0], own.dir)]
 
     for result in _results(folder, cells, suites):
         last = result.last
@@ -137,7 +140,7 @@ def at_other_pins(
         _only_job(jobs := [(each.name, name) for each in chosen for name in each.suites])
         cell, suite = jobs[0]
     files, asked = {each.last.file for each in found}, []
-    for file, name in map(split_id, tests):
+    for file, name in map(run.cells[cell].suites[suite].split_id, tests):
         names = spellings(file, run.cells[cell].suites[suite].dir)
         inside = [each for each in names[1:] if not each.startswith("../")]
         asked.append(

@@ -118,11 +118,18 @@ class ReproRunner:
         cell = cell_of(with_rules(reproducer, self.out / RULES), self.matrix)
         if self._folder:
             self._folder.discard()
+        own = reproducer.references
+        references = {cell.name: {reproducer.suite_name: own}} if own else {}
         record = new_record(
             Matrix(path=str(self.matrix), cells=[cell], backends=reproducer.backends),
             [cell],
             {cell.name: reproducer.lock} if reproducer.lock else {},
-            Selection(tests=reproducer.tests, in_order=reproducer.in_order, repeat=self.repeat),
+            Selection(
+                tests=reproducer.tests,
+                in_order=reproducer.in_order,
+                repeat=self.repeat,
+                references=references,
+            ),
             self.options.model_copy(update={"workers": reproducer.workers}),
             self.origin,
         )

@@ -47,6 +47,11 @@ def read_result_set(path: Path) -> ResultSet:
             False,
             {name: cells.get(name, {}) for name in run.cells},
             {name: facts_of(run, name) for name in run.cells if name in run.locks},
+            {
+                (name, suite): each.metrics
+                for name, cell in run.cells.items()
+                for suite, each in cell.suites.items()
+            },
         )
 
 

@@ -97,6 +97,12 @@ def _explain_failures(folder: RunFolder, inner: InnerRuns, display: Display) -> 
         from orchestrator.pipeline.base_run import run_base
 
         run_base(folder, inner, unexplained)
+    if any(
+        suite.metrics for cell in folder.record.cells.values() for suite in cell.suites.values()
+    ):
+        from orchestrator.pipeline.remeasuring import remeasure
+
+        remeasure(folder, inner, display.say)
 
 
 def execute_run(

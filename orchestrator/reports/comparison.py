@@ -6,7 +6,9 @@ from itertools import groupby
 from typing import Any
 
 from orchestrator.model.changes import ChangeKind, Comparison, ResultChange, ResultRow
+from orchestrator.model.metrics import series_of
 from orchestrator.reports import markdown
+from orchestrator.reports.metrics import series_lines, series_title
 from orchestrator.reports.phrases import shrinkage_phrase
 from orchestrator.system.text import and_more, counted, duration, first_lines, for_log, one_line
 
@@ -20,7 +22,7 @@ _TITLES: dict[ChangeKind, str] = {
     "new-fallback": "with a new CPU fallback",
     "slower": "slower",
 }
-_LISTED = 20
+_LISTED, _RATIOS = 20, 1000
 
 
 def _state(row: ResultRow | None) -> str:
@@ -67,8 +69,12 @@ def _sections(comparison: Comparison, gaps: list[str]) -> Iterator[tuple[str, li
         elif len(changes) > _LISTED:
             lines.append(f"{and_more(len(changes), _LISTED)}; --json lists all")
         yield f"{len(changes):,} {_TITLES[kind]}", lines
+    for series in series_of(comparison.measurements):
+        yield series_title(series), series_lines(series, _RATIOS)
     if pins := [f"{cell}: {each}" for cell, changed in comparison.pins.items() for each in changed]:
         yield "Changed pins and hardware", pins
+    if comparison.warnings:
+        yield "Warning", comparison.warnings
     if gaps:
         yield "Incomplete", first_lines(gaps, _LISTED)
 
@@ -86,7 +92,7 @@ def _conclusion(comparison: Comparison, gaps: list[str]) -> str:
 
 def comparison_text(comparison: Comparison, gaps: list[str]) -> str:
     blocks = [
-        "\n".join([f"{title}:", *(f"  - {one_line(line, 700)}" for line in lines)])
+        "\n".join([f"{one_line(title, 700)}:", *(f"  - {one_line(line, 700)}" for line in lines)])
         for title, lines in _sections(comparison, gaps)
     ]
     return for_log("\n\n".join([*blocks, one_line(_conclusion(comparison, gaps), 1000)]))
@@ -94,7 +100,7 @@ def comparison_text(comparison: Comparison, gaps: list[str]) -> str:
 
 def comparison_markdown(comparison: Comparison, gaps: list[str]) -> str:
     blocks = [
-        f"### {title}\n\n{markdown.bullets(lines, 100)}"
+        f"### {markdown.text(title)}\n\n{markdown.bullets(lines, _RATIOS + 1)}"
         for title, lines in _sections(comparison, gaps)
     ]
     return "\n\n".join([f"## {markdown.text(_conclusion(comparison, gaps), 1000)}", *blocks])
@@ -102,7 +108,8 @@ def comparison_markdown(comparison: Comparison, gaps: list[str]) -> str:
 
 def _fields(row: ResultRow | None) -> dict[str, Any] | None:
     fields = row._asdict().items() if row else ()
-    return {name: value for name, value in fields if name != "signatures"} or None
+    left_out = ("signatures", *(() if row and row.metrics else ["metrics"]))
+    return {name: value for name, value in fields if name not in left_out} or None
 
 
 def comparison_objects(comparison: Comparison) -> Iterator[dict[str, Any]]:
@@ -117,3 +124,15 @@ def comparison_objects(comparison: Comparison) -> Iterator[dict[str, Any]]:
             "before": _fields(change.before),
             "after": _fields(change.after),
         }
+    for series in series_of(comparison.measurements):
+        place = {"cell": series.cell, "suite": series.suite, "metric": series.name}
+        for one in series.measurements:
+            numbers = {"before": one.before, "after": one.value, "ratio": one.ratio}
+            yield {"change": "metric", **place, "id": one.id, **numbers, "state": one.state}
+        yield {
+            "change": "geomean",
+            **place,
+            "ratio": series.mean_ratio,
+            "tests": len(series.ratios),
+        }
+    yield from ({"change": "warning", "detail": each} for each in comparison.warnings)

@@ -18,6 +18,7 @@ from urllib.parse import urlencode
 from orchestrator.model.attempt import Result
 from orchestrator.model.ids import name_parts
 from orchestrator.model.summary import STATUSES, Group, RunSummary
+from orchestrator.reports.metrics import RatioPlot, series_mean, table_row
 from orchestrator.reports.page_data import page_data
 from orchestrator.reports.phrases import (
     group_title,
@@ -37,7 +38,10 @@ _SCRIPTS = ("elements", "address", "results", "commands", "accuracy", "list", "d
 _STYLES = ("base", "overview", "tests")
 _MAX_COMPARED_CELLS = 60
 _LONGEST_VALUE = 2_000
-_WORDS = {each.__name__: each for each in (counted, duration, status_word, tally, verdict_sentence)}
+_WORDS = {
+    each.__name__: each
+    for each in (counted, duration, series_mean, status_word, table_row, tally, verdict_sentence)
+}
 _STAND_IN = re.compile(r"\b(N|NAME|DTYPE|PATH|ADDRESS|TEST|UNIT)\b")
 
 
@@ -109,6 +113,7 @@ def _overview(summary: RunSummary) -> dict[str, Any]:
         "main_facts": _main_facts(summary),
         "slowest": _slowest(summary, 8),
         "timeline": timeline_of(summary),
+        "plots": [RatioPlot.of(each) for each in summary.metric_series],
     }
 
 

@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from orchestrator.model.attempt import Result
+from orchestrator.model.metrics import MetricSeries
 from orchestrator.model.summary import BaseComparison, Group, RunSummary
+from orchestrator.reports.metrics import TABLE_HEADER, series_title, table_row
 from orchestrator.reports.phrases import (
     base_lines,
     failure_line,
@@ -138,6 +140,15 @@ def _against_base(summary: RunSummary, base: BaseComparison) -> Iterator[str]:
     yield from section("Tests that this change removes", removed)
 
 
+def _metrics(all_series: Sequence[MetricSeries]) -> Iterator[str]:
+    if all_series:
+        yield f"## Metrics\n\n{bullets(list(map(series_title, all_series)), _ROWS)}"
+    for series in all_series:
+        rows = (list(map(text, table_row(each))) for each in series.measurements)
+        title = f"{series.name} in {series.cell} {series.suite}: {counted(len(series.measurements), 'test')}"
+        yield f"<details><summary>{text(title)}</summary>\n\n{table(TABLE_HEADER, rows)}\n\n</details>"
+
+
 def _blocks(summary: RunSummary) -> Iterator[str]:
     yield f"## {text(verdict_sentence(summary), 500)}"
     tested = [f"Tested: {line}" for line in first_lines(tested_lines(summary.run), _LISTED)]
@@ -172,6 +183,7 @@ def _blocks(summary: RunSummary) -> Iterator[str]:
         yield f"## Changed since the baseline\n\n{bullets(changes, 30)}"
     if summary.notes:
         yield f"## Notes\n\n{bullets(summary.notes, 30, 20_000)}"
+    yield from _metrics(summary.metric_series)  # last, because they are the first to be cut
 
 
 def summary_markdown(summary: RunSummary) -> str:

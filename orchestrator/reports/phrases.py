@@ -59,6 +59,10 @@ def findings_of(result: Result) -> list[str]:
         findings.append(f"passes alone, and fails after {first_names(result.polluted_by, 3)}")
     elif result.polluted_by is not None and result.last.has_failed:
         findings.append("passed when it ran again, so it may be flaky")
+    if result.cause == "performance":  # it has no other difference from the base
+        return [
+            f"{each.name} {each.change}" for each in result.measurements if each.state == "worse"
+        ]
     return findings + ([_ON_BASE[result.on_base]] if result.on_base else [])
 
 

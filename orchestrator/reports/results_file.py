@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import IO, Any
 
 from orchestrator.model.attempt import Result
+from orchestrator.system.artifacts import artifacts_of
 from orchestrator.system.files import file_name
 from orchestrator.system.json_lines import encode_line
 from orchestrator.system.text import printable
@@ -40,6 +41,14 @@ def result_fields(result: Result) -> dict[str, Any]:
         fields["left_state"] = result.left_state
     if result.on_base:
         fields["base"] = result.on_base
+    if result.metrics:
+        fields["metrics"] = result.metrics
+        if spreads := {each.name: each.spread for each in result.measurements if each.values[1:]}:
+            fields["spread"] = spreads
+        if earlier := result.references:
+            fields["metrics_before"] = earlier
+    if last.artifacts:
+        fields["artifacts"] = artifacts_path(result)
     if result.cause:
         deciding = result.deciding
         fields |= {
@@ -52,6 +61,11 @@ def result_fields(result: Result) -> dict[str, Any]:
         fields |= {"details": deciding.details, "output": deciding.output}
         fields |= {name: _encodable(fields[name]) for name in ("message", "details", "signature")}
     return fields
+
+
+def artifacts_path(result: Result) -> str:
+    """In the run folder, of the attempt that its verdict is about."""
+    return f"{artifacts_of(result.cell, result.suite)}/{result.deciding.artifacts}"
 
 
 def write_results(file: IO[bytes], results: Iterable[Result]) -> None:

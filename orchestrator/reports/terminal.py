@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 
 from orchestrator.model.attempt import Result
 from orchestrator.model.summary import Group, RunSummary
+from orchestrator.reports.metrics import series_lines, series_title
 from orchestrator.reports.phrases import (
     base_lines,
     failure_line,
@@ -15,12 +17,12 @@ from orchestrator.reports.phrases import (
     tested_lines,
     verdict_sentence,
 )
-from orchestrator.reports.results_file import log_of
+from orchestrator.reports.results_file import artifacts_path, log_of
 from orchestrator.reports.tracebacks import failure_lines
 from orchestrator.system.text import and_more, counted, first_lines, for_log, one_line, printable
 
 _GROUPS, _NAMED, _PROBLEMS = 10, 3, 20
-_FEW_FAILURES = 5
+_FEW_FAILURES, _FEW_NUMBERS = 5, 20
 
 
 def indented(text: str) -> str:
@@ -39,6 +41,8 @@ def _group_lines(group: Group, run_folder: str, is_few: bool) -> Iterator[str]:
     if is_few:
         yield from traceback_lines(first)
     yield f"  log:   {printable(os.path.join(run_folder, log_of(first.cell, first.suite)))}"
+    if first.deciding.artifacts:
+        yield f"  files: {printable(os.path.join(run_folder, artifacts_path(first)))}"
     yield f"  rerun: {rerun_command(run_folder, first)}"
 
 
@@ -62,6 +66,21 @@ def _base_lines(summary: RunSummary) -> Iterator[str]:
         yield from (f"{label}: {indented(line)}" for line in first_lines(lines, 5))
 
 
+def _metric_lines(summary: RunSummary) -> Iterator[str]:
+    """Single numbers only where there are few, or where they stand out."""
+    all_series = summary.metric_series
+    is_few = sum(len(each.measurements) for each in all_series) <= _FEW_NUMBERS
+    for series in all_series[:_PROBLEMS]:
+        shown = [each for each in series.measurements if is_few or each.state != "ok"]
+        yield f"\n{indented(one_line(series_title(series), 700))}"
+        lines = series_lines(
+            replace(series, measurements=shown), _FEW_NUMBERS if is_few else _NAMED
+        )
+        yield from (indented(f"  - {line}") for line in lines)
+    if more := and_more(len(all_series), _PROBLEMS):
+        yield f"{more} metrics in summary.md"
+
+
 def _job_lines(summary: RunSummary) -> Iterator[str]:
     cells = {job.cell: indented(one_line(job.cell)) for job in summary.jobs}
     cell_width = max(map(len, cells.values()), default=0)
@@ -80,6 +99,7 @@ def closing_lines(summary: RunSummary, run_folder: str) -> Iterator[str]:
     yield ""
     yield from _job_lines(summary)
     yield from _base_lines(summary)
+    yield from _metric_lines(summary)
     if summary.fallback_ops:
         ops = ", ".join(f"{op} ({count:,})" for op, count in summary.fallback_ops[:8])
         yield f"\nran on the CPU: {indented(one_line(ops))}"

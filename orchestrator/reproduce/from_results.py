@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from orchestrator.execution.runners import runner_of
-from orchestrator.model.attempt import Cause, Result
+from orchestrator.model.attempt import Cause, Result, references_of_drops
 from orchestrator.model.base import FORMAT_VERSION
 from orchestrator.model.expectations import Tolerance
 from orchestrator.model.ids import WHOLE_SUITE
@@ -52,6 +52,7 @@ def reproducer_of(
         lock=lock,
         host=host.facts() if host else {},
         failures={result.last.id: failure for result in results if (failure := failure_of(result))},
+        references=references_of_drops(results),
         tolerances={
             result.last.id: Tolerance(**result.last.tolerance)
             for result in results

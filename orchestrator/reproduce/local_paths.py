@@ -35,6 +35,7 @@ _PLACES: dict[str, PathRole] = {
     "suite.env.*": "fixed",
     "suite.args": "fixed",
     "suite.command": "fixed",
+    "suite.params.*.*": "fixed",
 }
 
 

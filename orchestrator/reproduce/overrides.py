@@ -152,7 +152,7 @@ def _move_to_backend(tree: Stored, old: str, new: str) -> None:
         return join_id(file, re.sub(rf"(?<=_){re.escape(old)}(?![^\W_])", new, name))
 
     tree["tests"] = [renamed(test) for test in tree.get("tests", [])]
-    for key in ("failures", "tolerances"):
+    for key in ("failures", "tolerances", "references"):
         tree[key] = {renamed(test): value for test, value in tree.get(key, {}).items()}
 
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from orchestrator.execution.runners import runner_of
 from orchestrator.model.backend import Backend
 from orchestrator.model.cell import WORKSPACE
-from orchestrator.model.ids import split_id
 from orchestrator.model.job import covers
 from orchestrator.model.lock import Lock
 from orchestrator.model.reproducer import PACKED, Reproducer
@@ -72,7 +71,7 @@ def _tests(shell: Bash, reproducer: Reproducer, backend: Backend, python: str) -
     fallback = backend.fallback_variables(spec.fallback)
     variables = backend.env | fallback | spec.env | reproducer.variables()
     by_file: defaultdict[str, list[str]] = defaultdict(list)
-    for file, name in map(split_id, reproducer.tests):
+    for file, name in map(suite.split_id, reproducer.tests):
         by_file[file].append(name)
     # The first file alone: each has a process, and perhaps variables, of its own.
     file, names = next(iter(by_file.items()))

@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from orchestrator.errors import InputError
+from orchestrator.execution.runners import keeps_files
 from orchestrator.model.run import RunRecord
 from orchestrator.runs.journal import storage_error
+from orchestrator.system.artifacts import ARTIFACTS
 from orchestrator.system.cache import try_lock
 from orchestrator.system.drafts import remove_abandoned_drafts
 from orchestrator.system.files import file_name, remove, write_text
@@ -26,6 +28,12 @@ _CONTENTS = (
 )
 
 
+def _further_contents(record: RunRecord) -> list[str]:
+    """Other runs leave a folder of this name alone."""
+    suites = (suite for cell in record.cells.values() for suite in cell.suites.values())
+    return [BASE_RUN] * bool(record.base) + [ARTIFACTS] * any(map(keeps_files, suites))
+
+
 class RunFolder:
     """The paths of a run's files, and its record."""
 
@@ -37,7 +45,7 @@ class RunFolder:
 
     @classmethod
     def create(cls, out: Path | None, record: RunRecord) -> "RunFolder":
-        path = place_for_run(out, Path(record.matrix).stem, *[BASE_RUN] * bool(record.base))
+        path = place_for_run(out, Path(record.matrix).stem, *_further_contents(record))
         folder = cls(path, public_run(record))
         folder.update()
         return folder
@@ -93,7 +101,7 @@ class RunFolder:
 
     def discard(self) -> None:
         """Makes room for another run."""
-        for name in _CONTENTS:
+        for name in (*_CONTENTS, *_further_contents(self.record)):
             remove(self.path / name)
 
     def jobs(self) -> list[tuple[str, str]]:

@@ -8,9 +8,10 @@ from statistics import median
 from typing import Literal
 
 from orchestrator.model.attempt import FAILURES
-from orchestrator.model.changes import HistoryPoint, RankedTest
+from orchestrator.model.changes import HistoryPoint, MetricPoint, RankedTest
 from orchestrator.model.lock import differences
 from orchestrator.model.summary import ABSENT, STATES
+from orchestrator.runs.change_points import change_points
 from orchestrator.runs.index import BLOCK, Index, IndexedRun, IndexedTest
 
 _RECENT = 7
@@ -66,6 +67,30 @@ def nights_of(index: Index, runs: Sequence[IndexedRun], test: IndexedTest) -> li
                 )
         nights.append(night)
     return nights
+
+
+def numbers_of(
+    index: Index, runs: Sequence[IndexedRun], test: IndexedTest, name: str
+) -> list[MetricPoint]:
+    by_run = index.values(name, test)
+    runs = [run for run in runs if run.number in by_run]
+    values = [by_run[run.number] for run in runs]
+    points = [
+        MetricPoint(run.path, run.started, test.cell, test.suite, test.id, name, by_run[run.number])
+        for run in runs
+    ]
+    # The last night has none after it, but a drop that was measured again is no outlier.
+    is_confirmed = bool(runs) and index.failure(runs[-1], test)[0] == "performance"
+    starts = [at for at in change_points(values + values[-1:] * is_confirmed) if at < len(values)]
+    edges = [0, *starts, len(values)]
+    for first, at, end in zip(edges, starts, edges[2:], strict=False):
+        point = points[at]
+        point.stepped, point.last_run = True, runs[at - 1].path
+        point.before, point.after = median(values[first:at]), median(values[at:end])
+        point.changed = differences(
+            *(index.facts(each, test.cell) for each in runs[at - 1 : at + 1])
+        )
+    return points
 
 
 def _columns(

@@ -16,7 +16,7 @@ from orchestrator.model.changes import ResultKey, ResultRow
 from orchestrator.model.summary import ABSENT, STATES
 
 BLOCK = 1024
-_LAYOUT = 1
+_LAYOUT = 2
 _CODES: dict[tuple[Outcome, Verdict | None], int] = {
     state: code for code, state in enumerate(STATES)
 }
@@ -34,6 +34,10 @@ CREATE INDEX blocks_by_run ON blocks (run);
 CREATE TABLE failures (
     run INTEGER REFERENCES runs ON DELETE CASCADE, test INTEGER, cause TEXT, message BLOB,
     PRIMARY KEY (run, test)) WITHOUT ROWID;
+CREATE TABLE metrics (
+    name BLOB, test INTEGER, run INTEGER REFERENCES runs ON DELETE CASCADE, value REAL,
+    PRIMARY KEY (name, test, run)) WITHOUT ROWID;
+CREATE INDEX metrics_by_run ON metrics (run);
 PRAGMA user_version = {_LAYOUT};
 COMMIT;
 """
@@ -114,12 +118,15 @@ class Index:
         count = self._number_tests(cells)
         size = -(-count // BLOCK) * BLOCK
         states, seconds, failures = bytearray([ABSENT]) * size, array("f", bytes(4 * size)), []
+        metrics: list[tuple[bytes, int, float]] = []
         for cell, rows in cells.items():
             numbers = self._numbers_of(cell)
             for key, row in rows.items():
                 test = numbers[key]
                 states[test] = _CODES.get((row.outcome, row.verdict), ABSENT)
                 seconds[test] = row.duration
+                if row.metrics:
+                    metrics += [(_raw(name), test, value) for name, value in row.measured.items()]
                 if row.cause:
                     failures.append((test, row.cause, _raw(row.message)))
         described = [run.stamp, run.id, run.started, json.dumps(run.merged_from), json.dumps(facts)]
@@ -137,6 +144,10 @@ class Index:
             )
             self._db.executemany(
                 "INSERT INTO failures VALUES (?, ?, ?, ?)", ((number, *each) for each in failures)
+            )
+            self._db.executemany(
+                "INSERT INTO metrics VALUES (?, ?, ?, ?)",
+                ((name, test, number, value) for name, test, value in metrics),
             )
 
     def _numbers_of(self, cell: str) -> dict[ResultKey, int]:
@@ -175,6 +186,19 @@ class Index:
 
     def tests_like(self, part: str, most: int) -> list[IndexedTest]:
         return self._tests("WHERE instr(id, ?) LIMIT ?", _raw(part), most)
+
+    def metric_names(self) -> list[str]:
+        return [_text(name) for (name,) in self._db.execute("SELECT DISTINCT name FROM metrics")]
+
+    def tests_with_metric(self, name: str) -> list[IndexedTest]:
+        return self._tests(
+            "WHERE number IN (SELECT test FROM metrics WHERE name = ?) ORDER BY number", _raw(name)
+        )
+
+    def values(self, name: str, test: IndexedTest) -> dict[int, float]:
+        """By the number of the run."""
+        query = "SELECT run, value FROM metrics WHERE name = ? AND test = ?"
+        return dict(self._db.execute(query, [_raw(name), test.number]))
 
     def block(self, number: int) -> Iterator[tuple[int, bytes, bytes]]:
         """The run, the states and the durations."""

@@ -13,13 +13,14 @@ from orchestrator.errors import StorageError
 from orchestrator.model.attempt import Attempt, Outcome
 from orchestrator.model.ids import WHOLE_SUITE
 from orchestrator.model.job import FileRecord, JobRecord
+from orchestrator.model.metrics import Numbers, Remeasured
 from orchestrator.model.release_1_messages import SHARD_NOTE_END, reason_code_in
 from orchestrator.runs.stored_attempt import StoredAttempt, Texts
 from orchestrator.system.json_lines import decode_line, encode_line
 from orchestrator.system.secrets import redact
 
 # These have records of their own: the first release drops an attempt that has an unknown key.
-_APART = ("reason_code", "further", "failed_subtests", "left_state")
+_APART = ("reason_code", "further", "failed_subtests", "left_state", "metrics", "artifacts")
 _OPTIONAL = [each.name for each in fields(Attempt) if each.kw_only and each.name not in _APART]
 _OUTCOMES = {outcome: outcome for outcome in get_args(Outcome)}
 _Claims = dict[int, tuple[str, set[str], bool]]
@@ -103,6 +104,14 @@ class JournalWriter:
             self._add_about(attempt, "failed_subtests", count=attempt.failed_subtests)
         if attempt.left_state:
             self._add_about(attempt, "left_state", changes=attempt.left_state)
+        if attempt.metrics:
+            numbers = {redact(name): value for name, value in attempt.metrics.items()}
+            self._add_about(attempt, "metrics", value=numbers)
+        if attempt.artifacts:
+            self._add_about(attempt, "artifacts", value=attempt.artifacts)
+
+    def remeasured(self, file: str, name: str, numbers: Numbers, is_of_base: bool) -> None:
+        self._add("remeasured", file=file, name=name, numbers=numbers, is_of_base=is_of_base)
 
     def polluted(self, file: str, name: str, polluters: Sequence[str]) -> None:
         self._add("polluted", file=file, name=name, by=polluters)
@@ -207,10 +216,18 @@ def _apply(record: dict[str, Any], job: JobRecord, claims: _Claims) -> None:
         job.files[record["file"]].attempts[record["name"]][-1].failed_subtests = record["count"]
     elif kind == "left_state":
         job.files[record["file"]].attempts[record["name"]][-1].left_state = record["changes"]
+    elif kind in ("metrics", "artifacts"):
+        attempt = job.files[record["file"]].attempts[record["name"]][-1]
+        if attempt.outcome == record["outcome"]:
+            setattr(attempt, kind, record["value"])
+    elif kind == "remeasured":
+        again = job.files[record["file"]].remeasured.setdefault(record["name"], Remeasured())
+        (again.base if record["is_of_base"] else again.own).append(record["numbers"])
     elif kind == "polluted":
         job.files[record["file"]].polluters[record["name"]] = record["by"]
     elif kind == "voided":
         job.files[record["file"]].polluters.pop(record["name"], None)
+        job.files[record["file"]].remeasured.pop(record["name"], None)
         del job.files[record["file"]].attempts[record["name"]]
     elif kind == "dropped":
         job.files.setdefault(record["file"], FileRecord()).dropped = record["count"]

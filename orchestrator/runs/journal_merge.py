@@ -13,6 +13,9 @@ _OF_A_TEST = (
     "further",
     "failed_subtests",
     "left_state",
+    "metrics",
+    "artifacts",
+    "remeasured",
     "polluted",
     "voided",
 )

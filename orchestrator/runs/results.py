@@ -46,6 +46,7 @@ def read_rows(folder: Path, sign: Signer | None = None) -> dict[str, dict[Result
                     first_line(each["message"]) if each["cause"] else "",
                     tuple(each["fallback_ops"]),
                     _signatures(each, sign) if each["cause"] else (),
+                    metrics=each.get("metrics"),
                 )
     except FileNotFoundError:
         raise InputError(f"{folder} has no {RESULTS}: the run has not ended", derive) from None

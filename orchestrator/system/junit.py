@@ -37,6 +37,7 @@ class JUnitCase:
     further: Sequence[tuple[str, str]] = ()
     """The message and the details of each failure after the first."""
     is_of_ctest: bool = False
+    properties: Sequence[tuple[str, str]] = ()
 
     @property
     def did_not_load(self) -> bool:
@@ -68,6 +69,8 @@ def _case(suite: str, element: Element) -> JUnitCase:
     case = JUnitCase(suite, classname, name, _seconds(element.get("time")))
     if not name and not classname:  # how gtest reports a failure outside any test
         case.classname, case.name = suite, SUITE_SCOPE
+    if (properties := element.find("properties")) is not None:
+        case.properties = [(each.get("name", ""), each.get("value", "")) for each in properties]
     status = element.get("status")  # gtest's and CTest's
     case.is_of_ctest = status in ("fail", "notrun") and classname == name
     _take_failures(case, element)

@@ -69,12 +69,15 @@ class Bash:
     def cd(self, folder: str) -> str:
         return self.run("cd", folder)
 
+    def make_folder(self, folder: str) -> str:
+        return self.run("mkdir", "-p", folder)
+
     def write(self, path: str, file: PackedFile, python: str) -> list[str]:
         end, target = f"END_{digest(file.stored())[:6]}", self.word(path)
         is_plain = file.text.endswith("\n") and file.text.replace("\n", "").isprintable()
         body = file.text if is_plain else base64.encodebytes(file.content).decode()
         return [
-            self.run("mkdir", "-p", posixpath.dirname(path)),
+            self.make_folder(posixpath.dirname(path)),
             f"{'cat' if is_plain else 'base64 -d'} > {target} <<'{end}'\n{body}{end}",
             *([f"chmod +x {target}"] if file.executable else []),
         ]
@@ -134,6 +137,9 @@ class Cmd(Bash):
 
     def cd(self, folder: str) -> str:
         return f"cd /d {self.run(folder)}"
+
+    def make_folder(self, folder: str) -> str:
+        return f"if not exist {self.run(folder)} mkdir {self.run(folder)}"
 
     def write(self, path: str, file: PackedFile, python: str) -> list[str]:
         append = (

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 
-from orchestrator.model.ids import join_id, name_parts, scope_of, split_id
+from orchestrator.model.ids import join_id, name_parts, scope_of, split_id, split_suffix
 from orchestrator.model.job import FileRecord
 from orchestrator.model.keywords import WORD
 from orchestrator.verdicts.entries import (
@@ -17,6 +17,7 @@ from orchestrator.verdicts.entries import (
     Flaw,
     SkipDictKey,
 )
+from orchestrator.verdicts.expected_csv import model_of
 from orchestrator.verdicts.matcher import Matcher, class_and_name, glob_fits, variants_of
 from orchestrator.verdicts.speller import Speller
 
@@ -47,6 +48,7 @@ class AuditedJob:
     files: Mapping[str, FileRecord]
     on_disk: set[str]
     """Of the files that the entries and keys name, those that exist, or lie outside the checkouts."""
+    lists_tests: bool = True
     hits: dict[Expectation, list[Test]] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -62,8 +64,14 @@ class AuditedJob:
 
     def _is_unread(self, file: str) -> bool:
         record = self.files[file]
+        if not self.lists_tests and (own := record.attempts.get("")):
+            # A command that ran to its end has shown all its results.
+            return own[-1].outcome != "passed" and own[-1].reason_code != "csv-status"
         is_absent = any(each.reason_code == "no-such-file" for each in record.attempts.get("", ()))
         return (record.tests is None or "" in record.tests) and not is_absent
+
+    def _is_skipped(self, file: str) -> bool:
+        return any(each.outcome == "skipped" for each in self.files[file].attempts.get("", ()))
 
     def runs(self, file: str) -> bool:
         return file in self.files and file in self.on_disk
@@ -74,6 +82,9 @@ class AuditedJob:
 
     def _may_hold(self, file: str, entry: Expectation) -> bool:
         named = file_named_by(entry)
+        if entry.kind == "csv":  # a row of another entry, if no entry is this model
+            is_entry = any(split_suffix(each)[0] == model_of(entry) for each in self.files)
+            return not is_entry and not self._is_skipped(file)
         if entry.kind == "node-id":
             return self.matcher.test_file(file, self.files[file].path).is_spelt(named)
         if entry.kind == "case":
@@ -215,12 +226,16 @@ class Audit:
     ) -> Iterator[Flaw]:
         if scope_of(entry.text):
             return  # such a result exists only while it fails, and no list of tests has it
+        if entry.kind == "csv" and not entry.expect:
+            return  # it only says that a model passes
         tests = list(dict.fromkeys(test for each, own in uses for test in each.hits.get(own, ())))
         unread = {file for job, own in uses for file in job.uncollected(own)}
         self.uncollected |= unread - {file for file, name in tests if not name}
         if not tests and not unread:
             job = uses[0][0]
-            if (file := file_named_by(entry)) in job.on_disk and file not in job.files:
+            if entry.kind == "csv":  # the row also serves suites that this matrix may lack
+                yield _flaw(entry, "dead", "the suite does not run this model", False)
+            elif (file := file_named_by(entry)) in job.on_disk and file not in job.files:
                 yield _flaw(entry, "dead", "the suite does not run this file", False)
             else:
                 yield _flaw(entry, "dead", f"it matches no test{_hint(job.likely(entry))}")
@@ -260,8 +275,11 @@ def only(listing: ExpectationList, candidates: set[Identity] | None) -> Expectat
     """With tolerances as they are, and as skips just these entries. None stands for all."""
     entries = []
     for entry in listing.entries:
-        if entry.tolerance:
-            entries.append(replace(entry, expect=None))
-        elif entry.expect != "flaky" and (candidates is None or identity(entry) in candidates):
+        is_tried = entry.expect in ("fail", "skip") and (
+            candidates is None or identity(entry) in candidates
+        )
+        if is_tried and not entry.tolerance:
             entries.append(replace(entry, expect="skip"))
+        elif entry.tolerance or entry.kind == "csv":
+            entries.append(replace(entry, expect=None))
     return ExpectationList(entries, causes=listing.causes)

@@ -6,7 +6,7 @@ from typing import Literal
 
 from orchestrator.model.attempt import FailureKind, OnBase, Result
 from orchestrator.model.base import Model
-from orchestrator.model.ids import scope_of, split_id
+from orchestrator.model.ids import scope_of
 from orchestrator.model.job import JobRecord, covers
 from orchestrator.verdicts.causes import Classifier
 from orchestrator.verdicts.signatures import is_same, kinds_of_failure
@@ -86,10 +86,9 @@ def unloaded_in(record: JobRecord) -> list[str]:
 
 
 def result_in(
-    record: JobRecord, test_id: str, classifier: Classifier, is_excused: bool
+    record: JobRecord, file: str, name: str, classifier: Classifier, is_excused: bool
 ) -> BaseResult:
     """From a job that was asked for this test. `is_excused`: by the base's own expectations."""
-    file, name = split_id(test_id)
     own = record.files.get(file)
     if own and (attempts := own.attempts.get(name)):
         failures = [part for each in attempts if each.has_failed for part in (each, *each.further)]

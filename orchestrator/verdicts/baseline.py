@@ -1,12 +1,14 @@
 """What a run keeps of an earlier one: the failures that are known, and the tests that ran."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from orchestrator.model.attempt import FAILURES, Cause, FailureKind
+from orchestrator.model.attempt import Cause, FailureKind
 from orchestrator.model.base import Model
 from orchestrator.model.changes import ResultKey, ResultSet, Shrinkage
 from orchestrator.model.ids import scope_of
+from orchestrator.model.metrics import Numbers
+from orchestrator.model.suite import Suite
 from orchestrator.model.summary import JobSummary
 from orchestrator.system.text import first_names
 from orchestrator.verdicts.junit_ids import CaseFinder
@@ -31,6 +33,8 @@ class Baseline(Model):
     """Of the same failures. The first release kept none."""
     executed: dict[str, list[str]] = {}
     """By suite."""
+    numbers: dict[str, dict[str, Numbers]] = {}
+    """By suite and id."""
 
     @property
     def has_only_causes(self) -> bool:
@@ -43,10 +47,13 @@ def baseline_of(side: ResultSet, cell: str | None, version: int) -> Baseline:
     failures: dict[str, dict[str, Cause]] = {}
     signatures: dict[str, dict[str, list[str]]] = {}
     executed: dict[str, list[str]] = {}
+    numbers: dict[str, dict[str, Numbers]] = {}
     for (suite, test_id), row in side.cells[cell].items():
         if row.was_executed and not scope_of(test_id):
             executed.setdefault(suite, []).append(test_id)
-        if row.outcome in FAILURES:
+        if row.measured:  # a slower number is the one to compare with from now on
+            numbers.setdefault(suite, {})[test_id] = row.measured
+        if row.is_broken:
             failures.setdefault(suite, {})[test_id] = row.cause or "other"
             signatures.setdefault(suite, {})[test_id] = sorted(row.signatures)
     return Baseline(
@@ -57,6 +64,7 @@ def baseline_of(side: ResultSet, cell: str | None, version: int) -> Baseline:
         failures=failures,
         signatures=signatures,
         executed=executed,
+        numbers=numbers,
     )
 
 
@@ -105,7 +113,9 @@ class Loss(NamedTuple):
         return f"{f'{cell} {suite}'.strip()}: {size}gone or skipped since the baseline: {names}"
 
 
-def losses(baseline: Baseline, cell: str, jobs: Sequence[JobSummary]) -> Iterator[Loss]:
+def losses(
+    baseline: Baseline, cell: str, suites: Mapping[str, Suite], jobs: Sequence[JobSummary]
+) -> Iterator[Loss]:
     present: dict[ResultKey, None] = {
         (job.suite, test_id): None
         for job in jobs
@@ -122,7 +132,7 @@ def losses(baseline: Baseline, cell: str, jobs: Sequence[JobSummary]) -> Iterato
         earlier = baseline.executed.get(job.suite, [])
         ids = [test_id for suite, test_id in present if suite == job.suite]
         # A file that could not be collected had one line, and now has its tests instead.
-        files = {test_id.partition("::")[0] for test_id in ids}
+        files = {suites[job.suite].split_id(test_id)[0] for test_id in ids}
         if lost := [
             each for each in earlier if (job.suite, each) not in present and each not in files
         ]:

@@ -97,12 +97,16 @@ class Classifier:
     def of(self, failure: Attempt) -> Cause:
         if failure.reason_code == "device-died":
             return "device-lost"
+        if failure.reason_code == "performance":
+            return "performance"
         said = f"{failure.message}\n{failure.output}"
         if failure.outcome == "timeout":
             return self.of_text(said, _LOUD) or "timeout"
         if failure.outcome == "crashed":
             return self.of_text(said, _LOUD) or self.of_text(failure.message, STICKY) or "crash"
         says_only_status = failure.reason_code in ("exit-status", "no-report")
+        # The output of a command with many rows may be about any of them.
+        says_only_status |= failure.reason_code == "csv-status" and not failure.name
         return (
             self.of_text(failure.message)
             or self.of_text(_messages(failure.details))

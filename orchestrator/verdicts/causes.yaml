@@ -15,7 +15,7 @@ out-of-memory:
   - ACL_ERROR_RT_MEMORY_ALLOCATION|CN_MEMORY_ERROR_OUT_OF_MEMORY|RESOURCE_EXHAUSTED
   - (?i:(fail(ed)?|unable) to allocate (\w+ )?memory|no memory available)|Unable to allocate [\d.]+ [KMGTPE]iB
   - (?i:malloc (function )?failed|\balloc failed\b)
-  - oom[-_]kill|OOMKilled
+  - oom[-_]kill|OOMKilled|^(eager_\w+_run_)?OOM$
   - 'Invalid buffer size: [\d.]+ [GT]i?B'
 compile:
   - InductorError|BackendCompilerFailed|CppCompileError|CUDACompileError|InvalidCxxCompiler
@@ -67,7 +67,7 @@ accuracy:
   - Difference from float64 is larger with decomposition
   - Reference result was farther|Backward is not reentrant
   - (?i:(exceeds|greater than|larger than|outside|not within) (the )?tolerance)
-  - "(?i:accuracy (check )?failed|fail_accuracy)|RMSE \\(res-fp64\\)"
+  - "(?i:accuracy (check )?failed|fail_accuracy|eager_two_runs_differ)|RMSE \\(res-fp64\\)"
 timeout:
   - (?i:\btimed out\b|\bran time out\b|deadline exceeded|operation timeout|has timed? ?out)
   - "\\bTimeout(Error|Expired)\\b|Failed: Timeout|\\+{3} Timeout \\+{3}"

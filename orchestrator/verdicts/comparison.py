@@ -19,10 +19,12 @@ from orchestrator.model.changes import (
 )
 from orchestrator.model.ids import scope_of
 from orchestrator.model.lock import differences
+from orchestrator.model.metrics import Measurement
 from orchestrator.model.release_1_messages import reason_code_in
 from orchestrator.system.junit import EXCUSED_MARK, NOT_RUN_MARK, JUnitCase
 from orchestrator.verdicts.causes import Classifier
 from orchestrator.verdicts.junit_ids import CaseFinder, case_id
+from orchestrator.verdicts.performance import hardware_warning
 from orchestrator.verdicts.signatures import kinds_of_failure
 
 SLOWER_FACTOR, SLOWER_SECONDS = 2, 0.5
@@ -107,16 +109,15 @@ def _cell_pairs(before: ResultSet, after: ResultSet) -> list[tuple[str, str]]:
 
 
 def _kinds(old: ResultRow | None, new: ResultRow, knows_fallbacks: bool) -> Iterator[ChangeKind]:
-    had_failed = old is not None and old.outcome in FAILURES
-    if new.outcome in FAILURES and not had_failed:
+    if new.outcome in FAILURES and not (old and old.is_broken):
         yield "newly-failing"
     if old is None:
         yield "added"
     elif old.was_executed and not new.was_executed:
         yield "no-longer-run"
-    elif had_failed and new.outcome == "passed":
+    elif old.is_broken and new.outcome == "passed":
         yield "fixed"
-    elif had_failed and new.outcome in FAILURES and old.cause != new.cause:
+    elif old.is_broken and new.outcome in FAILURES and old.cause != new.cause:
         yield "cause-changed"
     elif old.outcome == new.outcome == "passed" and new.duration >= max(
         old.duration * SLOWER_FACTOR, old.duration + SLOWER_SECONDS
@@ -146,6 +147,25 @@ def _shrunk(
             yield Shrinkage(cell, suite, count, now[suite])
 
 
+def _measurements(
+    cell: str,
+    old: Mapping[ResultKey, ResultRow],
+    new: Mapping[ResultKey, ResultRow],
+    after: ResultSet,
+) -> Iterator[Measurement]:
+    """Of the metrics that the later run judges. Only a run can confirm a drop."""
+    for key, row in new.items() if any(after.metrics.values()) else ():
+        earlier = old[key].measured if key in old else {}
+        for name, metric in after.metrics.get((cell, key[0]), {}).items():
+            if name in earlier and name in row.measured:
+                state = metric.state_of(earlier[name], row.measured[name])
+                if state == "worse" and row.cause != "performance":
+                    state = "unconfirmed"
+                yield Measurement(
+                    cell, *key, name, metric, [row.measured[name]], earlier[name], state
+                )
+
+
 def compare_sides(before: ResultSet, after: ResultSet) -> Comparison:
     comparison = Comparison(before.label, after.label)
     changes = comparison.changes
@@ -168,7 +188,13 @@ def compare_sides(before: ResultSet, after: ResultSet) -> Comparison:
         gone = [key for key in old if key not in new]
         changes += [ResultChange("vanished", cell, *key, old[key], None) for key in gone]
         comparison.common += len(old) - len(gone)
+        measured = list(_measurements(cell, old, new, after))
+        comparison.measurements += measured
         if old_cell in before.facts and new_cell in after.facts:
+            if measured and (
+                warning := hardware_warning(before.facts[old_cell], after.facts[new_cell])
+            ):
+                comparison.warnings.append(f"{cell}: {warning}")
             comparison.pins[cell] = differences(before.facts[old_cell], after.facts[new_cell])
     rank = {kind: position for position, kind in enumerate(get_args(ChangeKind))}
     changes.sort(key=lambda change: (rank[change.kind], -_lost_seconds(change)))

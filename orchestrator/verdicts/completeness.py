@@ -39,6 +39,7 @@ def job_problems(run: RunRecord, job: JobSummary, record: JobRecord) -> list[str
             if file.is_doubted
         ]
     problems += _unfinished_tries(run, job, record) if not problems else []
+    problems += _unmeasured(run, job, record) if not problems else []
     if problems or run.selection.of_job(job.cell, job.suite).narrows:
         return problems
     least = run.cells[job.cell].suites[job.suite].min_tests
@@ -67,6 +68,37 @@ def _unfinished_tries(run: RunRecord, job: JobSummary, record: JobRecord) -> lis
         file, name = split_id(test_id)
         if job.state(test_id) == ("passed", "ok") and name not in record.files[file].polluters:
             problems.append(f"{test_id} has not run after {first_names(polluters, 3)}")
+    return problems
+
+
+def _unmeasured(run: RunRecord, job: JobSummary, record: JobRecord) -> list[str]:
+    """Numbers that the suite judges, and that could not be judged."""
+    suite, problems = run.cells[job.cell].suites[job.suite], []
+    if drops := [each for each in job.measurements if each.state == "unconfirmed"]:
+        names = first_names([f"{each.name} of {each.id}, {each.change}" for each in drops], 3)
+        step = (
+            "`orchestrate resume` does that"
+            if any(each.needs_another_run for each in drops)
+            else "it gave no number then"
+        )
+        problems.append(
+            f"{counted(len(drops), 'drop')} must be measured again, and {step}: {names}"
+        )
+    if job.cell in run.base:
+        places = (suite.split_id(each.id) for each in job.measurements)
+        if count := len(
+            {(file, name) for file, name in places if name not in record.files[file].remeasured}
+        ):
+            problems.append(
+                f"{counted(count, 'test')} with metrics could not be measured on the base"
+            )
+    if job.outcomes["passed"] and not run.selection.of_job(job.cell, job.suite).narrows:
+        found = {each.name for each in job.measurements}
+        problems += [
+            f"no test gave the metric '{name}'; check its {'`pattern`' if metric.pattern else 'name against the column or the property'}"
+            for name, metric in suite.metrics.items()
+            if name not in found
+        ]
     return problems
 
 
@@ -109,7 +141,10 @@ def _unmatched(run: RunRecord, cell: str, jobs: list[JobSummary]) -> list[str]:
     asked = {job.suite: run.selection.of_job(cell, job.suite).tests for job in jobs}
     if not any(asked.values()):
         return []
-    found = {job.suite: {split_id(test[0])[0] for test in job.tests()} for job in jobs}
+    suites = run.cells[cell].suites
+    found = {
+        job.suite: {suites[job.suite].split_id(test[0])[0] for test in job.tests()} for job in jobs
+    }
 
     @cache
     def is_found(suite: str, file: str) -> bool:

@@ -1,6 +1,6 @@
 """One expectation, whatever file it came from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
@@ -12,7 +12,7 @@ from orchestrator.model.expectations import Expect, Format, When
 from orchestrator.model.ids import normal_id
 
 ExpectationKind = Literal[
-    "glob", "keyword", "case", "class-name", "precision", "disabled", "node-id", "method"
+    "glob", "keyword", "case", "class-name", "precision", "disabled", "node-id", "method", "csv"
 ]
 Finding = Literal["dead", "duplicate", "broad", "passing"]
 OTHER_FORMAT = (
@@ -54,6 +54,8 @@ class Expectation:
     tolerance: dict[str, float] | None = None
     parameters: str | None = None
     """For a node id: a regular expression that the test's parameters must start with."""
+    points: Sequence[str] = ()
+    """For a cell of an expected CSV: the suffixes of the points of `params` at which it holds."""
     platforms: list[str] | None = None
     is_slow: bool = False
     """It applies only where slow tests are not asked for."""

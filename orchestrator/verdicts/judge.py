@@ -9,16 +9,19 @@ from orchestrator.execution.runners import runner_of
 from orchestrator.model.attempt import Attempt, FailureKind, Result
 from orchestrator.model.backend import Backend
 from orchestrator.model.cell import WORKSPACE, Cell
-from orchestrator.model.ids import SETUP_SCOPE, SUITE_SCOPE, scope_of
-from orchestrator.model.job import FileRecord
+from orchestrator.model.ids import SETUP_SCOPE, SUITE_SCOPE, scope_of, split_suffix
+from orchestrator.model.job import FileRecord, JobRecord
+from orchestrator.model.metrics import Measurement, Numbers, Remeasured, medians
 from orchestrator.model.ports import SkipDecision
 from orchestrator.model.summary import JobSummary
 from orchestrator.verdicts.base_results import BASE_RULE, BaseResult
 from orchestrator.verdicts.baseline import BASELINE_RULE, Baseline, EarlierFailures
 from orchestrator.verdicts.causes import Classifier
 from orchestrator.verdicts.entries import Expectation, ExpectationList
+from orchestrator.verdicts.expected_csv import lost_models, model_of
 from orchestrator.verdicts.matcher import Matcher
 from orchestrator.verdicts.mismatch import mismatch_in, passing_tolerance
+from orchestrator.verdicts.performance import drop_message, readings
 from orchestrator.verdicts.signatures import is_same, kinds_of_failure
 
 
@@ -58,8 +61,12 @@ class Judge:
         baseline: Baseline | None = None,
         base: Mapping[str, BaseResult] | None = None,
         is_repeated: bool = False,
+        references: Mapping[str, Numbers] | None = None,
     ) -> None:
-        self._cell, self._suite = cell.name, suite
+        self._cell, self._suite, self._settings = cell.name, suite, cell.suites[suite]
+        self._references = dict(baseline.numbers.get(suite, {}) if baseline else {})
+        self._references.update(references or {})
+        self._models = [each for each in listing.entries if each.kind == "csv"]
         self._base, self._is_repeated = base or {}, is_repeated
         self._lists_tests = runner_of(cell.suites[suite]).lists_tests
         self.classifier = Classifier(backends, listing.causes)
@@ -80,7 +87,11 @@ class Judge:
         return self.classifier.is_sticky(attempt)
 
     def decisions(self, file: str, path: str, names: Sequence[str]) -> dict[str, SkipDecision]:
-        others = filter(None, names) if self._run_skipped else ()
+        # A command must run to show its tests, unless it is known to be one model.
+        is_model = self._run_skipped and any(
+            file == model_of(e) + p for e in self._models for p in e.points
+        )
+        others = (name for name in names if name or is_model) if self._run_skipped else ()
         decisions = dict.fromkeys(others, SkipDecision("", "no list skips it"))
         for name, entries in self._before.matches(file, path, names).items():
             skip = next((each for each in entries if each.expect == "skip"), None)
@@ -119,16 +130,56 @@ class Judge:
                 Attempt(file, name, "not-run", message=stop_reason)
             ]
             result = Result(self._cell, self._suite, path, attempts, "ok", rule=attempts[-1].rule)
+            if name and self._settings.csv:  # rows of two entries can have the same id
+                result.path = split_suffix(file)[0]
             if self._is_repeated:  # the last attempt decides, and any failure counts
                 result.attempts = sorted(attempts, key=lambda each: each.has_failed)
                 result.failures = sum(each.has_failed for each in attempts)
             if name in record.polluters:
                 result.polluted_by = record.polluters[name]
-            is_plain = len(attempts) == 1 and attempts[0].outcome == "passed"
+            if result.attempts[-1].metrics:
+                self._measure(result, record.remeasured.get(name) or Remeasured())
+            is_plain = len(attempts) == 1 and result.attempts[0].outcome == "passed"
             if not is_plain or name in matches or self._earlier:
                 self._decide(result, matches.get(name, []))
             results.append(result)
         return results
+
+    def lost(self, record: JobRecord, is_whole: bool) -> list[Result]:
+        """The models that an expected CSV lists, and that a command left out."""
+        attempts = lost_models(self._models, self._settings, record, is_whole)
+        return [Result(self._cell, self._suite, "", [each], "missing") for each in attempts]
+
+    def _measure(self, result: Result, again: Remeasured) -> None:
+        """A drop that is confirmed turns the last attempt into a failure."""
+        last, metrics = result.last, self._settings.metrics
+        if last.outcome != "passed":
+            result.metrics = last.metrics
+            return
+        samples = [each.metrics or {} for each in result.attempts if each.outcome == "passed"]
+        result.metrics = medians(samples) | medians(again.own)
+        found = list(readings(metrics, samples, again, self._references.get(last.id, {})))
+        result.measurements = [
+            Measurement(
+                self._cell,
+                self._suite,
+                last.id,
+                each.name,
+                metrics[each.name],
+                each.values,
+                each.before,
+                each.state,
+                each.needs_another_run,
+            )
+            for each in found
+        ]
+        if drops := [each for each in result.measurements if each.state == "worse"]:
+            message = "\n".join(map(drop_message, drops))
+            result.attempts = [
+                *result.attempts[:-1],
+                replace(last, outcome="failed", message=message, reason_code="performance"),
+            ]
+            result.on_base = "passed" if any(each.is_against_base for each in found) else None
 
     def _failures(self, attempts: Sequence[Attempt]) -> list[_Failure]:
         """The one that a report shows comes first: the first failure of the last try."""
@@ -146,6 +197,8 @@ class Judge:
         elif result.last.outcome == "not-run":
             result.verdict = "missing"
         elif result.last.outcome == "passed":
+            if all(each.before is None for each in result.measurements):  # so nothing shows a fix
+                entries = [each for each in entries if each.cause != "performance"]
             rule = min(entries, key=_flaky_first, default=None)
             if rule and rule.expect == "fail":
                 result.verdict = "fixed"
@@ -221,6 +274,8 @@ def _flaky_first(entry: Expectation) -> bool:
 
 def _fits(entry: Expectation, failure: _Failure) -> bool:
     attempt, kind = failure.attempt, failure.kind
+    if entry.kind == "csv" and (attempt.outcome, attempt.reason_code) != ("failed", "csv-status"):
+        return False  # a model that crashes, hangs or writes no row is never expected to
     if not (entry.message or entry.signature):
         # Such an entry speaks of tests, and so not of what goes wrong around them.
         scope = scope_of(attempt.name)

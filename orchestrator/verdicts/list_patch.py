@@ -10,7 +10,9 @@ import yaml
 
 from orchestrator.model.cases import HEADING
 from orchestrator.model.expectations import Format
+from orchestrator.model.ids import split_suffix
 from orchestrator.verdicts.entries import Flaw, normal_pattern
+from orchestrator.verdicts.expected_csv import table_of
 from orchestrator.verdicts.json_lists import JSON_STRING
 from orchestrator.verdicts.python_data import parse_python
 
@@ -140,10 +142,25 @@ def _line_edits(text: str, flaws: Collection[Flaw]) -> Iterator[Edit]:
             yield *line.span(), heading[0] + line[0][len(line[0].rstrip()) :] if heading else ""
 
 
+def _cell_edits(text: str, flaws: Collection[Flaw]) -> Iterator[Edit]:
+    """A model that passes now keeps its row, and gets `pass` in the column of the entry."""
+    lines = list(_LINES.finditer(text))
+    table = table_of("\n".join(each[0].rstrip("\r\n") for each in lines), "the list")
+    cell = re.compile(
+        rf'(?:^|{table.delimiter})\s*("(?:[^"]|"")*"|[^{table.delimiter}]*?)(?=\s*(?:{table.delimiter}|$)|\s+#)'
+    )
+    for flaw in flaws:
+        line, column = lines[flaw.line - 1], split_suffix(flaw.entry)[1][1:-1]
+        start, end = list(cell.finditer(line[0].rstrip()))[table.columns.index(column)].span(1)
+        yield line.start() + start, line.start() + end, "pass"
+
+
 def pruned(text: str, form: Format, flaws: Collection[Flaw]) -> str:
     mark, text = "\ufeff" * text.startswith("\ufeff"), text.removeprefix("\ufeff")
     if form == "rules":
         edits = _yaml_edits(text, _Removals(flaws))
+    elif form == "expected-csv":
+        edits = _cell_edits(text, flaws)
     elif form in ("cases", "node-ids"):
         edits = _line_edits(text, flaws)
     else:  # JSON is a Python expression too

@@ -10,10 +10,12 @@ from typing import Any, Literal
 
 from orchestrator.errors import InputError
 from orchestrator.model.expectations import ExpectationSource, Format, RulesFile
+from orchestrator.model.suite import Suite
 from orchestrator.system.files import read_limited, read_text
 from orchestrator.system.validation import check_version, mistake, validate
 from orchestrator.system.yaml_tree import Text, load_yaml
 from orchestrator.verdicts.entries import OTHER_FORMAT, Expectation, ExpectationList, normal_pattern
+from orchestrator.verdicts.expected_csv import models_in
 from orchestrator.verdicts.issue_lists import read_issues
 from orchestrator.verdicts.json_lists import read_json
 from orchestrator.verdicts.name_folders import read_name_folder
@@ -145,7 +147,10 @@ def _as_list(value: Any) -> list[Text]:
     return value if isinstance(value, list) else [value]
 
 
-def files_of_skip_dict(path: Path) -> list[str]:
-    if not (keys := read_python(path, "skip-dict").keys):
+def tests_listed_in(path: str, suite: Suite) -> list[str]:
+    """For `tests_from`."""
+    if path.lower().endswith(".csv"):
+        return models_in(path, suite)
+    if not (keys := read_python(Path(path), "skip-dict").keys):
         raise InputError(f"{path}: its `skip_dict` has no keys, so `tests_from` names no file")
     return [key.test_file for key in keys]

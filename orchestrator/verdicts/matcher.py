@@ -6,8 +6,16 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Protocol
 
-from orchestrator.model.ids import join_id, keyword_names, name_parts, selectors_of, split_id
+from orchestrator.model.ids import (
+    join_id,
+    keyword_names,
+    name_parts,
+    selectors_of,
+    split_id,
+    split_suffix,
+)
 from orchestrator.model.keywords import WORD, compile_keywords
 from orchestrator.verdicts.entries import Expectation, ExpectationKind
 from orchestrator.verdicts.substrings import Substrings
@@ -94,9 +102,11 @@ class _Globs:
         self._pieces = Substrings(filter(None, self._by_piece))
 
     def for_file(self, file: TestFile) -> Finder:
+        files = list(dict.fromkeys([file.file, split_suffix(file.file)[0]]))
+
         def find(name: str) -> Iterable[Expectation]:
             test_id = join_id(file.file, name)
-            ends = [file.file, *name_parts(name)]
+            ends = [*files, *name_parts(name)]
             ends += [ends[-1].partition("[")[0]] if name.endswith("]") else []
             pieces = ["", *self._pieces.within(test_id)] if self._by_piece else []
             candidates = [entry for end in ends for entry in self._by_end.get(end, ())]
@@ -105,8 +115,8 @@ class _Globs:
                 return ()
             covered = {
                 test_id,
-                file.file,
-                *(join_id(file.file, each) for each in selectors_of(name)),
+                *files,
+                *(join_id(files[-1], each) for each in selectors_of(name)),
             }
             return [
                 entry
@@ -296,7 +306,7 @@ class _NodeIds:
         ours = [
             entry
             for spelling, entries in self._by_file.items()
-            if file.is_spelt(spelling)
+            if file.is_spelt(spelling) or spelling == split_suffix(file.file)[0]
             for entry in entries
         ]
         by_name = _grouped(
@@ -318,10 +328,25 @@ class _NodeIds:
         return find if ours else None
 
 
-_INDEXES: dict[
-    ExpectationKind,
-    type[_Globs | _Keywords | _Cases | _ClassNames | _Precisions | _Disabled | _NodeIds | _Methods],
-] = {
+class _Models:
+    """A model is an entry of `tests`, or a row that some entry writes."""
+
+    def __init__(self, entries: list[Expectation]) -> None:
+        self._by_id: defaultdict[str, list[Expectation]] = defaultdict(list)
+        for entry in entries:
+            for suffix in entry.points:
+                self._by_id[split_suffix(entry.text)[0] + suffix].append(entry)
+
+    def for_file(self, file: TestFile) -> Finder:
+        return lambda name: self._by_id.get(name or file.file, ())
+
+
+class _Index(Protocol):
+    def for_file(self, file: TestFile) -> Finder | None: ...
+
+
+_INDEXES: dict[ExpectationKind, Callable[[list[Expectation]], _Index]] = {
+    "csv": _Models,
     "glob": _Globs,
     "keyword": _Keywords,
     "case": _Cases,

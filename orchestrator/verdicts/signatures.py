@@ -59,6 +59,8 @@ def _gtest_assertion(lines: list[str]) -> str:
 def kinds_of_failure(failure: Attempt, classifier: Classifier) -> list[FailureKind]:
     """Its own comes first. A command has one more for each other error in its output."""
     cause = classifier.of(failure)
+    if failure.reason_code == "performance":  # a slowdown shows in one metric or another
+        return [FailureKind(cause, "a metric is worse than its tolerance allows")]
     lines = [headline(failure, cause, classifier)]
     if _says_nothing(failure):
         lines += _with_output(failure)

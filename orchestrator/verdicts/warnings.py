@@ -1,7 +1,6 @@
 """Notes on tests that pass today, and are likely to cause failures later."""
 
 from orchestrator.model.cell import Cell
-from orchestrator.model.ids import split_id
 from orchestrator.model.job import Job, Selection
 from orchestrator.model.summary import JobSummary
 from orchestrator.system.text import counted, duration, first_names
@@ -18,7 +17,7 @@ def note_near_timeouts(cell: Cell, job: JobSummary) -> None:
     settings, near = Job(cell, job.suite, suite, Selection()), []
     for test_id, outcome, _, seconds in job.tests():
         if seconds >= NEAR_TIMEOUT * least and outcome != "timeout":
-            timeout = settings.settings_of(split_id(test_id)[0]).timeout or suite.timeout
+            timeout = settings.settings_of(suite.split_id(test_id)[0]).timeout or suite.timeout
             if seconds >= NEAR_TIMEOUT * timeout:
                 text = f"{test_id} ({duration(seconds)} of {duration(timeout)})"
                 near.append((seconds / timeout, text))

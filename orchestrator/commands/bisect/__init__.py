@@ -51,6 +51,13 @@ def bisect(
     repeat: Annotated[
         int, typer.Option(min=1, metavar="N", help="A step is good only if it passes N times.")
     ] = 1,
+    metric: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="Find where this number got worse. Each step takes the median of --repeat tries, at least 3.",
+        ),
+    ] = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="The steps' folder. Default: in runs/.bisect."),
@@ -61,9 +68,12 @@ def bisect(
     as_json: Json = False,
     trust: Trust = False,
 ) -> None:
-    """Find the commit or the version at which a test began to fail."""
+    """Find the commit or the version at which a test began to fail, or got slower."""
     settings = StepSettings(
-        printed_id(test), repeat, RunOptions(ignore_host=ignore_host, offline=offline)
+        printed_id(test),
+        repeat,
+        RunOptions(ignore_host=ignore_host, offline=offline),
+        metric=metric,
     )
     request = BisectRequest(
         settings, cell or (), suite or (), out, say, lambda step: _tell(step, as_json)

@@ -183,9 +183,10 @@ def _runner(
     question: object, matrix: Matrix, origin: Origin, request: BisectRequest
 ) -> Iterator[StepRunner]:
     settings = request.settings
+    asked = [question, settings.test, settings.repeat, *filter(None, [settings.metric])]
     with (
         stop_flag.scope(),
-        open_state([question, settings.test, settings.repeat], request.out) as state,
+        open_state(asked, request.out) as state,
     ):
         done = len(state.record.steps)
         resumed = f", going on after {counted(done, 'step')}" if done else ""
@@ -299,9 +300,11 @@ def _suites_with(test: str, cell: Cell, keys: list[tuple[str, str]]) -> list[str
         {
             suite
             for suite, id in keys
-            if id == test or id.startswith(inside) or test.startswith(f"{id}::")
+            if suite in cell.suites
+            if id.startswith(inside)
+            or test in (id, cell.suites[suite].split_id(id)[0])
+            or test.startswith(f"{id}::")
         }
-        & cell.suites.keys()
     )
 
 

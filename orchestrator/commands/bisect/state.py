@@ -30,6 +30,8 @@ class Step(Model):
     lock: Lock | None = None
     run: str | None = None
     """Its last run folder, inside the bisection's."""
+    values: list[float] = []
+    """With `--metric`: the number of each try."""
 
 
 class BisectRecord(Model):

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import median
 
 from orchestrator.commands.bisect.state import BisectState, Step
+from orchestrator.commands.bisect.threshold import LEAST_TRIES, Threshold
 from orchestrator.errors import InputError, Interrupted, NetworkError, SetupError
 from orchestrator.hardware.host import HostProbe
 from orchestrator.locking.pin_update import at_commits
@@ -14,6 +16,7 @@ from orchestrator.model.expectations import ExpectationSource
 from orchestrator.model.ids import is_incidental, scope_of, split_id
 from orchestrator.model.job import Selection
 from orchestrator.model.lock import Lock
+from orchestrator.model.metrics import number_text
 from orchestrator.model.run import RunOptions
 from orchestrator.pipeline.expectations_loader import ExpectationsLoader
 from orchestrator.pipeline.runs import execute_run, new_record
@@ -25,8 +28,9 @@ from orchestrator.runs.results import read_rows
 from orchestrator.system import network, stop_flag
 from orchestrator.system.files import remove
 from orchestrator.system.secrets import redact
-from orchestrator.system.text import one_line
+from orchestrator.system.text import first_names, one_line
 from orchestrator.verdicts.entries import ExpectationList
+from orchestrator.verdicts.expected_csv import is_expected_csv
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ class StepSettings:
     options: RunOptions
     polluters: Sequence[str] = ()
     """These run first, in the same process."""
+    metric: str | None = None
+    """With it, a step is bad by this number, and not by failing."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +92,7 @@ class StepRunner:
         self._settings, self._matrix, self._tell = settings, matrix, tell
         self._probe, self._loader = HostProbe(), _Tolerances(settings.options.offline)
         self._bad_end: Step | None = None
+        self._threshold: Threshold | None = None
 
     def check_ends(self, good: Point, bad: Point) -> None:
         ExpectationsLoader(self._settings.options.offline).check_local_files([bad.cell])
@@ -97,21 +104,31 @@ class StepRunner:
                 raise SetupError(f"{where}, cannot be set up: {step.message}")
             if step.result == "absent":
                 raise InputError(
-                    f"{self._settings.test} does not run at {where}: {step.message}",
+                    f"{self._settings.test} {'has no number' if self._settings.metric else 'does not run'} at {where}: {step.message}",
                     "Check the id, or choose an end at which the test exists and is not skipped.",
                 )
-            if name == "bad" and step.result == "passed":
+            if self._settings.metric:
+                if not step.values:
+                    raise InputError(
+                        f"{self._settings.test} fails at {where}, so it has no number: {step.message}",
+                        "Choose another end, or leave --metric out to look for that failure.",
+                    )
+            elif name == "bad" and step.result == "passed":
                 raise InputError(
                     f"{self._settings.test} passes at {where}",
                     "Check the ends. If the test fails only at times, give --repeat N. If it fails "
-                    "only after other tests, give its class or its file as --test.",
+                    "only after other tests, give its class or its file as --test. If it got slower, give --metric NAME.",
                 )
-            if name == "good" and step.result != "passed":
+            elif name == "good" and step.result != "passed":
                 raise InputError(
                     f"{self._settings.test} fails at {where}, too: {step.message}",
                     "Choose an earlier end. If it passed there once, the cause is not a pin: "
                     "look at the driver, the machine and local files.",
                 )
+        if metric := self._settings.metric:
+            (suite,) = bad.cell.suites.values()
+            ends = (self.state.record.steps[each.label].values for each in (good, bad))
+            self._threshold = Threshold.between(metric, suite.metrics.get(metric), *ends)
 
     def is_bad(self, point: Point) -> bool | None:
         return {"good": False, "bad": True}.get(self._verdict(self.step(point)))
@@ -119,6 +136,11 @@ class StepRunner:
     def how_it_fails(self, point: Point) -> list[str]:
         step = self.state.record.steps[point.label]
         end = self._bad_end or step
+        if ends := self._threshold:
+            good, bad = map(number_text, (ends.good, ends.bad))
+            return [
+                f"There, {step.message}. It is {good} at the good end and {bad} at the bad end."
+            ]
         notes = [f"It fails with: {step.message}"]
         if step.cause != end.cause or _error_type(step) != _error_type(end):
             notes.append(
@@ -138,6 +160,12 @@ class StepRunner:
     def _verdict(self, step: Step) -> str:
         """A broken import or installation is the failure sought only if the bad end has it too."""
         bad_end = self._bad_end or step
+        if self._settings.metric:
+            if not step.values:
+                return "skipped"
+            if self._threshold is None:  # the ends, which are checked once both are known
+                return "bad" if step is bad_end else "good"
+            return "bad" if self._threshold.is_bad(median(step.values)) else "good"
         if step.result == "passed":
             return "good"
         if step.result == "unloadable":
@@ -154,11 +182,20 @@ class StepRunner:
             stop_flag.check()
             return Step(result="unbuildable", message=redact(error.cause))
         number = len(self.state.record.steps) + 1
-        for attempt in range(1, self._settings.repeat + 1):
+        metric, values = self._settings.metric, list[float]()
+        tries = max(self._settings.repeat, LEAST_TRIES if metric else 1)
+        for attempt in range(1, tries + 1):
             name = f"step-{number}" + (f"-try-{attempt}" if attempt > 1 else "")
             step = self._run(_for_one_test(point.cell, lock), lock, self.state.path / name)
-            if step.result != "passed":
+            values += step.values
+            if step.result != "passed" or (
+                self._threshold and self._threshold.is_decided(values, tries)
+            ):
                 break
+        if step.values:
+            each = ", ".join(map(number_text, values))
+            message = f"{metric} is {number_text(median(values))}, the median of {each}"
+            step = step.model_copy(update={"values": values, "message": message})
         return step.model_copy(update={"lock": lock, "run": name})
 
     def _run(self, cell: Cell, lock: Lock, path: Path) -> Step:
@@ -179,7 +216,10 @@ class StepRunner:
             ):
                 raise error
             return Step(result="unbuildable", message=problem)
-        return _outcome(folder, cell, self._settings.test, polluters)
+        step = _outcome(folder, cell, self._settings.test, polluters)
+        if self._settings.metric and step.result == "passed":
+            return _measured(folder, cell, self._settings)
+        return step
 
 
 def _error_type(step: Step) -> str:
@@ -193,7 +233,11 @@ def _for_one_test(cell: Cell, lock: Lock) -> Cell:
             update={
                 "retries": 0,
                 "min_tests": 1,
-                "expectations": [each for each in suite.expectations if each.file],
+                "expectations": [
+                    each
+                    for each in suite.expectations
+                    if each.file and not is_expected_csv(each, suite)
+                ],
             }
         )
         for name, suite in cell.suites.items()
@@ -201,11 +245,43 @@ def _for_one_test(cell: Cell, lock: Lock) -> Cell:
     return at_commits(cell, lock.commits).model_copy(update={"suites": suites})
 
 
+def _measured(folder: RunFolder, cell: Cell, settings: StepSettings) -> Step:
+    name, test = settings.metric or "", settings.test
+    rows = {key[1]: row.measured for key, row in read_rows(folder.path)[cell.name].items()}
+    if name in rows.get(test, ()) or (
+        "::" in test and test in rows
+    ):  # a command reports its other rows too
+        rows = {test: rows[test]}
+    found = {id: each[name] for id, each in rows.items() if name in each}
+    if len(found) > 1:
+        raise InputError(
+            f"{name} is a metric of each of: {first_names(list(found), 20)}",
+            "Choose one with --test.",
+        )
+    if not found:
+        names = first_names(sorted({key for each in rows.values() for key in each}), 20)
+        return Step(
+            result="absent", message=f"it gives no metric {name}{names and f', only {names}'}"
+        )
+    return Step(result="passed", values=list(found.values()))
+
+
 def _outcome(folder: RunFolder, cell: Cell, test: str, polluters: Sequence[str]) -> Step:
     rows = {key[1]: row for key, row in read_rows(folder.path).get(cell.name, {}).items()}
     rows = {id: row for id, row in rows.items() if id not in polluters}  # they may be absent yet
+    if "::" in test and test in rows and any(suite.csv for suite in cell.suites.values()):
+        rows = {test: rows[test]}  # the command's other rows are other tests
+    journals = [read_journal(folder.journal(*job)) for job in folder.jobs()]
+    # A model whose own row reports its failure has started.
+    reported = {
+        attempts[-1].id
+        for journal in journals
+        for file in journal.files.values()
+        for attempts in file.attempts.values()
+        if attempts[-1].reason_code == "csv-status"
+    }
     failures = sorted(
-        (not split_id(id)[1], id)
+        (not split_id(id)[1] and id not in reported, id)
         for id, row in rows.items()
         if row.outcome in FAILURES and not is_incidental(id, [test])
     )
@@ -221,6 +297,5 @@ def _outcome(folder: RunFolder, cell: Cell, test: str, polluters: Sequence[str])
         return Step(result="passed")
     if "skipped" in outcomes:
         return Step(result="absent", message="the test skips itself")
-    journals = (read_journal(folder.journal(*job)) for job in folder.jobs())
     reasons = [why for each in journals for why in (each.stop_reason, *each.problems) if why]
     return Step(result="absent", message=reasons[0] if reasons else f"there is no {test}")

@@ -33,8 +33,8 @@ def of_failed(request: RunRequest, path: Path) -> RunRequest:
     keywords = list(filter(None, (run.selection.keyword, request.selection.keyword)))
     keyword = " and ".join(f"({each})" for each in keywords) if keywords else None
     repeat = request.selection.repeat if request.selection.repeat > 1 else run.selection.repeat
-    changes = {"jobs": failed_or_missing(folder), "keyword": keyword, "repeat": repeat}
-    selection = request.selection.model_copy(update=changes)
+    changes = {"keyword": keyword, "repeat": repeat, "shard": request.selection.shard}
+    selection = failed_or_missing(folder).model_copy(update=changes)
     return replace(request, matrix=request.matrix or Path(run.matrix), selection=selection)
 
 

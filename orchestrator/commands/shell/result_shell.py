@@ -11,14 +11,13 @@ from orchestrator.cli.output import say
 from orchestrator.commands.shell.foreground import interact
 from orchestrator.commands.shell.slot_lease import leased, worker_variables
 from orchestrator.errors import InputError, SetupError
-from orchestrator.execution.runners import runner_of
+from orchestrator.execution.runners import keeps_files, runner_of
 from orchestrator.execution.runners.base import DebugMode
 from orchestrator.hardware.host import HostProbe
 from orchestrator.locking.locker import Locker
 from orchestrator.model.cell import Cell
 from orchestrator.model.environment import Environment
 from orchestrator.model.host import Host
-from orchestrator.model.ids import split_id
 from orchestrator.model.job import Job, Selection
 from orchestrator.model.overrides import PinOverrides
 from orchestrator.model.reproducer import SAMPLE_VARIABLE, Reproducer
@@ -32,6 +31,7 @@ from orchestrator.reproduce.trust import Consent, ConsentTerms
 from orchestrator.runs.folder import RunFolder
 from orchestrator.system.command_text import command
 from orchestrator.system.processes import through_the_shell
+from orchestrator.system.scratch import scratch_folder
 from orchestrator.system.secrets import redact
 from orchestrator.system.text import printable
 
@@ -71,11 +71,16 @@ def enter_result(request: ResultRequest, overrides: PinOverrides, terms: Consent
     with contextlib.ExitStack() as held:
         ready = held.enter_context(open_cell(cell, lock, matrix.parent, terms.offline, notify))
         environment, name = ready.environment, reproducer.suite_name
-        job = Job(cell, name, ready.suite(name), Selection())
+        out = (
+            held.enter_context(scratch_folder()).as_posix() if keeps_files(reproducer.suite) else ""
+        )
+        job = Job(cell, name, ready.suite(name), Selection(), artifacts=out)
         if request.mode == "--gdb":
             _check_gdb(environment)
         devices = held.enter_context(leased(job, host, results[0].deciding.device, notify))
         own = worker_variables(job, file, environment, host, devices, reproducer.workers)
+        if started := runner_of(job.suite).command_for(job.suite, file, out):
+            own |= started.variables or {}
         line_for = partial(runner_of(job.suite).debug_command, job, environment.interpreter)
         lines = {mode: line_for(file, names, mode) for mode in modes}
         for text in [*given.assumed, *assumed, *_notes(reproducer)]:
@@ -86,7 +91,7 @@ def enter_result(request: ResultRequest, overrides: PinOverrides, terms: Consent
 
 
 def _tests_of_one_file(reproducer: Reproducer) -> tuple[str, list[str]]:
-    files, names = zip(*map(split_id, reproducer.tests), strict=True)
+    files, names = zip(*map(reproducer.suite.split_id, reproducer.tests), strict=True)
     if len(distinct := list(dict.fromkeys(files))) > 1:
         raise InputError(
             f"this could mean tests in any of: {', '.join(distinct[:20])}", "Choose with --test."
@@ -136,6 +141,8 @@ def _overview(
     job: Job, devices: Sequence[str], lines: dict[DebugMode | None, str | list[str]]
 ) -> str:
     rows = [("folder", job.suite.dir)]
+    if job.artifacts:
+        rows.append(("{out}", f"{job.artifacts}, until the shell ends"))
     if devices:
         rows.append(("leased", f"{job.cell.backend.mask or 'device'}={','.join(devices)}"))
     for mode, line in lines.items():

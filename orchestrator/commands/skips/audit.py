@@ -9,6 +9,7 @@ from pathlib import Path
 
 from orchestrator.commands.skips.patches import ListFile, write_patches
 from orchestrator.errors import InputError, Interrupted, SetupError
+from orchestrator.execution.runners import runner_of
 from orchestrator.hardware.host import HostProbe
 from orchestrator.model.cell import WORKSPACE, Cell, Matrix
 from orchestrator.model.expectations import ExpectationSource
@@ -161,7 +162,11 @@ def audit_lists(
         listing, on_disk = recorder.listings[cell, suite]
         audited_jobs.append(
             AuditedJob(
-                listing, matcher_for(listing.entries, chosen[cell], suite), job.files, on_disk
+                listing,
+                matcher_for(listing.entries, chosen[cell], suite),
+                job.files,
+                on_disk,
+                runner_of(chosen[cell].suites[suite]).lists_tests,
             )
         )
     audit = Audit(audited_jobs)

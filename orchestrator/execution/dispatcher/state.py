@@ -164,6 +164,7 @@ class ActiveJob:
         """With retired devices too, so that a result does not depend on when one was retired."""
         self.is_in_order = setup.job.selection.in_order
         self.one_at_a_time = plan.is_isolated or self.is_in_order
+        self.one_at_a_time |= bool(self.suite.csv) and self.runner.shares_reports(self.suite)
         may_overlap = run.has_many_groups or 1 not in (setup.max_workers, len(self.devices))
         self.results = ResultTracker(number, setup, run.orders, run.limit)
         self.lister = Lister(

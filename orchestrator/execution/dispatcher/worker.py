@@ -86,6 +86,8 @@ class WorkerProcess:
     """It met an error after which it must run no other test."""
     ran_beside_another: bool = False
     """Its command ran beside another, in the same folder."""
+    artifacts: str = ""
+    """The name of its command's `{out}` folder."""
 
     def move_to(self, stage: Stage) -> None:
         assert stage is Stage.KILLED or stage in _NEXT_STAGES[self.stage], (self.stage, stage)
@@ -125,6 +127,8 @@ class WorkerProcess:
             fallback_ops=event.fallback_ops,
             failed_subtests=event.failed_subtests,
             left_state=event.left_state,
+            metrics=event.metrics,
+            artifacts="" if scope else self.artifacts,
         )
         if attempt.has_failed:
             attempt.further = [attempt.with_failure(e.message, e.details) for e in event.further]

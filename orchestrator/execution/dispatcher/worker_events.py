@@ -243,6 +243,8 @@ class WorkerEventHandler:
             files = {path: base64.b64decode(text) for path, text in (event.reports or {}).items()}
             parts = job.runner.attempts_of(job.suite, last, event.exit_code, files)
             is_pass = all(each.outcome == "passed" for each in parts)
+            if last.outcome == "passed":  # the exit code of a command says less than its own row
+                last = next((each for each in parts if not each.name), last)
         result, works = RunResult(last, parts, worker.is_retry), event.device_works
         is_fault = works is False or (not is_pass and _is_fault(worker, result))
         worker.is_spoilt |= is_fault or event.ran_out_of_descriptors

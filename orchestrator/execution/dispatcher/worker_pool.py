@@ -172,7 +172,9 @@ class WorkerPool:
             entries = job.results.selector.entries
             self._send(worker, Find(max(within, START_SECONDS), entries, self._setup.arguments))
         else:
-            command = job.runner.command_for(job.suite, file)
+            worker.artifacts = job.runner.out_name(job.suite, file, worker.number)
+            out = worker.artifacts and f"{job.job.artifacts}/{worker.artifacts}"
+            command = job.runner.command_for(job.suite, file, out)
             self._send(worker, Load(within, file, self._setup.arguments, command))
 
     def run(self, worker: WorkerProcess, names: list[str], may_ask_ahead: bool) -> None:

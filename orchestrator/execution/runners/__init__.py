@@ -26,6 +26,11 @@ def runner_of(suite: Suite) -> Runner:
     return _runner_named(suite.runner)
 
 
+def keeps_files(suite: Suite) -> bool:
+    """Whether its attempts get a folder in the run folder."""
+    return bool(runner_of(suite).out_name(suite, "", 0))
+
+
 def check_runner(suite: Suite, at: object, key: str, runner_at: object = None) -> None:
     """`at` and `key` are the suite's place. `runner_at` is that of its `runner`, if known."""
     check_choice(suite.runner, RUNNERS, runner_at or at, f"{key}.runner")

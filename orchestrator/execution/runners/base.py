@@ -63,13 +63,21 @@ class Runner(Protocol):
         """Applies `select` and `-k`, unless the program has done so."""
         return names
 
-    def command_for(self, suite: Suite, entry: str) -> CommandLine | None:
-        """What the agent's `command_runner` starts for an entry."""
+    def out_name(self, suite: Suite, entry: str, process: int) -> str:
+        """Of the folder in which this attempt keeps its files. Empty if it needs none."""
+        return ""
+
+    def command_for(self, suite: Suite, entry: str, out: str) -> CommandLine | None:
+        """What the agent's `command_runner` starts for an entry. `out` is the path of that folder."""
         return None
 
     def shares_reports(self, suite: Suite) -> bool:
         """Whether one entry could be handed the report files of another."""
         return False
+
+    def reports_in_folder(self, suite: Suite) -> bool:
+        """Whether its report files lie in `dir`, where another job could take them for its own."""
+        return not self.lists_tests
 
     def attempts_of(
         self, suite: Suite, whole: Attempt, code: int | None, reports: Mapping[str, bytes]

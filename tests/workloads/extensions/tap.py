@@ -20,7 +20,7 @@ class TapRunner(Runner):
     def mistake_in(self, suite: Suite) -> str | None:
         return None if suite.tests else "`runner: tap` needs `tests`"
 
-    def command_for(self, suite: Suite, entry: str) -> CommandLine:
+    def command_for(self, suite: Suite, entry: str, out: str) -> CommandLine:
         return CommandLine(["python", entry, f"{entry}.tap"], [f"{entry}.tap"])
 
     def attempts_of(

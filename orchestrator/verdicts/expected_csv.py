@@ -1,0 +1,132 @@
+"""Expected CSVs, as torch-xpu-ops and PyTorch keep them: a row for each model, with its status."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from orchestrator.errors import InputError
+from orchestrator.model.attempt import Attempt
+from orchestrator.model.expectations import ExpectationSource
+from orchestrator.model.ids import split_suffix
+from orchestrator.model.job import JobRecord, covers
+from orchestrator.model.params import ParamPoint, paths_at
+from orchestrator.model.suite import CsvReport, Suite, row_id
+from orchestrator.system.csv_table import MAX_CSV_MB, CsvTable, read_table
+from orchestrator.system.files import read_text
+from orchestrator.verdicts.entries import Expectation, ExpectationList, Flaw
+from orchestrator.verdicts.sections import refuse_sections
+
+_OF_WRONG_RESULTS = ("fail_accuracy", "eager_two_runs_differ")
+"""Such a model runs, so it has numbers in a suite that has no `status`."""
+
+
+def is_expected_csv(source: ExpectationSource, suite: Suite) -> bool:
+    """In other suites, a file of this name holds `Cases:` lines."""
+    is_csv = suite.csv and (source.file or "").lower().endswith(".csv")
+    return source.format == "expected-csv" or bool(is_csv and not source.format)
+
+
+def table_of(text: str, name: str) -> CsvTable:
+    return read_table(re.sub(r"[ \t]+#.*", "", text), name)
+
+
+def _models(table: CsvTable, suite: Suite) -> list[str]:
+    """By the columns of the results, or else by `name`."""
+    keys = (suite.csv or CsvReport(file="")).id
+    if keys == ["*"] or not set(keys) <= set(table.columns):
+        if "name" not in table.columns:
+            raise table.lacking([*keys, "name"], "`csv.id`")
+        keys = ["name"]
+    for row in table.rows:
+        if not row_id(row.cells, keys):
+            raise InputError(f"{table.name}:{row.line}: the row has no id in {', '.join(keys)}")
+    return [row_id(row.cells, keys) for row in table.rows]
+
+
+def models_in(path: str, suite: Suite) -> list[str]:
+    """For `tests_from`. Where the path has placeholders, each file lists the models of its points."""
+    files, entries = paths_at(path, suite.points), []
+    for file, points in files.items():
+        if not (models := _models(table_of(read_text(Path(file), MAX_CSV_MB), file), suite)):
+            raise InputError(f"{file} has no row, so `tests_from` names no test")
+        entries += (
+            [m + each.suffix for m in models for each in points] if len(files) > 1 else models
+        )
+    return entries
+
+
+def read_expected_csv(source: ExpectationSource, suite: Suite) -> ExpectationList:
+    """An entry for each cell that applies. One for a pass expects nothing, and only names a model."""
+    refuse_sections(source.file, source.section)
+    if not suite.csv:
+        raise InputError(f"{source.file}: an expected CSV needs a suite with `csv`")
+    listing = ExpectationList()
+    for file, points in paths_at(source.file or "", suite.points).items():
+        table = table_of(read_text(Path(file), MAX_CSV_MB), file)
+        listing.files[file] = Path(file), "expected-csv"
+        first: dict[str, int] = {}
+        by_column = _by_column(table, suite.csv, points)
+        for model, row in zip(_models(table, suite), table.rows, strict=True):
+            if first.setdefault(model, row.line) != row.line:  # both projects take the first row
+                why = f"line {first[model]} has the same name, and only that one counts"
+                listing.flaws.append(Flaw(file, row.line, model, "duplicate", why, False))
+                continue
+            for column, suffixes in by_column.items():
+                entry = Expectation("csv", f"{model}[{column}]", file, row.line, None)
+                entry.points, entry.reason = suffixes, row.cells[column]
+                listing.entries += [_meant(entry, suite.csv, column)] if entry.reason else []
+    return listing
+
+
+def _by_column(
+    table: CsvTable, report: CsvReport, points: Sequence[ParamPoint]
+) -> dict[str, list[str]]:
+    suffixes = defaultdict(list)
+    for point in points:
+        choices = [*point.labels.values(), report.status or "accuracy"]
+        if (column := next((each for each in choices if each in table.columns), None)) is None:
+            raise table.lacking(choices, "`params` or `csv.status`")
+        suffixes[column].append(point.suffix)
+    return suffixes
+
+
+def _meant(entry: Expectation, report: CsvReport, column: str) -> Expectation:
+    status = entry.reason
+    if report.outcome_of(status) == "failed" and (report.status or status not in _OF_WRONG_RESULTS):
+        entry.expect = "fail"
+        # PyTorch's check wants the very status. torch-xpu-ops' takes any failure for another.
+        entry.message = f"^{re.escape(status)}$" if column == report.status else None
+    return entry
+
+
+def model_of(entry: Expectation) -> str:
+    return split_suffix(entry.text)[0]
+
+
+def lost_models(
+    entries: Sequence[Expectation], suite: Suite, record: JobRecord, is_whole: bool
+) -> Iterator[Attempt]:
+    """The models of expected CSVs that a command should have reported, and did not."""
+    expected = {(model_of(e), suffix): e for e in entries if e.kind == "csv" for suffix in e.points}
+    has_model_entries = any(model + suffix in record.files for model, suffix in expected)
+    writers = _writers(suite, record)
+    rows = {name for file in record.files.values() for name in file.tests or ()}
+    for (model, suffix), entry in expected.items():
+        why = f"{entry.place} lists it, but the command wrote no row for it"
+        if own := record.files.get(model + suffix):
+            if own.tests and "" not in own.tests:
+                yield Attempt(model + suffix, "", "not-run", message=why)
+        elif is_whole and not has_model_entries and suffix in writers:
+            is_ignored = any(covers(each, model + suffix) for each in suite.ignore)
+            if model + suffix not in rows and not is_ignored:
+                yield Attempt(writers[suffix], model + suffix, "not-run", message=why)
+
+
+def _writers(suite: Suite, record: JobRecord) -> Mapping[str, str]:
+    """The first entry of each point at which some entry has written rows."""
+    return {
+        point.suffix if (point := suite.point_of(file)) else "": file
+        for file, each in reversed(record.files.items())
+        if any(each.tests or ())
+    }
