@@ -15,7 +15,7 @@ from support.project import ROOT
 
 MATRICES = sorted((ROOT / "matrices").glob("*.yaml"))
 ENVIRONMENTS = sorted((ROOT / "environments").glob("*.yaml"))
-RUN_BY_THE_TESTS = {ROOT / "matrices" / name for name in ("smoke.yaml", "sim.yaml")}
+RUN_BY_THE_TESTS = {ROOT / "matrices" / name for name in ("smoke.yaml", "sim.yaml", "models.yaml")}
 
 
 @pytest.mark.parametrize("path", MATRICES, ids=lambda path: path.name)

@@ -41,24 +41,37 @@ def readings(
         if not (first := values_of(name, samples)):
             continue
         # The first numbers made the test a suspect, and were taken beside other tests.
-        fresh, on_base = (
-            values_of(name, again.own),
-            values_of(name, again.base[1:]) or values_of(name, again.base),
-        )
-        if (before := median(on_base) if on_base else earlier.get(name)) is None:
+        fresh, on_base = values_of(name, again.own), values_of(name, again.base)
+        references = on_base[1:] or on_base or values_of(name, [earlier])
+        if not references:
             yield Reading(name, fresh or first, None, "ok")
             continue
-        now, has_runs_left = median(fresh or first), len(again.own) < MOST_RUNS
-        # A lucky number is checked too, because it would be the next night's baseline.
-        is_open = metric.is_worse(before, now, _SUSPICIOUS) or metric.is_better(before, now)
-        if len(fresh) >= LEAST_RUNS and all(metric.is_worse(before, each) for each in fresh):
-            is_open = False
-        elif metric.is_better(before, now) and len(fresh) >= LEAST_RUNS - 1:
-            is_open = not all(metric.is_better(before, each) for each in fresh)
-        state = metric.state_of(before, now)
-        if state == "worse" and (not fresh or (is_open and has_runs_left)):
+        before, values = median(references), fresh or first
+        is_open = len(again.own) < MOST_RUNS and _is_open(metric, before, values, fresh, on_base)
+        state = metric.state_of(before, median(values))
+        if state == "worse" and (is_open or not fresh):
             state = "unconfirmed"
-        yield Reading(name, fresh or first, before, state, is_open and has_runs_left, bool(on_base))
+        yield Reading(name, values, before, state, is_open, bool(on_base))
+
+
+def _is_open(
+    metric: Metric,
+    before: float,
+    values: Sequence[float],
+    fresh: Sequence[float],
+    on_base: Sequence[float],
+) -> bool:
+    """Whether another run could change the answer."""
+    now = median(values)
+    if len(fresh) >= LEAST_RUNS and all(metric.is_worse(before, each) for each in fresh):
+        return False
+    # One slow run of the base must not clear the test.
+    strictest = on_base if len(fresh) < LEAST_RUNS else ()
+    if any(metric.is_worse(each, now, _SUSPICIOUS) for each in (before, *strictest)):
+        return True
+    # A lucky number is checked too, because it would be the next night's baseline.
+    is_steady = len(fresh) > 1 and all(metric.is_better(before, each) for each in fresh)
+    return metric.is_better(before, now) and not is_steady
 
 
 def drop_message(drop: Measurement) -> str:

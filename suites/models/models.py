@@ -26,7 +26,7 @@ class ConvNet(nn.Module):
         self.layers = nn.Sequential(
             nn.Conv2d(3, 16, 3), nn.BatchNorm2d(16), nn.ReLU(), nn.MaxPool2d(2), nn.Conv2d(16, 8, 3)
         )
-        self.shape = (3, 32, 32)
+        self.shape = (3, 16, 16)
 
     def forward(self, x):
         return self.layers(x).mean((2, 3))

@@ -8,6 +8,9 @@ import pytest
 
 from orchestrator.commands.history import HistoryQuery, index_path
 from orchestrator.errors import InputError
+from orchestrator.model.attempt import Attempt
+from orchestrator.pipeline.report_writer import write_reports
+from support.journals import STARTED, write_run
 from support.nights import copy_run, short
 
 BREAKS = "ops/test_a.py::TestOps::test_breaks[a.b::c]"
@@ -129,3 +132,23 @@ def test_history_as_json(lab, nights):
     assert [Path(each["run"]).name for each in of_test if each["began_failing"]] == ["b"]
     ranked = lab.call("history", nights, "--json", "--top", "1").lines
     assert [short(each["id"]) for each in ranked] == ["test_steady", "test_vanishes"]
+
+
+def test_the_night_on_which_a_number_stepped_is_found_with_its_pins(project):
+    for night, latency in enumerate([10, 25, 10.1, 9.9, 10, 13, 13.1, 12.9]):
+        attempts = [
+            Attempt(model, "", "passed", metrics={"ms": ms})
+            for model, ms in (("A[fp16]", latency), ("B[fp16]", 7))
+        ]
+        platform = {"os": "linux", "arch": "x86_64", "python": "3.11"}
+        lock = {"platform": platform, "packages": {"triton": {"version": f"3.{night // 5}"}}}
+        path = project.path / "runs" / f"night{night}"
+        record = {"id": str(night), "started": STARTED + 86400 * night, "locks": {"e": lock}}
+        write_reports(write_run(path, {("e", "s"): attempts}, **record))
+    said = project.call("history", "--metric", "ms").stdout
+    assert "ms stepped in" in said and "night5" in said and "B[fp16]" not in said
+    assert "A[fp16] (s): 10 -> 13 (1.30x)" in said and "triton 3.0 -> 3.1" in said
+    nights = project.call("history", "--metric", "ms", "--test", "A", "--json").lines
+    assert [Path(each["run"]).name for each in nights if each["stepped"]] == ["night5"]
+    assert len(nights) == 8
+    assert "Did you mean 'ms'?" in project.call("history", "--metric", "mss").stderr

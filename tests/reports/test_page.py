@@ -14,6 +14,7 @@ from orchestrator.pipeline.report_writer import write_reports
 from orchestrator.reports import evidence
 from orchestrator.system.command_text import command
 from orchestrator.system.text import printable
+from support import models
 from support.eventful import CELLS, eventful_run
 from support.hostile import CELL, TEXTS, hostile_run
 from support.journals import write_run
@@ -306,3 +307,23 @@ def test_a_failure_shows_its_polluter(visit, project):
     project.matrix(suite={"dir": "polluted", "retries": 1, "workers": 1})
     page = visit(project.run().folder, "test=test_a.py::test_victim&in=e&of=s")
     expect(page.locator("#detail")).to_contain_text("fails after test_a.py::test_polluter")
+
+
+def test_each_ratio_is_plotted_and_listed_and_leads_to_its_test(visit, project):
+    name = "<b>M</b>"
+    models.plan(project, **{name: 10, "Same": 10})
+    project.matrix(suite=models.suite(project, [name, "Same"], metrics=models.LATENCY))
+    before = project.run()
+    models.plan(project, **{name: 20, "Same": 10})
+    page = visit(project.run("--baseline", before.folder).folder)
+    card = page.locator("#metrics")
+    expect(card).to_contain_text("geometric mean 1.414x over 2 tests")
+    same, worse, allowed = (
+        card.locator(f".strip {each}").bounding_box()
+        for each in ("a.hollow", "a:not(.hollow)", "span")
+    )
+    assert same["x"] < allowed["x"] + allowed["width"] < worse["x"]
+    card.locator("summary").click()
+    expect(card.locator("tr.worse")).to_contain_text(f"{name} 10 20 2.00x", use_inner_text=True)
+    card.locator(".strip a:not(.hollow)").click()
+    expect(page.locator("#detail")).to_contain_text("abs_latency got worse: 10 -> 20 (2.00x)")
