@@ -32,7 +32,7 @@ class CsvTable:
         wanted = " or ".join(f"'{each}'" for each in dict.fromkeys(columns))
         return InputError(
             f"{self.name} has no column {wanted}, which {key} names;"
-            f" its columns are {first_names(self.columns, 30)}"
+            f" its columns are {first_names([*filter(None, self.columns)], 30)}"
         )
 
     def require(self, columns: Sequence[str], key: str) -> None:
@@ -41,11 +41,11 @@ class CsvTable:
 
 
 def read_table(text: str, name: str) -> CsvTable:
-    """Blank lines, lines that start with `#` and repeats of the header are left out."""
+    """Blank lines, comments, Excel's `sep=;` and repeats of the header are left out."""
     lines = [
         (number, line)
         for number, line in enumerate(text.split("\n"), 1)
-        if line.strip(" \t,;") and not line.lstrip(' \t"').startswith("#")
+        if line.strip(" \t,;") and not line.lstrip(' \t"').startswith(("#", "sep="))
     ]
     if not lines:
         raise InputError(f"{name} is empty")

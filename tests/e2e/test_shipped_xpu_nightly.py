@@ -1,6 +1,7 @@
 """The shipped torch-xpu-ops matrices, against a small copy of the shape of what they use."""
 
 import json
+import re
 import shutil
 import sys
 from http.server import BaseHTTPRequestHandler
@@ -31,6 +32,31 @@ TEST_A = """
     def test_fails_on_battlemage(): assert False
     """
 CASE = "op_ut,third_party.torch-xpu-ops.test.xpu.test_a_xpu,{}\r\n"
+HUGGINGFACE = """
+    import os, sys
+    said, output = " ".join(sys.argv), sys.argv[sys.argv.index("--output") + 1]
+    assert "--only Bert --amp --amp-dtype bfloat16 --" in said
+    size = open(os.path.join(os.path.dirname(__file__), "batch_size")).read()
+    columns, cells = "speedup,abs_latency", "1.250000,8.000000"
+    if "--accuracy" in said:
+        columns, cells = "accuracy", "fail_accuracy" if "--training" in said else "pass"
+    print(f"dev,name,batch_size,{columns}\\nxpu,Bert,{size},{cells}", file=open(output, "w"))
+    """
+EXPECTED = ".github/ci_expected_accuracy/rolling/inductor_huggingface_{}.csv"
+HEADER = "name,float32,bfloat16,float16,amp_bf16,amp_fp16\n"
+MODEL_FILES = {
+    ".ci/benchmarks/batch_size": "16",
+    EXPECTED.format("inference"): HEADER + "Bert" + ",pass" * 5 + "\ndetectron2_fcos" + ",pass" * 5,
+    EXPECTED.format("training"): HEADER + "Bert,pass,pass,pass,fail_accuracy,pass",
+    "test/microbench/softmax.py": "print(12.5)",
+    ".github/scripts/microbench_summary.py": """
+        import glob, pathlib, sys
+        [log] = map(pathlib.Path, glob.glob(sys.argv[1] + "/*.log"))
+        with open(sys.argv[2], "w") as file:
+            print("case_name;shape;dim;backward;time(us)", file=file)
+            print(log.stem, [8, 8], "", "--backward" in sys.argv, log.read_text(), sep=";", file=file)
+        """,
+}
 
 
 class GitHub(BaseHTTPRequestHandler):
@@ -61,11 +87,15 @@ def nightly(project, wheels, tmp_path):
         "xpu/test_linalg_xpu.py": PASSES,
         **{f"xpu/{name}": "" for name in ONLY_WITH_CUDA},
     }
-    commits = {"torch-xpu-ops": ops.commit({f"test/{name}": text for name, text in files.items()})}
+    tests = {f"test/{name}": text for name, text in files.items()}
+    commits = {"torch-xpu-ops": ops.commit(tests | MODEL_FILES)}
     commits["pytorch"] = pytorch.commit(
         {
             "pytest.ini": "[pytest]",
             "test/test_hub.py": PASSES,
+            "benchmarks/dynamo/huggingface.py": HUGGINGFACE,
+            "benchmarks/dynamo/batch_size": "4",
+            ".ci/docker/ci_commit_pins/huggingface-requirements.txt": "transformers",
             "third_party/xpu.txt": commits["torch-xpu-ops"],
             ".ci/docker/requirements-ci.txt": "numpy==1.23.2\nmkl==2024.2.0\n",
         }
@@ -124,17 +154,22 @@ def test_they_lock_what_the_nightly_installs(project, nightly, tmp_path):
     assert versions.items() >= {**torch, "numpy": "1.23.2"}.items()
 
 
-def test_the_linux_cell_goes_green_on_one_battlemage_card(project, nightly):
-    matrix = project.path / "matrices" / "torch-xpu-ops.yaml"
+def on_one_battlemage_card(project, name, *flags):
+    matrix = project.path / "matrices" / f"{name}.yaml"
     in_a_venv = "kind: venv, dockerfile: null, container: null, python: {}.{}".format(
         *sys.version_info
     )
-    changed(matrix, "runs_on: [bmg-test]", "<<: {" + in_a_venv + "}")
+    matrix.write_text(re.sub(r"    container:\n.*\n", "", matrix.read_text()))
+    changed(matrix, "xpu-linux.yaml\n", "xpu-linux.yaml\n    <<: {" + in_a_venv + "}\n")
     changed(matrix, "\nsuites:\n", "\nbackends: {xpu: {torch_device: null}}\nsuites:\n")
     tools = write_tools(project, {"sycl-ls": sycl_ls(UHD, "Intel(R) Graphics [0xe20b]")})["PATH"]
     with serving(GitHub) as url:
         variables = {"GITHUB_API_URL": url, "PATH": f"{tools}:{project.variables['PATH']}"}
-        ran = project.run("--runnable", matrix=matrix, env=variables)
+        return project.run(*flags, matrix=matrix, env=variables)
+
+
+def test_the_linux_cell_goes_green_on_one_battlemage_card(project, nightly):
+    ran = on_one_battlemage_card(project, "torch-xpu-ops", "--runnable")
     assert (ran.code, "wanted 2 for one worker, found 1" in ran.said) == (0, True), ran
     assert {each["device"] for each in ran.results} - {None} == {"1"}
     assert {each["id"]: (each["outcome"], each["verdict"]) for each in ran.results} == {
@@ -147,3 +182,30 @@ def test_the_linux_cell_goes_green_on_one_battlemage_card(project, nightly):
         "test_a_xpu.py::test_in_issue_1624": ("failed", "known"),
         "test_a_xpu.py::test_fails_on_battlemage": ("failed", "known"),
     }
+
+
+def test_the_model_jobs_and_the_micro_benchmarks_go_green(project, nightly, wheels):
+    for name in ("accelerate", "openpyxl", "timm", "transformers"):
+        make_wheel(wheels, name, "9")
+    suites = (
+        "--suite",
+        "huggingface",
+        "--suite",
+        "huggingface_performance",
+        "--suite",
+        "microbench",
+    )
+    chosen = ("--cell", "linux", *suites, "-k", "amp_bf16 or softmax")
+    ran = on_one_battlemage_card(project, "torch-xpu-ops-models", *chosen)
+    assert ran.code == 0, ran
+    row = "softmax.py::case_name=softmax,shape=[8, 8],backward="
+    assert [(each["suite"], each["id"], each["verdict"]) for each in ran.results] == [
+        ("huggingface", "Bert[amp_bf16-inference]", "ok"),
+        ("huggingface", "Bert[amp_bf16-training]", "known"),
+        ("huggingface_performance", "Bert[amp_bf16-inference]", "ok"),
+        ("huggingface_performance", "Bert[amp_bf16-training]", "ok"),
+        ("microbench", f"{row}True", "ok"),
+        ("microbench", f"{row}False", "ok"),
+    ]
+    assert ran.results[0]["metrics"] == {"batch_size": 16}
+    assert ran.results[-1]["metrics"] == {"time(us)": 12.5}

@@ -29,7 +29,7 @@ def outcomes(*arguments, **keys):
         CLEAN,
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
-        CLEAN.replace(",", ";"),
+        "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , ").rstrip(),

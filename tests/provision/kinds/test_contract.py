@@ -68,12 +68,15 @@ def test_a_suite_gets_its_pins_and_variables_and_every_outcome(project, kind, re
     repo.commit({"answer": "later"})
     project.write("set vars (x86).sh", 'export ACTIVATED="$OWN too"')
     settings = {"env": {"OWN": "a b"}, "pass_env": ["TOKEN"], "activate": ["set vars (x86).sh"]}
-    project.matrix(
-        kind | settings | {"sources": {"r": source}}, {"source": "r", "dir": ".", "timeout": 3}
-    )
+    model = {"runner": "command", "source": "r", "csv": {"file": "{out}/r.csv"}}
+    model["command"] = "printf 'name,ms,token\\nmodel,2,%s' $TOKEN > {out}/r.csv"
+    suites = {"s": {"source": "r", "timeout": 3}, "model": model}
+    project.matrix(kind | settings | {"sources": {"r": source}}, suites=suites)
     assert project.call("lock", "m.yaml", env={"TOKEN": SECRET}).code == 0
     ran = project.run("--workers", "1", env={"LEAK": "1", "TOKEN": SECRET})
-    assert (ran.code, len(ran.results), wrong_outcomes(ran.results)) == (1, 10, {}), ran
+    *tests, model = ran.results
+    assert (ran.code, len(tests), wrong_outcomes(tests)) == (1, 10, {}), ran
+    assert (ran.folder / model["artifacts"] / "r.csv").read_text().endswith("model,2,***")
     assert ran.by_name("message")["test_failed__with_a_secret"] == "Exception: 21 letters: ***"
     assert ran.record["locks"]["e"]["packages"]["lib"]["version"] == "1"
     assert ran.record["hosts"]["e"]["cpu"]
