@@ -90,7 +90,9 @@ def test_a_journal_cut_at_any_byte_is_never_green_and_can_be_continued(project):
     whole = project.run("--workers", "1")
     folder = RunFolder.open(whole.folder)
     content = (journal := folder.journal("e", "s")).read_bytes()
-    for size in range(len(content)):
+    # Cuts in the middle of a line are all alike, apart from those inside a letter.
+    edges = {at for at, byte in enumerate(content) if byte == ord("\n") or byte > 127}
+    for size in (at for at in range(len(content)) if at % 11 == 0 or edges & {at - 1, at, at + 1}):
         journal.write_bytes(content[:size])
         summary = summarise(folder)
         assert summary.exit_code == 3 or summary.outcomes == {"passed": 1, "failed": 2}

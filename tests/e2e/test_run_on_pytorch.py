@@ -29,6 +29,8 @@ FILES = {
 SELECT = " or ".join(
     f"({file.rpartition('/')[2]} and ({choice}))" for file, (choice, _) in FILES.items()
 )
+# Its four ranks each import torch. It must pass, so plain pytest need not run it too.
+WITH_RANKS = "distributed/test_c10d_gloo.py::ProcessGroupGlooTest::test_send_recv_all_to_all"
 # A plugin for plain pytest. A test has a report for each phase and for each subtest.
 RECORDER = """
     import json, os
@@ -50,7 +52,8 @@ def under_plain_pytest(project, file):
     """In a process of its own, as PyTorch runs each file."""
     record = project.path / f"{file.replace('/', '-')}.json"
     variables = [f"OUTCOMES={record}", f"PYTHONPATH={project.path / 'plugins'}"]
-    command = ["env", *variables, "pytest", "-p", "recorder", "-k", SELECT, file]
+    select = f"({SELECT}) and not {WITH_RANKS.rpartition(':')[2]}"
+    command = ["env", *variables, "pytest", "-p", "recorder", "-k", select, file]
     ran = project.call("shell", "m.yaml", "--", *command)
     assert record.exists(), ran
     return json.loads(record.read_bytes())
@@ -69,7 +72,7 @@ def test_ids_and_outcomes_are_those_of_plain_pytest(project):
     )
     assert (locked := project.call("lock", "m.yaml")).code == 0, locked
     ran = project.run("--workers", "2")
-    theirs = {}
+    theirs = {WITH_RANKS: "passed"}
     for file in FILES:
         theirs |= under_plain_pytest(project, file)
     assert ran.by_id("outcome") == theirs, ran

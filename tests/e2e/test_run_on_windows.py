@@ -132,11 +132,13 @@ def test_a_batch_file_sets_variables_or_fails_its_cell(windows, its_python):
     environments = {
         name: its_python | {"activate": [f"{folder}/{name}.bat"]} for name in ("good", "bad")
     }
-    windows.matrix(
-        suite={"dir": ".", "runner": "command", "command": command}, environments=environments
-    )
+    command += " && (echo name,{dtype}& echo s,2.5) > {out}/r.csv"
+    report = {"params": {"dtype": ["fp16"]}, "csv": {"file": "{out}/r.csv"}}
+    suite = {"dir": ".", "runner": "command", "command": command, **report}
+    windows.matrix(suite=suite, environments=environments)
     ran = windows.run()
     assert (ran.code, list(ran.by_id("outcome", "good").values())) == (3, ["passed"]), ran
+    assert ran.by_id("metrics", "good") == {"s[fp16]": {"fp16": 2.5}}
     assert re.search(r"bad.bat failed with status \d:\nno licence", ran.record["problems"]["bad"])
 
 

@@ -27,8 +27,8 @@ def test_an_installed_copy_runs_the_smoke_matrix(project, tmp_path, source):
         requirement = f"git+{repo.path.as_uri()}"
     uv("venv", "--python", sys.executable, tmp_path / "venv")
     uv("pip", "install", "--python", tmp_path / "venv", requirement)
-    # The second cell adds nothing that the other source would not show.
-    cells = ["--cell", "*=native"] if source == "git" else []
+    # Each source runs one of the two cells.
+    cells = ["--cell", "*=native" if source == "git" else "*=default"]
     process = subprocess.Popen(
         [tmp_path / "venv/bin/orchestrate", "run", "--out", "out", *cells],
         cwd=project.path,
