@@ -45,9 +45,9 @@ class Supervisor:
 
     def __init__(self) -> None:
         self._open_files = _raise_limit_of_open_files()
+        self._metric_patterns: dict[str, str] | None = None
         self._scratch = tempfile.mkdtemp(prefix="orchestrate-")
         # Apart from the tests' temporary files, which a test may sweep away.
-        self._metric_patterns: dict[str, str] | None = None
         self._pipes = os.path.join(self._scratch, "pipes")
         self._temporary = os.path.join(self._scratch, "tmp")
         os.mkdir(self._pipes)

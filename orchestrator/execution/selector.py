@@ -10,6 +10,7 @@ from functools import cache, partial
 
 from orchestrator.execution.runners import runner_of
 from orchestrator.model.ids import (
+    covers,
     normal_id,
     scope_of,
     selectors_of,
@@ -17,7 +18,7 @@ from orchestrator.model.ids import (
     split_id,
     tests_around,
 )
-from orchestrator.model.job import Job, covers
+from orchestrator.model.job import Job
 from orchestrator.model.keywords import compile_keywords
 
 
@@ -26,6 +27,7 @@ class Selector:
 
     def __init__(self, job: Job) -> None:
         self._job, self._runner = job, runner_of(job.suite)
+        self._covers = job.suite.covers
         self._entries: defaultdict[str, list[str]] = defaultdict(list)
         for file, name in map(split_id, self._runner.entries(job.suite_name, job.suite)):
             if not self._is_ignored(file):
@@ -44,7 +46,7 @@ class Selector:
         return list(self._entries)
 
     def _is_ignored(self, file: str) -> bool:
-        return any(covers(pattern, file) for pattern in self._job.suite.ignore)
+        return any(self._covers(pattern, file) for pattern in self._job.suite.ignore)
 
     def plain_files(self) -> dict[str, dict[str, int]] | None:
         """What the agent would find, where every entry is a file that is visible from here."""
@@ -79,7 +81,7 @@ class Selector:
         return [pattern for pattern in suite.files if not glob.glob(pattern, root_dir=suite.dir)]
 
     def fits_no_file(self, pattern: str) -> bool:
-        return not any(covers(pattern, file) for file in self._names)
+        return not any(self._covers(pattern, file) for file in self._names)
 
     def _is_asked(self, file: str) -> bool:
         suite, keyword = self._job.suite, self._job.selection.keyword
@@ -89,21 +91,24 @@ class Selector:
             and not compile_keywords(keyword)([file.lower()])
         ):
             return False
-        return not self._asked or any(covers(pattern, file) for pattern in self._asked)
+        return not self._asked or any(self._covers(pattern, file) for pattern in self._asked)
 
     def wants_folder(self, folder: str) -> bool:
         holds_asked = any(covers(folder, file) for file in self._asked)
         return not self._is_ignored(folder) and (holds_asked or self._is_asked(folder))
 
     def may_be_empty(self, file: str) -> bool:
-        return any(covers(pattern, file) for pattern in self._job.suite.may_be_empty)
+        return any(self._covers(pattern, file) for pattern in self._job.suite.may_be_empty)
 
     def must_hold_tests(self, file: str) -> bool:
         return file in self._named and not self.may_be_empty(file)
 
     def _asked_of(self, file: str) -> list[str]:
         return [
-            name for pattern, each in self._asked.items() if covers(pattern, file) for name in each
+            name
+            for pattern, each in self._asked.items()
+            if self._covers(pattern, file)
+            for name in each
         ]
 
     def unmatched(self, entry: str, names: Sequence[str]) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Literal, NamedTuple
 
-from orchestrator.model.ids import join_id
+from orchestrator.model.ids import join_id, with_suffix
 from orchestrator.model.metrics import Measurement, Numbers
 
 Outcome = Literal["passed", "failed", "skipped", "xfailed", "crashed", "timeout", "not-run"]
@@ -97,9 +97,13 @@ class Attempt:
     metrics: Numbers | None = None
     artifacts: str = ""
     """The name of its `{out}` folder."""
+    id_suffix: str = ""
+    """From `Suite.id_suffix`. No journal holds it."""
 
     @property
     def id(self) -> str:
+        if self.id_suffix:
+            return with_suffix(self.file, self.name, self.id_suffix)
         return join_id(self.file, self.name)
 
     @property
@@ -159,6 +163,8 @@ class Result:
     """The medians of its attempts, or of its further runs where it was measured again."""
     measurements: Sequence[Measurement] = ()
     """Of those `metrics` that the suite judges."""
+    lost_metrics: Sequence[str] = ()
+    """Those that it gave in the baseline, and lacks now although it passed."""
 
     @property
     def last(self) -> Attempt:
@@ -191,4 +197,8 @@ class Result:
 
 def references_of_drops(results: Iterable[Result]) -> dict[str, Numbers]:
     """By id. Without them, a test that got slower would pass when it runs again."""
-    return {each.last.id: each.references for each in results if each.cause == "performance"}
+    return {
+        each.last.id: each.references
+        for each in results
+        if any(one.state in ("worse", "unconfirmed") for one in each.measurements)
+    }

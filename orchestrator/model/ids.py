@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 
 WHOLE_SUITE = "."
 """Stands for a suite's folder where a file is expected, as when the search for files fails."""
@@ -45,15 +46,26 @@ def split_suffix(text: str) -> tuple[str, str]:
 
 
 def join_id(file: str, name: str) -> str:
-    if name and file[-1:] == "]":  # a point stands once, at the end
-        entry, suffix = split_suffix(file)
-        file = entry if name.endswith(suffix) else file
     return f"{file}::{name}" if name else file
 
 
 def split_id(test_id: str) -> tuple[str, str]:
     file, _, name = test_id.partition("::")
     return file, name
+
+
+def covers(pattern: str, file: str) -> bool:
+    """Whether a file, a folder or a pattern in the matrix stands for this file."""
+    return (
+        pattern in (file, WHOLE_SUITE)
+        or file.startswith(f"{pattern}/")
+        or fnmatchcase(file, pattern)
+    )
+
+
+def with_suffix(file: str, name: str, suffix: str) -> str:
+    """The id of a row of the entry `file` at this point. The suffix stands once, at the end."""
+    return f"{file.removesuffix(suffix)}::{name.removesuffix(suffix)}{suffix}"
 
 
 def normal_id(text: str) -> str:

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from typing import Protocol
 
 from orchestrator.model.attempt import Attempt
 from orchestrator.model.base import Model
 from orchestrator.model.cell import Cell
-from orchestrator.model.ids import WHOLE_SUITE, join_id, scope_of, split_suffix
+from orchestrator.model.ids import join_id, scope_of
 from orchestrator.model.keywords import Keywords
 from orchestrator.model.metrics import Numbers, Remeasured
 from orchestrator.model.suite import FileSettings, Suite, TestIds
@@ -69,20 +68,6 @@ class Selection(Model):
         return self.jobs.get(cell, {}).get(suite) or JobTests()
 
 
-def covers(pattern: str, file: str) -> bool:
-    """Whether a file, a folder or a pattern in the matrix stands for this file."""
-    if file[-1:] == "]" and (entry := split_suffix(file)[0]) != file:
-        if pattern[-1:] == "]":  # these brackets hold a point of `params`, and no set of letters
-            return pattern == file or fnmatchcase(file, pattern.replace("[", "[[]"))
-        if covers(pattern, entry):
-            return True
-    return (
-        pattern in (file, WHOLE_SUITE)
-        or file.startswith(f"{pattern}/")
-        or fnmatchcase(file, pattern)
-    )
-
-
 class Share(Protocol):
     """One shard's part of a suite."""
 
@@ -112,7 +97,7 @@ class Job:
         env: dict[str, str] = {}
         timeout = self.suite.timeout
         for pattern, settings in self.suite.files.items():
-            if covers(pattern, file):
+            if self.suite.covers(pattern, file):
                 env, timeout = env | settings.env, settings.timeout or timeout
         return FileSettings.model_construct(env=env, timeout=timeout)
 

@@ -46,6 +46,9 @@ class Policy(Protocol):
 
     def is_new(self, failure: Attempt, path: str) -> bool: ...
 
+    def is_model(self, file: str) -> bool:
+        """Whether an expected CSV names this entry, which must then write a row of its own."""
+
     def is_sticky(self, attempt: Attempt) -> bool:
         """Whether its error would fail every later test of the same process."""
 

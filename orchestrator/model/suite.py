@@ -18,7 +18,7 @@ from orchestrator.model.base import (
     matching,
 )
 from orchestrator.model.expectations import ExpectationSource
-from orchestrator.model.ids import normal_id, split_id, split_suffix
+from orchestrator.model.ids import covers, normal_id, scope_of, split_id, split_suffix
 from orchestrator.model.keywords import Keywords
 from orchestrator.model.metrics import Metric
 from orchestrator.model.params import ParamPoint, Params, points_of
@@ -153,8 +153,31 @@ class Suite(Model):
         """The point of `params` that an entry or a name ends with."""
         return self.points.get(split_suffix(text)[1]) if self.params else None
 
+    def entry_of(self, file: str) -> str:
+        """Without its point."""
+        return split_suffix(file)[0] if self.point_of(file) else file
+
+    def covers(self, pattern: str, file: str) -> bool:
+        """As `ids.covers`, but an entry also stands for all its points, and `*[point]` for all entries."""
+        if not self.point_of(file):
+            return covers(pattern, file)
+        if pattern.endswith("]"):  # these brackets are no set of letters
+            return fnmatchcase(file, pattern.replace("[", "[[]"))
+        return covers(pattern, self.entry_of(file)) or covers(pattern, file)
+
+    def id_suffix(self, file: str, name: str) -> str:
+        """The suffix that this result's id has after its name, and not after its file."""
+        point = self.point_of(file) if name and not scope_of(name) else None
+        return point.suffix if point else ""
+
     def split_id(self, test_id: str) -> tuple[str, str]:
-        """The file or entry that must run for this id, and the name in it. `join_id` undoes it."""
+        """The file, or the entry at its point, that must run for this id, and the name in it."""
         file, name = split_id(test_id)
         point = None if self.point_of(file) else self.point_of(name)
         return file + (point.suffix if point else ""), name
+
+    def concerns(self, result_id: str, asked: Sequence[str]) -> bool:
+        """A command reports all its rows, whichever was asked for. Its own result concerns them all."""
+        name = self.split_id(result_id)[1]
+        rows = {self.split_id(each)[1] for each in asked}
+        return not name or not rows.isdisjoint(("", name, self.entry_of(name)))

@@ -64,6 +64,7 @@ class JobSummary:
     left_state: dict[str, Sequence[str]] = field(default_factory=dict)
     """The tests that left torch's global state changed."""
     measurements: list[Measurement] = field(default_factory=list)
+    lost_metrics: dict[str, Sequence[str]] = field(default_factory=dict)
 
     def add(self, results: Sequence[Result]) -> None:
         rows = self.rows
@@ -74,6 +75,8 @@ class JobSummary:
             last = result.attempts[-1]
             self.codes[row], self.seconds[row] = _CODES[last.outcome, result.verdict], last.duration
             self.measurements += result.measurements
+            if result.lost_metrics:
+                self.lost_metrics[last.id] = result.lost_metrics
             if last.fallback_ops:
                 self.fallbacks[last.id] = last.fallback_ops
             if last.left_state or (len(result.attempts) > 1 and result.left_state):

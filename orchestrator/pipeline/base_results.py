@@ -7,8 +7,7 @@ from pathlib import Path
 from orchestrator.execution.runners import runner_of
 from orchestrator.model.base import FORMAT_VERSION
 from orchestrator.model.cell import WORKSPACE
-from orchestrator.model.ids import scope_of, split_id
-from orchestrator.model.job import covers
+from orchestrator.model.ids import covers, scope_of, split_id
 from orchestrator.model.lock import pin_changes
 from orchestrator.model.run import RunRecord
 from orchestrator.model.summary import AddedTest, BaseComparison, JobSummary, RunSummary

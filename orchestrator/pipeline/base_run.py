@@ -9,8 +9,8 @@ from orchestrator.errors import SetupError
 from orchestrator.execution.runners import runner_of
 from orchestrator.model.attempt import Result
 from orchestrator.model.cell import WORKSPACE
-from orchestrator.model.ids import scope_of, split_id
-from orchestrator.model.job import JobRecord, JobTests, Selection, covers
+from orchestrator.model.ids import covers, scope_of, split_id
+from orchestrator.model.job import JobRecord, JobTests, Selection
 from orchestrator.model.run import RunRecord
 from orchestrator.model.suite import Suite
 from orchestrator.pipeline.base_results import keep_base_results, on_base

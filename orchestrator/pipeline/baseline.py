@@ -9,7 +9,6 @@ from orchestrator.model.summary import RunSummary
 from orchestrator.runs.compressed_records import read_compressed, write_compressed
 from orchestrator.runs.folder import RunFolder
 from orchestrator.system.files import file_name
-from orchestrator.system.text import first_names
 from orchestrator.verdicts.baseline import Baseline, baseline_of, losses
 from orchestrator.verdicts.cross_cell import facts_of
 from orchestrator.verdicts.performance import hardware_warning
@@ -57,31 +56,16 @@ def compare_with_baseline(folder: RunFolder, summary: RunSummary) -> None:
 
 
 def _note_numbers(baseline: Baseline, cell: str, summary: RunSummary) -> None:
-    suites = summary.run.cells[cell].suites
-    jobs = [job for job in summary.jobs if job.cell == cell and suites[job.suite].metrics]
-    is_compared = any(job.measurements and job.suite in baseline.numbers for job in jobs)
-    if is_compared and (warning := hardware_warning(baseline.facts, facts_of(summary.run, cell))):
-        summary.notes.insert(0, f"{cell}: {warning}")
-    for job in jobs:
-        found = {(each.id, each.name) for each in job.measurements}
-        gone = [
-            f"{name} of {test_id}"
-            for test_id, numbers in baseline.numbers.get(job.suite, {}).items()
-            for name in suites[job.suite].metrics
-            if name in numbers
-            and (test_id, name) not in found
-            and (job.state(test_id) or [""])[0] == "passed"
-        ]
-        if gone:
-            summary.notes.insert(
-                0,
-                f"{cell} {job.suite}: the baseline has numbers that this run lacks: {first_names(gone, 5)}",
-            )
-        if job.measurements and all(each.before is None for each in job.measurements):
-            summary.notes.insert(
-                0,
-                f"{cell} {job.suite}: the baseline has none of its numbers, so they were not judged",
-            )
+    jobs = [job for job in summary.jobs if job.cell == cell and job.measurements]
+    notes = [
+        f"{cell} {job.suite}: the baseline has none of its numbers, so they were not judged"
+        for job in jobs
+        if all(each.before is None for each in job.measurements)
+    ]
+    warning = hardware_warning(baseline.facts, facts_of(summary.run, cell))
+    if warning and any(job.suite in baseline.numbers for job in jobs):
+        notes.insert(0, f"{cell}: {warning}")
+    summary.notes[:0] = notes
 
 
 def _note_losses(baseline: Baseline, cell: str, summary: RunSummary) -> None:

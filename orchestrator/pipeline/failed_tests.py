@@ -17,6 +17,11 @@ def polluters_of(results: Sequence[Result]) -> dict[str, list[str]]:
     return {each.last.id: list(each.polluted_by) for each in results if each.polluted_by}
 
 
+def _is_open(result: Result) -> bool:
+    is_unconfirmed = any(each.state == "unconfirmed" for each in result.measurements)
+    return result.verdict in ("new", "missing") or is_unconfirmed or bool(result.lost_metrics)
+
+
 def failed_or_missing(folder: RunFolder) -> Selection:
     """A suite whose files were never listed is chosen whole."""
     jobs: dict[str, dict[str, JobTests]] = {}
@@ -26,7 +31,7 @@ def failed_or_missing(folder: RunFolder) -> Selection:
         asked = folder.record.selection.of_job(cell, suite)
         tests, after = list[str](), dict[str, list[str]]()
         for results in judged(folder, cell, suite, record) if record.is_listed else ():
-            chosen = [each for each in results if each.verdict in ("new", "missing")]
+            chosen = [each for each in results if _is_open(each)]
             after |= polluters_of(chosen)
             if numbers := references_of_drops(chosen):
                 references.setdefault(cell, {}).setdefault(suite, {}).update(numbers)

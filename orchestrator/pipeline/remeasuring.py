@@ -13,7 +13,9 @@ from orchestrator.pipeline.inner_runs import InnerRuns
 from orchestrator.pipeline.judge import judged
 from orchestrator.runs.folder import RunFolder
 from orchestrator.runs.journal import JournalWriter, read_journal
-from orchestrator.system.text import counted
+from orchestrator.system.text import counted, one_line
+
+_TRIES_ON_BASE = 2
 
 
 class _Stopped(Exception):
@@ -49,56 +51,52 @@ class _Job:
         return again.base if again else []
 
     def measure(self) -> None:
-        if self._base and (due := [each for each in self._measured() if not self._on_base(each)]):
-            self._say(f"measuring {counted(len(due), 'test')} on the base")
-            self._keep(due, self._numbers(self._base, due, is_alone=False), is_of_base=True)
-        turn = 0
-        while due := [
-            r for r in self._measured() if any(m.needs_another_run for m in r.measurements)
-        ]:
+        if self._base:
+            self._measure_base(self._base)
+        is_base_first = True
+        while due := list(filter(_is_suspect, self._measured())):
             shared = [each for each in due if any(self._on_base(each))]
-            self._say(
-                f"measuring {counted(len(due), 'test')} again{', in turns with the base' * bool(shared)}"
-            )
-            sides = [
-                (self._folder.record, due),
-                *([(self._base, shared)] if self._base and shared else []),
-            ]
+            turns = ", in turns with the base" if shared else ""
+            self._say(f"measuring {counted(len(due), 'test')} again{turns}")
             # The sides take turns at going first, so that a machine that warms up favours neither.
-            sides = sides[:: -1 if (turn := turn + 1) % 2 else 1]
-            for side, results, numbers in [
-                (s, r, self._numbers(s, r, is_alone=True)) for s, r in sides
-            ]:
-                self._keep(results, numbers, is_of_base=side is self._base)
+            if self._base and shared and is_base_first:
+                self._run(self._base, shared)
+            self._run(self._folder.record, due)
+            if self._base and shared and not is_base_first:
+                self._run(self._base, shared)
+            is_base_first = not is_base_first
 
-    def _numbers(self, side: RunRecord, results: Sequence[Result], is_alone: bool) -> list[Numbers]:
-        """Empty for a test that did not pass, or that the base lacks."""
-        tests = JobTests(tests=[each.last.id for each in results])
-        selection = Selection(
-            jobs={self._cell: {self._suite: tests}}, repeat=1 if is_alone else side.selection.repeat
-        )
-        changes: dict[str, object] = {}
-        if is_alone:
-            # Not by --workers, which would give each test more threads than it had at first.
-            is_on_cpu = not side.cells[self._cell].backend.has_devices
-            changes = {"load_ahead": False, **({"workers": 1} if is_on_cpu else {})}
-        trial = self._inner.trial(self._folder, selection, like=side, changes=changes)[
-            self._cell, self._suite
-        ]
+    def _measure_base(self, base: RunRecord) -> None:
+        """A test that gives no number there gets a second try, so that a flaky base hides nothing."""
+        for tries in range(_TRIES_ON_BASE):
+            lacking = [each for each in self._measured() if not any(self._on_base(each))]
+            if due := [each for each in lacking if len(self._on_base(each)) == tries]:
+                self._say(f"measuring {counted(len(due), 'test')} on the base")
+                self._run(base, due, is_alone=False)
+
+    def _run(self, side: RunRecord, results: Sequence[Result], is_alone: bool = True) -> None:
+        """Runs the tests of these results, and adds their numbers to the journal."""
+        jobs = {self._cell: {self._suite: JobTests(tests=[each.last.id for each in results])}}
+        selection = Selection(jobs=jobs, repeat=1 if is_alone else side.selection.repeat)
+        changes: dict[str, object] = {"load_ahead": False} if is_alone else {}
+        if is_alone and not side.cells[self._cell].backend.has_devices:
+            changes["workers"] = 1  # --workers would give each test more threads than it had
+        (trial,) = self._inner.trial(self._folder, selection, like=side, changes=changes).values()
         if trial.stop_reason:
             raise _Stopped(trial.stop_reason)
-        attempts = (
-            trial.files.get(r.last.file, FileRecord()).attempts.get(r.last.name, ())
-            for r in results
-        )
-        return [
-            medians([a.metrics or {} for a in each if a.outcome == "passed"]) for each in attempts
-        ]
-
-    def _keep(
-        self, results: Sequence[Result], numbers: Sequence[Numbers], is_of_base: bool
-    ) -> None:
         journal = JournalWriter(self._folder.journal(self._cell, self._suite))
-        for result, each in zip(results, numbers, strict=True):
-            journal.remeasured(result.last.file, result.last.name, each, is_of_base)
+        for last in (each.last for each in results):
+            tries = trial.files.get(last.file, FileRecord()).attempts
+            attempts = tries.get(last.name) or tries.get("", [])
+            own = (each for each in attempts if each.outcome == "passed" and each.name == last.name)
+            numbers = medians([each.metrics or {} for each in own])
+            journal.remeasured(last.file, last.name, numbers, is_of_base=side is self._base)
+            if not numbers and attempts and attempts[-1].outcome != "passed":
+                when = "on the base" if side is self._base else "when it was measured again"
+                why = f"{attempts[-1].outcome}: {one_line(attempts[-1].message)}"
+                journal.remarked(f"warning: {last.id} gave no number {when} ({why})", False)
         journal.close(self._record.stop_reason)
+
+
+def _is_suspect(result: Result) -> bool:
+    return any(each.needs_another_run for each in result.measurements)

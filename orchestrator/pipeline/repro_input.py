@@ -12,8 +12,14 @@ from orchestrator.execution.runners import check_runner, runner_of
 from orchestrator.model.attempt import Attempt, Cause, Result
 from orchestrator.model.cell import Matrix, is_url
 from orchestrator.model.facts import Facts, ReportedTest
-from orchestrator.model.ids import join_id, name_parts, normal_id, selectors_of, spellings, split_id
-from orchestrator.model.job import covers
+from orchestrator.model.ids import (
+    join_id,
+    name_parts,
+    normal_id,
+    selectors_of,
+    spellings,
+    split_id,
+)
 from orchestrator.model.names import chosen_names
 from orchestrator.model.reproducer import Reproducer
 from orchestrator.pipeline.judge import judged
@@ -92,7 +98,7 @@ def chosen_results(
         """A path that pytest has printed may start above the suite's folder."""
         own = folder.record.cells[cell].suites[suite]
         if own.params:  # an entry stands for all its points
-            return [each for each in asked if covers(own.split_id(join_id(*each))[0], file)]
+            return [each for each in asked if own.covers(own.split_id(join_id(*each))[0], file)]
         return [each for each in asked if file in spellings(each[0], own.dir)]
 
     for result in _results(folder, cells, suites):

@@ -71,6 +71,10 @@ class Answer:
 def targets(reproducer: Reproducer, results: Sequence[Result]) -> list[Result]:
     before = set(reproducer.earlier_tests)
     own = (result for result in results if not is_incidental(result.last.id, reproducer.tests))
+    if reproducer.suite.csv and reproducer.tests:
+        own = (
+            result for result in own if reproducer.suite.concerns(result.last.id, reproducer.tests)
+        )
     return [result for result in own if result.last.id not in before]
 
 

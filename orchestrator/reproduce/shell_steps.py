@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from orchestrator.execution.runners import runner_of
 from orchestrator.model.backend import Backend
 from orchestrator.model.cell import WORKSPACE
-from orchestrator.model.job import covers
 from orchestrator.model.lock import Lock
 from orchestrator.model.reproducer import PACKED, Reproducer
 from orchestrator.provision.kinds import kind_of
@@ -76,7 +75,7 @@ def _tests(shell: Bash, reproducer: Reproducer, backend: Backend, python: str) -
     # The first file alone: each has a process, and perhaps variables, of its own.
     file, names = next(iter(by_file.items()))
     for pattern, settings in suite.files.items():
-        variables |= settings.env if covers(pattern, file) else {}
+        variables |= settings.env if suite.covers(pattern, file) else {}
     yield from (shell.export(name, value) for name, value in variables.items())
     yield shell.cd(suite.dir)
     names = names if reproducer.in_order else names[:_PER_LINE]

@@ -22,10 +22,8 @@ def change_points(values: Sequence[float]) -> list[int]:
         levels = [median(raw[a:b]) for a, b in pairwise([0, *starts, len(raw)])]
         size, weakest = min((abs(b - a), at) for at, (a, b) in enumerate(pairwise(levels)))
         if size >= max(LEAST_STEP, 2 * noise):
-            return [
-                _exact(raw, start, *ends)
-                for start, ends in zip(starts, pairwise(levels), strict=True)
-            ]
+            steps = zip(starts, pairwise(levels), strict=True)
+            return sorted({_exact(raw, start, *ends) for start, ends in steps})
         del starts[weakest]
     return []
 

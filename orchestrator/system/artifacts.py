@@ -21,15 +21,13 @@ def artifacts_of(cell: str, suite: str) -> str:
 @contextlib.contextmanager
 def collecting(kept: Path, is_visible: bool) -> Iterator[Path]:
     """Where a job's commands write. A container sees only the cache, so its files are copied."""
-    earlier = set(kept.glob("*"))
     with contextlib.nullcontext(kept) if is_visible else scratch_folder() as folder:
         try:
             yield folder.absolute()
         finally:
-            for each in set(folder.glob("*")) - earlier:
-                for path in each.rglob("*"):
-                    with contextlib.suppress(OSError):
-                        _blank_secrets(path)
+            for path in folder.rglob("*"):  # with those that a killed run has left
+                with contextlib.suppress(OSError):
+                    _blank_secrets(path)
             if not is_visible:
                 copy_artifacts(folder, kept)
 

@@ -243,7 +243,9 @@ class Audit:
         if len(strays) > max(len(tests) - len(strays), 1):
             detail = f"{len(strays):,} of the {len(tests):,} tests that it skips have other names, such as {strays[0]}"
             yield _flaw(entry, "broad", detail, False)
-        if tests and not unread and entry.expect in ("skip", "fail") and not entry.tolerance:
+        # An audit has no earlier number, so a test that is still slow would pass.
+        can_be_tried = not (entry.tolerance or entry.cause == "performance")
+        if tests and not unread and entry.expect in ("skip", "fail") and can_be_tried:
             self.candidates.add(identity(entry))
 
     def files_to_rerun(self) -> list[str]:

@@ -6,8 +6,8 @@ from typing import Literal
 
 from orchestrator.model.attempt import FailureKind, OnBase, Result
 from orchestrator.model.base import Model
-from orchestrator.model.ids import scope_of
-from orchestrator.model.job import JobRecord, covers
+from orchestrator.model.ids import covers, scope_of
+from orchestrator.model.job import JobRecord
 from orchestrator.verdicts.causes import Classifier
 from orchestrator.verdicts.signatures import is_same, kinds_of_failure
 

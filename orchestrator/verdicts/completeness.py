@@ -1,11 +1,12 @@
 """Every way in which a run can have left something out."""
 
 from collections import Counter
+from collections.abc import Iterator
 from functools import cache
 
 from orchestrator.execution.runners import runner_of
 from orchestrator.model.ids import spellings, split_id
-from orchestrator.model.job import JobRecord, covers
+from orchestrator.model.job import JobRecord
 from orchestrator.model.run import RunRecord
 from orchestrator.model.summary import STATES, JobSummary
 from orchestrator.system.text import counted, first_names
@@ -71,35 +72,24 @@ def _unfinished_tries(run: RunRecord, job: JobSummary, record: JobRecord) -> lis
     return problems
 
 
-def _unmeasured(run: RunRecord, job: JobSummary, record: JobRecord) -> list[str]:
+def _unmeasured(run: RunRecord, job: JobSummary, record: JobRecord) -> Iterator[str]:
     """Numbers that the suite judges, and that could not be judged."""
-    suite, problems = run.cells[job.cell].suites[job.suite], []
+    suite = run.cells[job.cell].suites[job.suite]
     if drops := [each for each in job.measurements if each.state == "unconfirmed"]:
         names = first_names([f"{each.name} of {each.id}, {each.change}" for each in drops], 3)
-        step = (
-            "`orchestrate resume` does that"
-            if any(each.needs_another_run for each in drops)
-            else "it gave no number then"
-        )
-        problems.append(
-            f"{counted(len(drops), 'drop')} must be measured again, and {step}: {names}"
-        )
+        can_go_on = any(each.needs_another_run for each in drops)
+        step = "`orchestrate resume` does that" if can_go_on else "too few runs gave a number"
+        yield f"{counted(len(drops), 'drop')} must be measured again, and {step}: {names}"
+    if lost := [f"{', '.join(names)} of {test}" for test, names in job.lost_metrics.items()]:
+        yield f"some tests passed without a number that they gave before: {first_names(lost, 5)}"
     if job.cell in run.base:
-        places = (suite.split_id(each.id) for each in job.measurements)
-        if count := len(
-            {(file, name) for file, name in places if name not in record.files[file].remeasured}
-        ):
-            problems.append(
-                f"{counted(count, 'test')} with metrics could not be measured on the base"
-            )
+        places = {suite.split_id(each.id) for each in job.measurements}
+        if count := sum(name not in record.files[file].remeasured for file, name in places):
+            yield f"{counted(count, 'test')} with metrics could not be measured on the base"
     if job.outcomes["passed"] and not run.selection.of_job(job.cell, job.suite).narrows:
-        found = {each.name for each in job.measurements}
-        problems += [
-            f"no test gave the metric '{name}'; check its {'`pattern`' if metric.pattern else 'name against the column or the property'}"
-            for name, metric in suite.metrics.items()
-            if name not in found
-        ]
-    return problems
+        for name in sorted(suite.metrics.keys() - {each.name for each in job.measurements}):
+            what = "`pattern`" if suite.metrics[name].pattern else "spelling"
+            yield f"no test gave the metric '{name}'; check its {what}"
 
 
 def note_unused_files(job: JobSummary, record: JobRecord) -> None:
@@ -149,7 +139,7 @@ def _unmatched(run: RunRecord, cell: str, jobs: list[JobSummary]) -> list[str]:
     @cache
     def is_found(suite: str, file: str) -> bool:
         names = spellings(file, run.cells[cell].suites[suite].dir)
-        return any(covers(name, each) for name in names for each in found[suite])
+        return any(suites[suite].covers(name, each) for name in names for each in found[suite])
 
     for suite, tests in asked.items():
         for test_id in tests:

@@ -2,14 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from orchestrator.errors import InputError
 from orchestrator.model.attempt import Attempt
 from orchestrator.model.expectations import ExpectationSource
 from orchestrator.model.ids import split_suffix
-from orchestrator.model.job import JobRecord, covers
+from orchestrator.model.job import FileRecord, JobRecord
 from orchestrator.model.params import ParamPoint, paths_at
 from orchestrator.model.suite import CsvReport, Suite, row_id
 from orchestrator.system.csv_table import MAX_CSV_MB, CsvTable, read_table
@@ -104,29 +104,47 @@ def model_of(entry: Expectation) -> str:
     return split_suffix(entry.text)[0]
 
 
+def expected_models(entries: Iterable[Expectation]) -> dict[str, Expectation]:
+    """By the model's name with the suffix of each point."""
+    return {model_of(e) + suffix: e for e in entries if e.kind == "csv" for suffix in e.points}
+
+
 def lost_models(
-    entries: Sequence[Expectation], suite: Suite, record: JobRecord, is_whole: bool
+    expected: Mapping[str, Expectation], suite: Suite, record: JobRecord, is_whole: bool
 ) -> Iterator[Attempt]:
-    """The models of expected CSVs that a command should have reported, and did not."""
-    expected = {(model_of(e), suffix): e for e in entries if e.kind == "csv" for suffix in e.points}
-    has_model_entries = any(model + suffix in record.files for model, suffix in expected)
-    writers = _writers(suite, record)
-    rows = {name for file in record.files.values() for name in file.tests or ()}
-    for (model, suffix), entry in expected.items():
+    """Those that a command should have reported, and did not. `is_whole`: all entries were chosen."""
+    writers = _writers(expected, suite, record, is_whole) if expected else {}
+    rows = (
+        {name for file in record.files.values() for name in file.tests or ()} if writers else set()
+    )
+    for model, entry in expected.items():
         why = f"{entry.place} lists it, but the command wrote no row for it"
-        if own := record.files.get(model + suffix):
+        suffix = model.removeprefix(model_of(entry))
+        if own := record.files.get(model):
             if own.tests and "" not in own.tests:
-                yield Attempt(model + suffix, "", "not-run", message=why)
-        elif is_whole and not has_model_entries and suffix in writers:
-            is_ignored = any(covers(each, model + suffix) for each in suite.ignore)
-            if model + suffix not in rows and not is_ignored:
-                yield Attempt(writers[suffix], model + suffix, "not-run", message=why)
+                yield Attempt(model, "", "not-run", message=why)
+        elif suffix in writers and model not in rows:
+            is_entry = any(suite.covers(each, model) for each in suite.tests if "*" not in each)
+            if not (is_entry or any(suite.covers(each, model) for each in suite.ignore)):
+                yield Attempt(writers[suffix], model, "not-run", message=why, id_suffix=suffix)
 
 
-def _writers(suite: Suite, record: JobRecord) -> Mapping[str, str]:
-    """The first entry of each point at which some entry has written rows."""
+def _writers(
+    expected: Collection[str], suite: Suite, record: JobRecord, is_whole: bool
+) -> dict[str, str]:
+    """By point, an entry that writes the rows of models, if all that might do so there have run."""
+    found: dict[str, str] = {}
+    for file, each in record.files.items():
+        names = each.tests or [""]
+        if file not in expected and ("" not in names or any(name in expected for name in names)):
+            found.setdefault(file.removeprefix(suite.entry_of(file)), file)
+
+    def has_run(entry: str) -> bool:
+        return entry in expected or bool(record.files.get(entry, FileRecord()).attempts)
+
     return {
-        point.suffix if (point := suite.point_of(file)) else "": file
-        for file, each in reversed(record.files.items())
-        if any(each.tests or ())
+        suffix: file
+        for suffix, file in found.items()
+        if is_whole
+        or (not suite.tests_from and all(has_run(each + suffix) for each in suite.tests))
     }

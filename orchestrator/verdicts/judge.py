@@ -9,28 +9,29 @@ from orchestrator.execution.runners import runner_of
 from orchestrator.model.attempt import Attempt, FailureKind, Result
 from orchestrator.model.backend import Backend
 from orchestrator.model.cell import WORKSPACE, Cell
-from orchestrator.model.ids import SETUP_SCOPE, SUITE_SCOPE, scope_of, split_suffix
+from orchestrator.model.ids import SETUP_SCOPE, SUITE_SCOPE, scope_of
 from orchestrator.model.job import FileRecord, JobRecord
-from orchestrator.model.metrics import Measurement, Numbers, Remeasured, medians
+from orchestrator.model.metrics import Numbers, Remeasured, medians
 from orchestrator.model.ports import SkipDecision
 from orchestrator.model.summary import JobSummary
 from orchestrator.verdicts.base_results import BASE_RULE, BaseResult
 from orchestrator.verdicts.baseline import BASELINE_RULE, Baseline, EarlierFailures
 from orchestrator.verdicts.causes import Classifier
 from orchestrator.verdicts.entries import Expectation, ExpectationList
-from orchestrator.verdicts.expected_csv import lost_models, model_of
+from orchestrator.verdicts.expected_csv import expected_models, lost_models
 from orchestrator.verdicts.matcher import Matcher
 from orchestrator.verdicts.mismatch import mismatch_in, passing_tolerance
-from orchestrator.verdicts.performance import drop_message, readings
+from orchestrator.verdicts.performance import drop_message, measurements
 from orchestrator.verdicts.signatures import is_same, kinds_of_failure
 
 
 def matcher_for(entries: Sequence[Expectation], cell: Cell, suite: str) -> Matcher:
     folder = cell.suites[suite].dir.replace("\\", "/")
+    points = cell.suites[suite].points
     if not folder.startswith(f"{WORKSPACE}/"):
-        return Matcher(entries, folder)
+        return Matcher(entries, folder, suffixes=points)
     source = cell.suites[suite].source or cell.source_holding(folder)[0]
-    return Matcher(entries, folder.removeprefix(f"{WORKSPACE}/"), cell.source_path(source))
+    return Matcher(entries, folder.removeprefix(f"{WORKSPACE}/"), cell.source_path(source), points)
 
 
 class _Failure(NamedTuple):
@@ -66,7 +67,7 @@ class Judge:
         self._cell, self._suite, self._settings = cell.name, suite, cell.suites[suite]
         self._references = dict(baseline.numbers.get(suite, {}) if baseline else {})
         self._references.update(references or {})
-        self._models = [each for each in listing.entries if each.kind == "csv"]
+        self._models = expected_models(listing.entries)
         self._base, self._is_repeated = base or {}, is_repeated
         self._lists_tests = runner_of(cell.suites[suite]).lists_tests
         self.classifier = Classifier(backends, listing.causes)
@@ -83,15 +84,17 @@ class Judge:
     def fallback_messages(self) -> list[str]:
         return self.classifier.fallback_messages
 
+    def is_model(self, file: str) -> bool:
+        return file in self._models
+
     def is_sticky(self, attempt: Attempt) -> bool:
         return self.classifier.is_sticky(attempt)
 
     def decisions(self, file: str, path: str, names: Sequence[str]) -> dict[str, SkipDecision]:
         # A command must run to show its tests, unless it is known to be one model.
-        is_model = self._run_skipped and any(
-            file == model_of(e) + p for e in self._models for p in e.points
+        others = (
+            (name for name in names if name or self.is_model(file)) if self._run_skipped else ()
         )
-        others = (name for name in names if name or is_model) if self._run_skipped else ()
         decisions = dict.fromkeys(others, SkipDecision("", "no list skips it"))
         for name, entries in self._before.matches(file, path, names).items():
             skip = next((each for each in entries if each.expect == "skip"), None)
@@ -124,20 +127,23 @@ class Judge:
         names = [*([""] if record.tests is None else record.tests), *record.scopes]
         path = file if record.tests is None else record.path
         matches = self._after.matches(file, path, names)
-        results = []
+        results, settings = [], self._settings
         for name in names:
             attempts = record.attempts.get(name) or [
                 Attempt(file, name, "not-run", message=stop_reason)
             ]
             result = Result(self._cell, self._suite, path, attempts, "ok", rule=attempts[-1].rule)
-            if name and self._settings.csv:  # rows of two entries can have the same id
-                result.path = split_suffix(file)[0]
+            if name and (settings.csv or settings.params):
+                for each in attempts:
+                    each.id_suffix = settings.id_suffix(file, name)
+                if settings.csv:  # rows of two entries can have the same name
+                    result.path = settings.entry_of(file)
             if self._is_repeated:  # the last attempt decides, and any failure counts
                 result.attempts = sorted(attempts, key=lambda each: each.has_failed)
                 result.failures = sum(each.has_failed for each in attempts)
             if name in record.polluters:
                 result.polluted_by = record.polluters[name]
-            if result.attempts[-1].metrics:
+            if result.attempts[-1].metrics or (self._references and settings.metrics):
                 self._measure(result, record.remeasured.get(name) or Remeasured())
             is_plain = len(attempts) == 1 and result.attempts[0].outcome == "passed"
             if not is_plain or name in matches or self._earlier:
@@ -158,28 +164,16 @@ class Judge:
             return
         samples = [each.metrics or {} for each in result.attempts if each.outcome == "passed"]
         result.metrics = medians(samples) | medians(again.own)
-        found = list(readings(metrics, samples, again, self._references.get(last.id, {})))
-        result.measurements = [
-            Measurement(
-                self._cell,
-                self._suite,
-                last.id,
-                each.name,
-                metrics[each.name],
-                each.values,
-                each.before,
-                each.state,
-                each.needs_another_run,
-            )
-            for each in found
+        earlier, place = self._references.get(last.id, {}), (self._cell, self._suite, last.id)
+        result.measurements = list(measurements(place, metrics, samples, again, earlier))
+        result.lost_metrics = [
+            each for each in metrics if each in earlier and each not in result.metrics
         ]
         if drops := [each for each in result.measurements if each.state == "worse"]:
             message = "\n".join(map(drop_message, drops))
-            result.attempts = [
-                *result.attempts[:-1],
-                replace(last, outcome="failed", message=message, reason_code="performance"),
-            ]
-            result.on_base = "passed" if any(each.is_against_base for each in found) else None
+            failure = replace(last, outcome="failed", message=message, reason_code="performance")
+            result.attempts = [*result.attempts[:-1], failure]
+            result.on_base = "passed" if any(again.base) else None
 
     def _failures(self, attempts: Sequence[Attempt]) -> list[_Failure]:
         """The one that a report shows comes first: the first failure of the last try."""

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Protocol
@@ -41,6 +41,8 @@ class TestFile:
     """From the top of the checkouts, or of the disk."""
     own: str
     """From the top of its source, or from the suite's folder."""
+    entry: str = ""
+    """Without its point, where it is an entry of a command with `params`."""
 
     def is_spelt(self, spelling: str) -> bool:
         """Lists name a file from the root of whichever repository their author stood in."""
@@ -102,10 +104,10 @@ class _Globs:
         self._pieces = Substrings(filter(None, self._by_piece))
 
     def for_file(self, file: TestFile) -> Finder:
-        files = list(dict.fromkeys([file.file, split_suffix(file.file)[0]]))
+        files = list(filter(None, [file.file, file.entry]))
 
         def find(name: str) -> Iterable[Expectation]:
-            test_id = join_id(file.file, name)
+            test_id = join_id(files[-1] if name else file.file, name)
             ends = [*files, *name_parts(name)]
             ends += [ends[-1].partition("[")[0]] if name.endswith("]") else []
             pieces = ["", *self._pieces.within(test_id)] if self._by_piece else []
@@ -306,7 +308,7 @@ class _NodeIds:
         ours = [
             entry
             for spelling, entries in self._by_file.items()
-            if file.is_spelt(spelling) or spelling == split_suffix(file.file)[0]
+            if file.is_spelt(spelling) or (file.entry and spelling == file.entry)
             for entry in entries
         ]
         by_name = _grouped(
@@ -362,9 +364,17 @@ class Matcher:
     """Finds the expectations that name each test of a suite."""
 
     def __init__(
-        self, entries: Sequence[Expectation], folder: str = ".", source_path: str | None = None
+        self,
+        entries: Sequence[Expectation],
+        folder: str = ".",
+        source_path: str | None = None,
+        suffixes: Container[str] = (),
     ) -> None:
-        """`folder` is the suite's, from the top of the checkouts if it has a `source_path`."""
+        """`folder` is the suite's, from the top of the checkouts if it has a `source_path`.
+
+        `suffixes` are those of the points of its `params`.
+        """
+        self._suffixes = suffixes
         self._folder, self._source_path = folder, source_path
         self._order = {entry: position for position, entry in enumerate(entries)}
         kinds = {kind: [entry for entry in entries if entry.kind == kind] for kind in _INDEXES}
@@ -373,11 +383,13 @@ class Matcher:
 
     def test_file(self, file: str, path: str) -> TestFile:
         full = posixpath.normpath(posixpath.join(self._folder, file))
+        entry, suffix = split_suffix(file)
         return TestFile(
             file,
             path,
             full,
             full.removeprefix(f"{self._source_path}/") if self._source_path else file,
+            entry if suffix and suffix in self._suffixes else "",
         )
 
     def _finders_for(self, file: str, path: str) -> list[Finder]:

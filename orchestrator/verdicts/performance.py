@@ -1,13 +1,11 @@
 """Judges a test's numbers through noise: when it must be measured again, and what then counts."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from statistics import median
 
 from orchestrator.model.lock import differences
 from orchestrator.model.metrics import (
     Measurement,
-    MeasurementState,
     Metric,
     Numbers,
     Remeasured,
@@ -21,48 +19,41 @@ _SUSPICIOUS = 0.5
 """This share of the tolerance. Noise can hide half of a drop in one measurement."""
 
 
-@dataclass(frozen=True)
-class Reading:
-    """One metric of one test, as far as it has been measured."""
+def measurements(
+    place: tuple[str, str, str],
+    metrics: Mapping[str, Metric],
+    samples: Sequence[Numbers],
+    again: Remeasured,
+    earlier: Numbers,
+) -> Iterator[Measurement]:
+    """Of the test with this cell, suite and id, from the `samples` of its attempts.
 
-    name: str
-    values: Sequence[float]
-    before: float | None
-    state: MeasurementState
-    needs_another_run: bool = False
-    is_against_base: bool = False
-
-
-def readings(
-    metrics: Mapping[str, Metric], samples: Sequence[Numbers], again: Remeasured, earlier: Numbers
-) -> Iterator[Reading]:
-    """`samples` are those of its attempts, and `earlier` the baseline's. The base comes before that."""
+    `earlier` is the baseline's, and counts where the base has no number.
+    """
     for name, metric in metrics.items():
         if not (first := values_of(name, samples)):
             continue
         # The first numbers made the test a suspect, and were taken beside other tests.
         fresh, on_base = values_of(name, again.own), values_of(name, again.base)
-        references = on_base[1:] or on_base or values_of(name, [earlier])
-        if not references:
-            yield Reading(name, fresh or first, None, "ok")
-            continue
-        before, values = median(references), fresh or first
-        is_open = len(again.own) < MOST_RUNS and _is_open(metric, before, values, fresh, on_base)
-        state = metric.state_of(before, median(values))
-        if state == "worse" and (is_open or not fresh):
-            state = "unconfirmed"
-        yield Reading(name, values, before, state, is_open, bool(on_base))
+        found = Measurement(*place, name, metric, fresh or first)
+        if references := on_base[1:] or on_base or values_of(name, [earlier]):
+            found.before = before = median(references)
+            is_open = _is_open(metric, before, found.value, fresh, on_base)
+            found.needs_another_run = is_open and len(again.own) < MOST_RUNS
+            found.state = metric.state_of(before, found.value)
+            if found.state == "worse" and (found.needs_another_run or len(fresh) < LEAST_RUNS):
+                found.state = "unconfirmed"
+        yield found
 
 
 def _is_open(
     metric: Metric,
     before: float,
-    values: Sequence[float],
+    now: float,
     fresh: Sequence[float],
     on_base: Sequence[float],
 ) -> bool:
     """Whether another run could change the answer."""
-    now = median(values)
     if len(fresh) >= LEAST_RUNS and all(metric.is_worse(before, each) for each in fresh):
         return False
     # One slow run of the base must not clear the test.

@@ -2,6 +2,8 @@
 
 import pytest
 
+from orchestrator.pipeline.failed_tests import failed_or_missing
+from orchestrator.runs.folder import RunFolder
 from support import models
 from support.models import LATENCY
 from support.packages import make_wheel
@@ -55,8 +57,12 @@ def test_a_drop_is_reproduced_and_stays_failed_until_it_is_mended(project):
     assert "Reproduced" in project.call("repro", "bug.md", "--trust").said
     assert project.run("--failed", ran.folder).by_id("cause") == {"A": "performance"}
     assert project.run("--baseline", ran.folder).by_id("verdict") == {"A": "ok"}
+    project.write("known.yaml", "rules: [{tests: A, expect: fail, cause: performance}]")
+    project.matrix(suite=models.suite(project, "A", metrics=LATENCY, expectations="known.yaml"))
+    assert project.run("--baseline", before.folder).by_id("verdict") == {"A": "known"}
+    assert project.call("skips", "audit", "m.yaml", "--repeat", "1", "--json").lines == []
     models.plan(project, A=10)
-    assert project.run("--failed", ran.folder).code == 0
+    assert project.run("--failed", ran.folder).by_id("verdict") == {"A": "fixed"}
 
 
 @pytest.mark.slow
@@ -74,8 +80,10 @@ def test_a_drop_that_was_not_measured_again_is_never_green_and_resume_settles_it
     assert (merged.code, merged.by_id("verdict")) == (3, {"A": "ok", "B": "ok"})
     assert "2 drops must be measured again" in merged.said
     assert "come from different hardware: cpu" in merged.said
+    assert set(failed_or_missing(RunFolder.open(merged.folder)).references["e"]["s"]) == {"A", "B"}
     resumed = project.resume("all")
-    assert resumed.code == 3 and "it gave no number then: abs_latency of B" in resumed.said
+    assert resumed.code == 3 and "too few runs gave a number: abs_latency of B" in resumed.said
+    assert "B gave no number when it was measured again (failed: the command" in resumed.said
     assert resumed.by_id("metrics")["A"]["abs_latency"] == 10
 
 
@@ -108,6 +116,9 @@ def test_numbers_come_from_properties_and_patterns_and_repeats_give_a_median(pro
     assert "metrics" not in ran.by_name()["test_without"]
     assert "median of 3, spread 210.0%" in ran.said
     assert ran.code == 3 and "no test gave the metric 'misspelt'" in ran.said
+    project.write("t/test_a.py", "def test_it(record_property): record_property('ms', 1e999)")
+    again = project.run("--baseline", ran.folder, "-k", "test_it")
+    assert again.code == 3 and "gave before: ms, rate of test_a.py::test_it" in again.said
 
 
 def in_repo(project, repo, tests, commit="main", **keys):
@@ -118,7 +129,7 @@ def in_repo(project, repo, tests, commit="main", **keys):
 
 @pytest.mark.slow
 def test_a_change_is_measured_in_turns_with_its_base(project, repo):
-    base = repo.commit(models.files(Same=10, Slower=10, Noisy=[5, 10], Added="silent"))
+    base = repo.commit(models.files(Same=10, Slower=["exits", 10], Noisy=[5, 10], Added="silent"))
     repo.commit(models.files(Same=10, Slower=12, Noisy=10, Added=100))
     in_repo(project, repo, ["Same", "Slower", "Noisy", "Added"], base)
     ran = project.run("--commit", "lib=main", "--compare-base")
@@ -130,7 +141,7 @@ def test_a_change_is_measured_in_turns_with_its_base(project, repo):
     assert "Broken by this change" in (ran.folder / "summary.md").read_text("utf-8")
     lines = [each for each in (project.path / "calls").read_text().splitlines() if "Slower" in each]
     sides = "".join("C" if each == lines[0] else "B" for each in lines)
-    assert sides == "CB" + "BC" + "CB" + "BC"
+    assert sides == "CBB" + "BC" + "CB" + "BC"
 
 
 @pytest.mark.slow

@@ -74,6 +74,46 @@ def test_a_model_is_retried_and_timed_out_and_each_attempt_has_a_folder_of_its_o
     assert "timed out after 3 s" in (ran.folder / "logs/e/s.log").read_text()
 
 
+def test_a_retry_that_writes_only_other_rows_does_not_mend_a_model(project):
+    project.write("t/1", "name,accuracy\nT,fail_accuracy")
+    project.write("t/2", "name,accuracy\nother,pass")
+    command = "mv $(ls [12] | head -1) {out}/r.csv # {test}"
+    project.matrix(
+        suite=models.suite(project, "T", command=command, retries=1)
+        | {"csv": {"file": "{out}/r.csv", "status": "accuracy"}}
+    )
+    assert states(project.run())["T"] == ("failed", "new")
+
+
+def test_entries_that_share_an_artifact_each_keep_their_own(project):
+    command = "echo {test} > log.txt; sleep 0.3"
+    project.matrix(
+        suite={
+            "runner": "command",
+            "dir": ".",
+            "command": command,
+            "tests": ["A", "B"],
+            "artifacts": "log.txt",
+        }
+    )
+    ran = project.run("--workers", "2")
+    kept = {
+        id: (ran.folder / each / "log.txt").read_text()
+        for id, each in ran.by_id("artifacts").items()
+    }
+    assert kept == {"A": "A\n", "B": "B\n"} and "one at a time" in ran.said
+
+
+def test_brackets_in_an_entry_are_no_point_without_params(project):
+    project.write("t/r.txt", '<testsuite><testcase name="t[1]"/></testsuite>')
+    suite = {"runner": "command", "command": "cp r.txt {test}.xml", "junit": "{test}.xml"}
+    project.write("rules.yaml", "rules: [{tests: b, expect: skip}]")
+    project.matrix(
+        suite=suite | {"tests": ["a[1]", "a", "b[1]"], "ignore": "a", "expectations": "rules.yaml"}
+    )
+    assert project.run().by_id("outcome") == {"a[1]::t[1]": "passed", "b[1]::t[1]": "passed"}
+
+
 def rows_suite(project, rows, **keys):
     """One command writes all rows, to a path that its earlier runs have written to."""
     project.write("t/rows.csv", rows)
@@ -91,7 +131,7 @@ def test_other_rows_are_results_of_their_own_and_a_lost_model_is_never_green(pro
     rows_suite(
         project, "name,accuracy\nA,pass\nB,fail_to_run\n", expectations="e.csv", artifacts="*.log"
     )
-    ran = project.run()
+    ran = project.run("-k", "fp16")
     assert (ran.code, states(ran)) == (
         3,
         {
@@ -110,7 +150,8 @@ def test_other_rows_are_results_of_their_own_and_a_lost_model_is_never_green(pro
     assert states(again)["s::C[fp16]"] == ("passed", "ok")
     assert states(again)["s::B[fp16]"] == ("failed", "new")  # PyTorch's files name the very status
     repro = project.call("repro", again.folder, "--test", "s::B[fp16]")
-    assert "Reproduced" in repro.said, repro
+    assert "Reproduced: it fails" in repro.said, repro
+    assert project.call("repro", ran.folder, "--test", "s::C[fp16]").code == 0  # whatever B does
 
 
 @pytest.mark.slow

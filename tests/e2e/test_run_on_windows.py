@@ -132,7 +132,7 @@ def test_a_batch_file_sets_variables_or_fails_its_cell(windows, its_python):
     environments = {
         name: its_python | {"activate": [f"{folder}/{name}.bat"]} for name in ("good", "bad")
     }
-    command += " && (echo name,{dtype}& echo s,2.5) > {out}/r.csv"
+    command += " && python -c \"print('name,{dtype}'); print('s,2.5')\" > {out}/r.csv"
     report = {"params": {"dtype": ["fp16"]}, "csv": {"file": "{out}/r.csv"}}
     suite = {"dir": ".", "runner": "command", "command": command, **report}
     windows.matrix(suite=suite, environments=environments)

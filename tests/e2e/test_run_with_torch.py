@@ -41,7 +41,7 @@ def test_an_installed_copy_runs_the_smoke_matrix(project, tmp_path, source):
     assert ran.code == 0, ran
     passed = Counter((r["cell"], r["suite"]) for r in ran.results if r["outcome"] == "passed")
     counts = [count for (_, suite), count in passed.items() if suite == "smoke"]
-    assert len(counts) == (1 if cells else 2) and min(counts) >= 300
+    assert len(counts) == 1 and counts[0] >= 300
 
 
 def test_a_file_that_started_openmp_is_forked_and_does_not_hang(project):

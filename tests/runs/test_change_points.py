@@ -24,6 +24,10 @@ def test_a_step_lasts_and_an_outlier_does_not(values, steps):
     assert change_points(values) == steps
 
 
+def test_two_steps_never_fall_on_one_night():
+    assert change_points([15, 10, 10, 20, 20, 20, 20, 10]) == [3]
+
+
 def test_steps_are_found_through_noise():
     exact, false = step_rates(100, nights=30)
     assert exact >= 0.85 and false <= 0.05

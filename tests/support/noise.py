@@ -6,7 +6,7 @@ from statistics import median
 
 from orchestrator.model.metrics import Metric, Remeasured
 from orchestrator.runs.change_points import change_points
-from orchestrator.verdicts.performance import readings
+from orchestrator.verdicts.performance import measurements
 
 METRICS = {"ms": Metric(better="lower", tolerance="10%")}
 
@@ -31,7 +31,7 @@ def night(machine, true, earlier=None, base=None):
     while True:
         if base:
             again.base.append(machine.measure(base))
-        [reading] = readings(METRICS, first, again, earlier or {})
+        [reading] = measurements(("e", "s", "test"), METRICS, first, again, earlier or {})
         if not reading.needs_another_run:
             return reading, len(again.own)
         again.own.append(machine.measure(true))

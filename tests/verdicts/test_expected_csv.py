@@ -87,3 +87,16 @@ def test_what_is_missing_is_named(tmp_path, text, cause):
     (path := tmp_path / "e.csv").write_text(text)
     with pytest.raises(InputError, match=cause):
         judge(path, suite())
+
+
+def test_a_row_is_lost_once_every_entry_that_might_write_it_has_run(tmp_path):
+    (path := tmp_path / "e.csv").write_text("name,fp16\nA,pass\nB,pass\nC,pass")
+    row = Attempt("rest[fp16]", "B[fp16]", "passed")
+    record = JobRecord({row.file: FileRecord([row.name], attempts={row.name: [row]})})
+
+    def lost(*entries):
+        of = suite().model_copy(update={"tests": entries})
+        return [each.last.id for each in judge(path, of).lost(record, is_whole=False)]
+
+    assert lost("A", "rest") == ["rest::C[fp16]"]
+    assert lost("A", "rest", "more") == []

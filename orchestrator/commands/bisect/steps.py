@@ -248,9 +248,9 @@ def _for_one_test(cell: Cell, lock: Lock) -> Cell:
 def _measured(folder: RunFolder, cell: Cell, settings: StepSettings) -> Step:
     name, test = settings.metric or "", settings.test
     rows = {key[1]: row.measured for key, row in read_rows(folder.path)[cell.name].items()}
-    if name in rows.get(test, ()) or (
-        "::" in test and test in rows
-    ):  # a command reports its other rows too
+    (suite,) = cell.suites.values()
+    rows = {id: each for id, each in rows.items() if suite.concerns(id, [test]) or not suite.csv}
+    if name in rows.get(test, ()):
         rows = {test: rows[test]}
     found = {id: each[name] for id, each in rows.items() if name in each}
     if len(found) > 1:
@@ -269,8 +269,8 @@ def _measured(folder: RunFolder, cell: Cell, settings: StepSettings) -> Step:
 def _outcome(folder: RunFolder, cell: Cell, test: str, polluters: Sequence[str]) -> Step:
     rows = {key[1]: row for key, row in read_rows(folder.path).get(cell.name, {}).items()}
     rows = {id: row for id, row in rows.items() if id not in polluters}  # they may be absent yet
-    if "::" in test and test in rows and any(suite.csv for suite in cell.suites.values()):
-        rows = {test: rows[test]}  # the command's other rows are other tests
+    (suite,) = cell.suites.values()
+    rows = {id: row for id, row in rows.items() if not suite.csv or suite.concerns(id, [test])}
     journals = [read_journal(folder.journal(*job)) for job in folder.jobs()]
     # A model whose own row reports its failure has started.
     reported = {

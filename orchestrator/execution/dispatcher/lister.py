@@ -14,7 +14,7 @@ from orchestrator.execution.runners import runner_of
 from orchestrator.model.attempt import Attempt
 from orchestrator.model.base import digest
 from orchestrator.model.ids import WHOLE_SUITE
-from orchestrator.model.job import FileRecord, covers
+from orchestrator.model.job import FileRecord
 
 _IF_EXPECTED = "if that is expected, list it in `may_be_empty`"
 _IN_ANOTHER_SHARD = "cannot be collected here; its result is another shard's, and `merge` checks it"
@@ -113,7 +113,11 @@ class Lister:
     def limits_of(self, file: str | None) -> tuple[WorkerLimit, ...]:
         """Without a file, those of the whole suite."""
         suite = self._job.suite
-        own = {key: each.workers for key, each in suite.files.items() if file and covers(key, file)}
+        own = {
+            key: each.workers
+            for key, each in suite.files.items()
+            if file and suite.covers(key, file)
+        }
         return tuple(
             WorkerLimit(self._job.suite_name, pattern, most)
             for pattern, most in [(None, suite.workers), *own.items()]

@@ -143,7 +143,9 @@ class ResultTracker:
         earlier, latest = work.last_tries, {attempt.name: attempt for attempt in attempts}
         is_new = any(each.has_failed and self._policy.is_new(each, "") for each in attempts)
         if "" in earlier and not is_new:
-            latest.setdefault("", Attempt(work.file, "", "passed"))
+            # Its other results make up for a failed command, but not for a model's own row.
+            is_model = earlier[""].reason_code == "csv-status" or self._policy.is_model(work.file)
+            latest |= {} if is_model or "" in latest else {"": Attempt(work.file, "", "passed")}
         if self._repeat > 1:
             is_repeatable = any(each.is_repeatable for each in attempts)
             is_retried = may_retry and is_repeatable and self._again(work, "")

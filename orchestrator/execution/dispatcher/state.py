@@ -164,7 +164,7 @@ class ActiveJob:
         """With retired devices too, so that a result does not depend on when one was retired."""
         self.is_in_order = setup.job.selection.in_order
         self.one_at_a_time = plan.is_isolated or self.is_in_order
-        self.one_at_a_time |= bool(self.suite.csv) and self.runner.shares_reports(self.suite)
+        self.one_at_a_time |= self.runner.takes_turns(self.suite)
         may_overlap = run.has_many_groups or 1 not in (setup.max_workers, len(self.devices))
         self.results = ResultTracker(number, setup, run.orders, run.limit)
         self.lister = Lister(
@@ -181,6 +181,11 @@ class ActiveJob:
         self.may_start_spare = True
         self.is_closed = False
         self._said: set[str] = set()
+        if self.runner.takes_turns(self.suite):
+            self.say(
+                "its commands write the same `csv` or `artifacts` path, so they run one at a time;"
+                " with {out}, or {test} and each parameter, in the path they run side by side"
+            )
 
     def accept(self, work: FileWork, result: WorkerResult, may_retry: bool = True) -> None:
         """The result stands."""

@@ -8,8 +8,8 @@ from typing import Literal, Protocol
 from orchestrator.agent.protocol import CommandLine
 from orchestrator.model.attempt import Attempt
 from orchestrator.model.environment import Interpreter
-from orchestrator.model.ids import split_id
-from orchestrator.model.job import Job, covers
+from orchestrator.model.ids import covers, split_id
+from orchestrator.model.job import Job
 from orchestrator.model.suite import Suite
 from orchestrator.system.shell_script import Bash, Cmd
 
@@ -73,6 +73,10 @@ class Runner(Protocol):
 
     def shares_reports(self, suite: Suite) -> bool:
         """Whether one entry could be handed the report files of another."""
+        return False
+
+    def takes_turns(self, suite: Suite) -> bool:
+        """Whether that is certain, so that entries must not even start side by side."""
         return False
 
     def reports_in_folder(self, suite: Suite) -> bool:

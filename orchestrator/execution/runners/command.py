@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -23,8 +24,8 @@ from orchestrator.execution.runners.csv_rows import attempts_of_rows
 from orchestrator.model.attempt import Attempt, ReasonCode
 from orchestrator.model.cell import WORKSPACE
 from orchestrator.model.environment import Interpreter
-from orchestrator.model.ids import scope_of, split_suffix
-from orchestrator.model.job import Job, covers
+from orchestrator.model.ids import covers, scope_of, split_suffix
+from orchestrator.model.job import Job
 from orchestrator.model.suite import Suite
 from orchestrator.system.junit import JUnitCase, NotJUnit, read_cases
 from orchestrator.system.secrets import redact
@@ -32,6 +33,7 @@ from orchestrator.system.shell_script import TOP_VARIABLE, Bash
 
 _CTEST_FAILED = 8
 _NO_FILE = "it wrote no JUnit file where `junit` says; remove that key if it writes none"
+_MODEL_NAME = re.compile(r"(?!.*(\.\.|\.py$))[\w*][\w*./+=@ -]*")
 _BY_HAND = "out"
 """`{out}` in a command that is run without the orchestrator."""
 
@@ -54,18 +56,15 @@ class CommandRunner(Runner):
         return suite.tests or [name]
 
     def may_hold(self, name: str, suite: Suite, file: str) -> bool:
-        if (
-            suite.params
-            and file.endswith("]")
-            and not any(covers(file, split_suffix(file)[0] + each) for each in suite.points)
-        ):
+        entries = list(map(suite.entry_of, self.entries(name, suite)))
+        if not (suite.params or suite.csv):
+            return any(covers(entry, file) for entry in entries)
+        asked, suffix = split_suffix(file) if suite.params else (file, "")
+        if suffix and not any(suite.covers(file, asked + each) for each in suite.points):
             return False
-        asked = split_suffix(file)[0] if suite.params else file
-        entries = [
-            split_suffix(each)[0] if suite.point_of(each) else each
-            for each in self.entries(name, suite)
-        ]
-        return bool(suite.tests_from) or any(
+        if suite.tests_from and _MODEL_NAME.fullmatch(asked):  # its list is not here yet
+            return True
+        return any(
             covers(each, asked) or ("*" in asked and covers(asked, each)) for each in entries
         )
 
@@ -77,6 +76,13 @@ class CommandRunner(Runner):
 
     def shares_reports(self, suite: Suite) -> bool:
         return not all(is_own(suite, pattern) for pattern in report_patterns(suite))
+
+    def takes_turns(self, suite: Suite) -> bool:
+        paths = [*([suite.csv.file] if suite.csv else ()), *suite.artifacts]
+        is_single = (
+            len(suite.tests) < 2 and not suite.tests_from and "*" not in "".join(suite.tests)
+        )
+        return not all(is_own(suite, each, is_single) for each in paths)
 
     def reports_in_folder(self, suite: Suite) -> bool:
         patterns = [*report_patterns(suite), *suite.artifacts]
@@ -196,6 +202,7 @@ def _named(
             attempt.metrics = (attempt.metrics or {}) | (whole.metrics or {})
         elif not scope_of(name):
             attempt.name = (name if seen[name] == 1 else f"{name} #{seen[name]}") + suffix
+            attempt.id_suffix = suffix
     return [*rows, *cases]
 
 

@@ -9,8 +9,6 @@ from collections.abc import Callable, Iterator, Sequence
 
 from orchestrator.agent.protocol import CommandLine
 from orchestrator.errors import nearest
-from orchestrator.model.ids import split_suffix
-from orchestrator.model.job import covers
 from orchestrator.model.params import AS_ARGUMENTS, BUILT_IN, OUT, TEST, filled_in, placeholders_in
 from orchestrator.model.suite import Suite
 
@@ -63,10 +61,11 @@ def report_patterns(suite: Suite) -> list[str]:
     return [suite.csv.file, *(suite.junit if suite.junit != DEFAULT_JUNIT else ())]
 
 
-def is_own(suite: Suite, pattern: str) -> bool:
+def is_own(suite: Suite, pattern: str, has_one_entry: bool = False) -> bool:
     """Whether no other entry, or point of one, would write to this path."""
     varying = [name for name, values in suite.params.items() if len(values) > 1]
-    return is_in_out(pattern) or all(f"{{{name}}}" in pattern for name in (TEST, *varying))
+    varying += [] if has_one_entry else [TEST]
+    return is_in_out(pattern) or all(f"{{{name}}}" in pattern for name in varying)
 
 
 def is_in_out(pattern: str) -> bool:
@@ -100,7 +99,7 @@ def _shell_words(words: Sequence[str]) -> str:
 class _Filler:
     def __init__(self, suite: Suite, entry: str, out: str) -> None:
         self._suite, self._point = suite, suite.point_of(entry)
-        self.values = {TEST: split_suffix(entry)[0] if self._point else entry}
+        self.values = {TEST: suite.entry_of(entry)}
         self.values |= {OUT: out} if out else {}
         self.values |= self._point.labels if self._point else {}
 
@@ -140,7 +139,7 @@ def command_line(suite: Suite, entry: str, out: str) -> CommandLine:
     fill, command = _Filler(suite, entry, out), suite.command or []
     variables = dict(suite.env)
     for pattern, settings in suite.files.items():
-        variables |= settings.env if covers(pattern, entry) else {}
+        variables |= settings.env if suite.covers(pattern, entry) else {}
     filled = {name: fill.text(text) for name, text in variables.items() if _has_later_keys(suite)}
     filled = {name: text for name, text in filled.items() if text != variables[name]}
     has_entry = any(_TEST in each for each in (*_words(suite), *map(variables.__getitem__, filled)))

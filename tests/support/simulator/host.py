@@ -60,6 +60,9 @@ class NoExpectations:
     def is_new(self, failure, path):
         return True
 
+    def is_model(self, file):
+        return False
+
     def is_sticky(self, attempt):
         return STICKY in attempt.message
 
