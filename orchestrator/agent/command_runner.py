@@ -34,7 +34,7 @@ def _keep(path: str, out: str) -> None:
     """Under its path from the working folder, or under its name if it lies elsewhere."""
     whole, here = os.path.abspath(path), os.path.join(os.getcwd(), "")
     # The run folder may lie in the working folder, with the files that other commands have kept.
-    if not whole.startswith(os.path.join(os.path.dirname(out), "")):
+    if not whole.startswith(os.path.join(os.path.dirname(os.path.abspath(out)), "")):
         inner = whole[len(here) :] if whole.startswith(here) else os.path.basename(whole)
         os.makedirs(os.path.dirname(target := os.path.join(out, inner)), exist_ok=True)
         shutil.copyfile(path, target)
@@ -94,5 +94,9 @@ def main() -> None:
         answer = worker.ask(Collected([""], fork_obstacle=RUNS_PROGRAMS))
         if isinstance(answer, Run):
             worker.channel.send(Started(""))
-            worker.channel.send(_run_and_keep_files(order.command))
+            try:
+                result = _run_and_keep_files(order.command)
+            except OSError as error:
+                result = Finished("failed", f"cannot keep the command's files: {error}")
+            worker.channel.send(result)
     worker.leave()

@@ -139,6 +139,7 @@ def test_a_batch_file_sets_variables_or_fails_its_cell(windows, its_python):
     ran = windows.run()
     assert (ran.code, list(ran.by_id("outcome", "good").values())) == (3, ["passed"]), ran
     assert ran.by_id("metrics", "good") == {"s[fp16]": {"fp16": 2.5}}
+    assert len([path for path in (ran.folder / "artifacts").rglob("*") if path.is_file()]) == 1
     assert re.search(r"bad.bat failed with status \d:\nno licence", ran.record["problems"]["bad"])
 
 
