@@ -33,6 +33,10 @@ def obstacle(torch_device: str | None) -> str | None:
     # Thread pools that are safe, such as NumPy's, have stopped at the fork just above.
     if _thread_count() > 1:
         stop_openmp()
+    # A thread that was told to end, such as the watchdog's, can take a moment on a busy host.
+    deadline = time.monotonic() + 0.2
+    while _thread_count() > 1 and time.monotonic() < deadline:
+        time.sleep(0.002)
     if _thread_count() > 1:
         return "native threads are running"
     return None
@@ -45,9 +49,6 @@ def stop_openmp() -> None:
     for library in libraries:
         with contextlib.suppress(OSError, AttributeError):
             ctypes.CDLL(library).omp_pause_resource_all(1)
-    deadline = time.monotonic() + 0.2
-    while libraries and _thread_count() > 1 and time.monotonic() < deadline:
-        time.sleep(0.002)
 
 
 def fork() -> int:

@@ -121,6 +121,7 @@ def test_secrets_arrive_everywhere_and_are_written_nowhere(project, wheels, repo
 
 @pytest.mark.slow
 def test_a_secret_that_is_needed_again_is_named_if_it_is_missing(project, monkeypatch):
+    project.use_empty_cache()  # `leaks` reads all of it, and the shared one may hold torch
     project.write("t/test_a.py", "import os\ndef test_it(): assert len(os.environ['A']) == 0")
     project.matrix(THIS_PYTHON | {"env": {"A": DATABASE}, "pass_env": "TOKEN"})
     token, login = {"TOKEN": TOKEN}, ["--env", f"B=postgres://me:{PASSWORD}@db.invalid"]

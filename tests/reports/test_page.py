@@ -92,7 +92,8 @@ def test_the_first_screen_says_what_broke(visit, eventful):
     expect(page.locator(".box b")).to_have_text(boxes)
     expect(page.locator("#incomplete")).to_contain_text("test_absent.py did not run")
     expect(page.locator(".group > b")).to_have_text(["6"] + ["2"] * 9)
-    assert set(page.locator(".group .cause").all_text_contents()) == set(Cause.__args__)
+    causes = set(Cause.__args__) - {"performance"}  # that one needs a baseline
+    assert set(page.locator(".group .cause").all_text_contents()) == causes
     expect(page.locator(".group .separation")).to_have_text(
         "fallback: fails with off; passes with on"
     )
