@@ -10,7 +10,7 @@ SUITE = ROOT / "suites" / "models"
 FUSED = "return x * torch.rsqrt("
 
 
-def test_a_wrong_result_and_a_slowdown_are_found_and_bisected(project, repo, torch_python):
+def test_a_slowdown_is_found_and_a_wrong_result_is_found_and_bisected(project, repo, torch_python):
     files = {path.name: path.read_text() for path in SUITE.glob("*.*")}
     code = files["models.py"]
     assert FUSED in code
@@ -32,8 +32,8 @@ def test_a_wrong_result_and_a_slowdown_are_found_and_bisected(project, repo, tor
     project.write("m.yaml", matrix)
 
     test, only = "Attention[float32]", ("-k", "Attention and float32")
-    good = project.run("--commit", f"lib={commits[0]}", *only)
-    assert (good.code, len(good.results)) == (0, 2), good
+    good = project.run("--commit", f"lib={commits[0]}", "--suite", "performance", *only)
+    assert (good.code, len(good.results)) == (0, 1), good
     bad = project.run("--baseline", good.folder, *only)
     found = {(each["suite"], each["id"], each["verdict"], each["cause"]) for each in bad.results}
     assert found == {
@@ -41,13 +41,7 @@ def test_a_wrong_result_and_a_slowdown_are_found_and_bisected(project, repo, tor
         ("performance", test, "new", "performance"),
     }, bad
 
-    def culprit(suite, *flags):
-        ends = ("--source", "lib", "--good", commits[0], "--bad", "main")
-        ran = project.call(
-            "bisect", "m.yaml", *ends, "--test", test, "--suite", suite, "--json", *flags
-        )
-        assert ran.code == 0, ran
-        return ran.lines[-1]["culprit"]
-
-    assert culprit("accuracy") == commits[2]
-    assert culprit("performance", "--metric", "abs_latency") == commits[1]
+    # Each try imports dynamo, so `bisect --metric` is tested on a quicker script.
+    ends = ("--source", "lib", "--good", commits[0], "--bad", "main")
+    ran = project.call("bisect", "m.yaml", *ends, "--test", test, "--suite", "accuracy", "--json")
+    assert ran.lines[-1] == {"pin": "lib", "culprit": commits[2]}, ran

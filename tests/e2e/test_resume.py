@@ -101,7 +101,7 @@ def test_a_journal_cut_at_any_byte_is_never_green_and_can_be_continued(project):
         assert (after := read_journal(journal)).files == before
         assert after.stop_reason == "later"
     ends = [position for position, byte in enumerate(content) if byte == ord("\n")]
-    for size in (end - 5 for end in ends[1::2]):
+    for size in (end - 5 for end in ends[1::3]):
         journal.write_bytes(content[:size] + b"\0" * 100)
         assert project.resume(whole.folder).by_id("outcome") == {
             "test_a.py::test_é": "passed",

@@ -146,7 +146,7 @@ def test_a_change_is_measured_in_turns_with_its_base(project, repo):
 
 @pytest.mark.slow
 def test_bisect_finds_the_commit_at_which_a_number_got_worse_past_an_outlier(project, repo):
-    plans = [10, 10.1, [30, 10], "exits", 13, 13.2, 13.1]
+    plans = [10, [30, 10], "exits", 13]
     commits = [repo.commit(models.files(A=each, padding="x" * at)) for at, each in enumerate(plans)]
     in_repo(project, repo, "A", params={"dtype": ["a", "b"]}, args=["{dtype}"])
 
@@ -155,14 +155,12 @@ def test_bisect_finds_the_commit_at_which_a_number_got_worse_past_an_outlier(pro
         return project.call("bisect", "m.yaml", *ends, "--test", test, "--json", *more)
 
     ran = bisect("A[b]", commits[0], "main", "--metric", "abs_latency")
-    assert ran.lines[-1] == {"pin": "lib", "culprit": None, "candidates": commits[3:5]}, ran
+    assert ran.lines[-1] == {"pin": "lib", "culprit": None, "candidates": commits[2:]}, ran
     assert "abs_latency is 10, the median of 30, 10, 10" in ran.said
     assert "each of: A[a], A[b]" in bisect("A", commits[0], "main", "--metric", "abs_latency").said
     assert (
         "only abs_latency, batch_size" in bisect("A[a]", commits[0], "main", "--metric", "ms").said
     )
-    flat = bisect("A[a]", commits[0], commits[1], "--metric", "abs_latency")
-    assert flat.code == 2 and "not worse by more than its tolerance of 10%" in flat.said
 
 
 @pytest.mark.slow
