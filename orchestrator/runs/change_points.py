@@ -14,7 +14,8 @@ def change_points(values: Sequence[float]) -> list[int]:
     """The positions at which a new level begins. It must last for three values, or two at an end."""
     if len(values) < 4 or not (scale := max(map(abs, values))):
         return []
-    raw = [math.log(each) if min(values) > 0 else each / scale for each in values]
+    are_positive = min(values) > 0
+    raw = [math.log(each) if are_positive else each / scale for each in values]
     # The spread of the differences between neighbours is that of the noise, whatever the steps.
     noise = max(median(abs(b - a) for a, b in pairwise(raw)) / 0.954, _LEAST_NOISE)
     starts = _best_partition(_without_outliers(raw), _PENALTY * noise**2 * math.log(len(raw)))

@@ -20,15 +20,8 @@ from orchestrator.system.json_lines import decode_line, encode_line
 from orchestrator.system.secrets import redact
 
 # These have records of their own: the first release drops an attempt that has an unknown key.
-_APART = (
-    "reason_code",
-    "further",
-    "failed_subtests",
-    "left_state",
-    "metrics",
-    "artifacts",
-    "id_suffix",
-)
+ATTEMPT_PARTS = ("reason_code", "further", "failed_subtests", "left_state", "metrics", "artifacts")
+_APART = (*ATTEMPT_PARTS, "id_suffix")
 _OPTIONAL = [each.name for each in fields(Attempt) if each.kw_only and each.name not in _APART]
 _OUTCOMES = {outcome: outcome for outcome in get_args(Outcome)}
 _Claims = dict[int, tuple[str, set[str], bool]]

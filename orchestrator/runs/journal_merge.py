@@ -5,20 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.model.job import JobRecord
-from orchestrator.runs.journal import JournalWriter, job_of, records_in
+from orchestrator.runs.journal import ATTEMPT_PARTS, JournalWriter, job_of, records_in
 
-_OF_A_TEST = (
-    "attempt",
-    "reason_code",
-    "further",
-    "failed_subtests",
-    "left_state",
-    "metrics",
-    "artifacts",
-    "remeasured",
-    "polluted",
-    "voided",
-)
+_OF_A_TEST = ("attempt", *ATTEMPT_PARTS, "remeasured", "polluted", "voided")
 
 
 @dataclass(frozen=True)

@@ -163,8 +163,8 @@ class ActiveJob:
         self.full_capacity = max(1, self._capacity_of(map(len, self._pools)))
         """With retired devices too, so that a result does not depend on when one was retired."""
         self.is_in_order = setup.job.selection.in_order
-        self.one_at_a_time = plan.is_isolated or self.is_in_order
-        self.one_at_a_time |= self.runner.takes_turns(self.suite)
+        takes_turns = self.runner.takes_turns(self.suite)
+        self.one_at_a_time = plan.is_isolated or self.is_in_order or takes_turns
         may_overlap = run.has_many_groups or 1 not in (setup.max_workers, len(self.devices))
         self.results = ResultTracker(number, setup, run.orders, run.limit)
         self.lister = Lister(
@@ -181,7 +181,7 @@ class ActiveJob:
         self.may_start_spare = True
         self.is_closed = False
         self._said: set[str] = set()
-        if self.runner.takes_turns(self.suite):
+        if takes_turns:
             self.say(
                 "its commands write the same `csv` or `artifacts` path, so they run one at a time;"
                 " with {out}, or {test} and each parameter, in the path they run side by side"
