@@ -38,6 +38,7 @@ def body(text):
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.stem)
 def test_a_sample_gives_its_facts_and_no_others(sample):
     expected = flat(json.loads(sample.with_suffix(".json").read_bytes()))
+    expected.pop("exit", None)  # what `repro` answers, which is no fact
     assert facts_of(sample.read_text(encoding="utf-8")) == expected
 
 
