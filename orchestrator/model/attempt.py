@@ -163,8 +163,8 @@ class Result:
     """The medians of its attempts, or of its further runs where it was measured again."""
     measurements: Sequence[Measurement] = ()
     """Of those `metrics` that the suite judges."""
-    lost_metrics: Sequence[str] = ()
-    """Those that it gave in the baseline, and lacks now although it passed."""
+    lost_metrics: Numbers | None = None
+    """The baseline's numbers that it lacks now, although it passed."""
 
     @property
     def last(self) -> Attempt:
@@ -196,9 +196,10 @@ class Result:
 
 
 def references_of_drops(results: Iterable[Result]) -> dict[str, Numbers]:
-    """By id. Without them, a test that got slower would pass when it runs again."""
+    """By id. Without them, a test that got slower or lost a number would pass when it runs again."""
     return {
-        each.last.id: each.references
+        each.last.id: each.references | (each.lost_metrics or {})
         for each in results
-        if any(one.state in ("worse", "unconfirmed") for one in each.measurements)
+        if each.lost_metrics
+        or any(one.state in ("worse", "unconfirmed") for one in each.measurements)
     }

@@ -76,7 +76,7 @@ class JobSummary:
             self.codes[row], self.seconds[row] = _CODES[last.outcome, result.verdict], last.duration
             self.measurements += result.measurements
             if result.lost_metrics:
-                self.lost_metrics[last.id] = result.lost_metrics
+                self.lost_metrics[last.id] = list(result.lost_metrics)
             if last.fallback_ops:
                 self.fallbacks[last.id] = last.fallback_ops
             if last.left_state or (len(result.attempts) > 1 and result.left_state):

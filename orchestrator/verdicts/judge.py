@@ -166,9 +166,11 @@ class Judge:
         result.metrics = medians(samples) | medians(again.own)
         earlier, place = self._references.get(last.id, {}), (self._cell, self._suite, last.id)
         result.measurements = list(measurements(place, metrics, samples, again, earlier))
-        result.lost_metrics = [
-            each for each in metrics if each in earlier and each not in result.metrics
-        ]
+        result.lost_metrics = {
+            each: earlier[each]
+            for each in metrics
+            if each in earlier and each not in result.metrics
+        }
         if drops := [each for each in result.measurements if each.state == "worse"]:
             message = "\n".join(map(drop_message, drops))
             failure = replace(last, outcome="failed", message=message, reason_code="performance")

@@ -3,7 +3,10 @@
 import pytest
 
 from orchestrator.pipeline.failed_tests import failed_or_missing
+from orchestrator.pipeline.judge import judged
+from orchestrator.reproduce.from_results import reproducer_of
 from orchestrator.runs.folder import RunFolder
+from orchestrator.runs.journal import read_journal
 from support import models
 from support.models import LATENCY
 from support.packages import make_wheel
@@ -119,6 +122,21 @@ def test_numbers_come_from_properties_and_patterns_and_repeats_give_a_median(pro
     project.write("t/test_a.py", "def test_it(record_property): record_property('ms', 1e999)")
     again = project.run("--baseline", ran.folder, "-k", "test_it")
     assert again.code == 3 and "gave before: ms, rate of test_a.py::test_it" in again.said
+
+
+def test_a_lost_number_is_missed_again_without_the_baseline(project):
+    suite = {"runner": "command", "command": "cat {test}", "tests": ["a"]}
+    project.matrix(suite=suite | {"metrics": {"ms": {"better": "lower", "pattern": r"ms (\d+)"}}})
+    project.write("t/a", "ms 10")
+    before = project.run()
+    project.write("t/a", "nothing")
+    lost = project.run("--baseline", before.folder)
+    again = project.run("--failed", lost.folder)
+    assert again.code == 3 and "gave before: ms of a" in again.said, again
+    folder = RunFolder.open(again.folder)
+    assert failed_or_missing(folder).references == {"e": {"s": {"a": {"ms": 10}}}}
+    (results,) = judged(folder, "e", "s", read_journal(folder.journal("e", "s")))
+    assert reproducer_of(folder.record, results, {}).references == {"a": {"ms": 10}}
 
 
 def in_repo(project, repo, tests, commit="main", **keys):
