@@ -1,10 +1,11 @@
 """Streams a CI log of any size, and picks out the lines that may report an error."""
 
+import io
 import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO
 
-from orchestrator.system.files import MEGABYTE, as_text
+from orchestrator.system.files import MEGABYTE, UTF_16, as_text
 
 _REACH = 1000
 """How much of a very long line is read on each side of a place."""
@@ -25,12 +26,24 @@ _NO_REPORT = re.compile(
 )
 
 
+def _in_utf_8(stream: IO[bytes]) -> Iterator[bytes]:
+    """Each block goes up to the end of a line."""
+    start = stream.read(2)
+    if codec := UTF_16.get(start):
+        with io.TextIOWrapper(stream, codec, errors="replace", newline="\n") as text:
+            while part := text.read(MEGABYTE):
+                yield (part + text.readline(MEGABYTE)).encode()
+    else:
+        while block := start + stream.read(MEGABYTE):
+            yield block + stream.readline(MEGABYTE)
+            start = b""
+
+
 def _blocks(stream: IO[bytes], name: object) -> Iterator[bytes]:
-    block = stream.read(MEGABYTE)
-    as_text(block[:16], name)  # refuses UTF-16 and archives, but not a test's stray NUL
-    while block:
-        yield _ESCAPES.sub(b"", block + stream.readline(MEGABYTE))
-        block = stream.read(MEGABYTE)
+    for position, block in enumerate(_in_utf_8(stream)):
+        if not position:
+            as_text(block[:16], name)  # refuses archives, but not a test's stray NUL
+        yield _ESCAPES.sub(b"", block)
 
 
 def suspect_lines(

@@ -1,5 +1,6 @@
 """Reading users' files within limits, and writing ours whole or not at all."""
 
+import codecs
 import contextlib
 import hashlib
 import os
@@ -15,6 +16,8 @@ from orchestrator.errors import InputError
 from orchestrator.system.drafts import draft_in
 
 MEGABYTE = 1024 * 1024
+UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+"""The codec for each BOM. PowerShell's `>` writes the first."""
 _FORBIDDEN_ON_WINDOWS = re.compile(
     r'[<>:"/\\|?*%\x00-\x1f]|[. ]$|^(?=(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$)).', re.IGNORECASE
 )
@@ -32,9 +35,13 @@ def read_limited(path: Path, limit_mb: int = 5) -> bytes:
 
 
 def as_text(content: bytes, name: object) -> str:
-    if b"\0" in content:
-        raise InputError(f"{name}: is UTF-16 or binary, not UTF-8 text", "Save it as UTF-8.")
-    return content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n").replace("\r", "\n")
+    text = content.decode("utf-16" if content[:2] in UTF_16 else "utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise InputError(
+            f"{name}: is binary, or text in an encoding that is not read",
+            "Save it as UTF-8, or as UTF-16 with a BOM.",
+        )
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path, limit_mb: int = 5) -> str:

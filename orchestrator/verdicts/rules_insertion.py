@@ -1,6 +1,5 @@
 """Adds rules to the text of a file of rules. It only inserts, so every byte that was there stays."""
 
-import codecs
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,10 +9,10 @@ import yaml
 
 from orchestrator.errors import InputError
 from orchestrator.model.expectations import Rule
+from orchestrator.system.files import UTF_16
 from orchestrator.system.yaml_tree import load_yaml
 from orchestrator.verdicts.rules_writer import block_lines, rule_lines
 
-_ENCODINGS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 _NEWLINE = re.compile(r"\r\n?|\n")
 _REST_OF_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)?")
 
@@ -33,7 +32,7 @@ class _Node:
 
 def with_rules_added(path: Path, content: bytes, rules: Sequence[Rule]) -> bytes:
     """`content` is a valid file of rules. So is the result, and it says nothing else anew."""
-    before, encoding = load_yaml(path, content) or {}, _ENCODINGS.get(content[:2], "utf-8")
+    before, encoding = load_yaml(path, content) or {}, UTF_16.get(content[:2], "utf-8")
     text = content.decode(encoding)
     newline = found[0] if (found := _NEWLINE.search(text)) else "\n"
     wanted = before | {"rules": [*(before.get("rules") or ()), *(each.stored() for each in rules)]}

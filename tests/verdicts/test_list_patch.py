@@ -116,3 +116,15 @@ def test_a_deletion_applies_where_the_audit_says_although_the_matrix_lies_deeper
     (note,) = write_patches(tmp_path / "a.patch", flaws, lists, tmp_path / "ci")
     subprocess.run(["git", "apply", tmp_path / "a.patch"], cwd=note.split(" in ")[1], check=True)
     assert not path.exists()
+
+
+def test_a_list_in_utf_16_is_left_out_of_the_patch(tmp_path):
+    lists = {
+        name: ListFile("node-ids", "a.py::test_a\n".encode(name), tmp_path / name, None)
+        for name in ("utf-16", "utf-8")
+    }
+    flaws = [Flaw(name, 1, "a.py::test_a", "dead", "") for name in lists]
+    notes = write_patches(tmp_path / "a.patch", flaws, lists, tmp_path)
+    assert notes[0] == "no patch can change utf-16, which is UTF-16; save it as UTF-8"
+    patch = (tmp_path / "a.patch").read_text()
+    assert "-a.py::test_a\n" in patch and "utf-16" not in patch

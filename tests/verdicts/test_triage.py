@@ -55,6 +55,17 @@ def test_triage_keeps_a_bounded_number_of_problems():
     assert sum(each.count for each in problems) == 500
 
 
-def test_triage_refuses_a_log_that_it_would_misread():
-    with pytest.raises(InputError, match="UTF-16"):
-        triaged(LOG.encode("utf-16"))
+@pytest.mark.parametrize("codec", ["utf-16-le", "utf-16-be"])
+def test_triage_reads_utf_16_as_it_reads_utf_8(codec):
+    # One byte of U+010A is a line feed, and the face takes two units.
+    log = "\ufeff" + "\u010a 10%\r\U0001f600 all is well\r\n" * 60_000 + LOG + "KeyError: \u00e9"
+    problems = triaged(log.encode(codec))
+    assert problems == triaged(log.encode())
+    assert (problems[0].line, problems[-1].excerpt) == (60_012, "KeyError: \u00e9")
+    assert triaged(log.encode(codec)[:-1])[-1].excerpt == "KeyError: \ufffd"
+
+
+@pytest.mark.parametrize("codec", ["utf-16-le", "utf-32"])
+def test_triage_refuses_a_log_that_it_would_misread(codec):
+    with pytest.raises(InputError, match="is binary, or text in an encoding"):
+        triaged(LOG.encode(codec))

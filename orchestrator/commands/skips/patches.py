@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from orchestrator.model.expectations import Format
-from orchestrator.system.files import as_text, file_name, write_text
+from orchestrator.system.files import UTF_16, as_text, file_name, write_text
 from orchestrator.verdicts.entries import Flaw
 from orchestrator.verdicts.list_patch import pruned, unified_diff
 
@@ -26,6 +26,12 @@ class ListFile:
         return self.form == "name-folder"
 
 
+def _obstacle(file: ListFile | None) -> str | None:
+    if file is None:
+        return "which is no file"
+    return "which is UTF-16; save it as UTF-8" if file.content[:2] in UTF_16 else None
+
+
 def write_patches(
     patch: Path, flaws: list[Flaw], lists: dict[str, ListFile], home: Path
 ) -> list[str]:
@@ -33,7 +39,8 @@ def write_patches(
     removals: defaultdict[str, list[Flaw]] = defaultdict(list)
     for flaw in flaws:
         removals[flaw.file] += [flaw] if flaw.is_removable else []
-    names = [name for name in removals if removals[name] and name in lists]
+    obstacles = {name: _obstacle(lists.get(name)) for name in removals if removals[name]}
+    names = [name for name, obstacle in obstacles.items() if not obstacle]
     # Deletions come last, because git would take a plain diff after one for a part of it.
     names.sort(key=lambda name: lists[name].is_one_entry)
     local = [lists[name] for name in names if not lists[name].source]
@@ -43,16 +50,12 @@ def write_patches(
     diffs: defaultdict[str | None, str] = defaultdict(str)
     for name in names:
         each = lists[name]
-        as_text(each.content, name)  # refuses UTF-16, which git would not patch
+        as_text(each.content, name)  # refuses a binary file, which git would not patch
         text = each.content.decode(errors="replace")
         inner = each.path if each.source else each.path.relative_to(root)
         rest = None if each.is_one_entry else pruned(text, each.form, removals[name])
         diffs[each.source] += unified_diff(inner.as_posix(), text, rest)
-    notes = [
-        f"no patch can change {name}, which is no file"
-        for name in removals
-        if removals[name] and name not in lists
-    ]
+    notes = [f"no patch can change {name}, {why}" for name, why in obstacles.items() if why]
     for source, diff in (diffs or {None: ""}).items():
         own_name = f"{patch.stem}-{file_name(source or '')}{patch.suffix}"
         target = patch.with_name(own_name) if source and len(diffs) > 1 else patch

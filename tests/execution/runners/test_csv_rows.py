@@ -61,7 +61,7 @@ def test_a_file_as_people_save_it_gives_the_results_of_a_clean_one(content):
         ("name,accuracy,ms\n,pass,1", "r.csv:2: the row has no id in name"),
         ("name,accuracy,ms,ms\nA,pass,1,2", "two columns named 'ms'"),
         ("name,accuracy,ms\nA,pass,nan", "ms is 'nan', which is not a finite number"),
-        (CLEAN.encode("utf-16"), "UTF-16"),
+        (CLEAN.encode("utf-32"), "is binary"),
     ],
 )
 def test_a_file_that_cannot_be_used_fails_the_entry_with_the_cause(content, cause):
