@@ -73,20 +73,29 @@ xpu:
       - (UR|ZE|PI)_(RESULT_)?ERROR_(DEVICE_LOST|DEVICE_REQUIRES_RESET|DEVICE_NOT_AVAILABLE)
       - Segmentation fault from GPU
       - Unexpected page fault from GPU
+      # triton prints the numbers of Level Zero's errors, and its early versions in decimal.
+      - 'Triton Error \[ZE\]: (0x7000000[16]|187904819[38])\b'
     out-of-memory:
       - (UR|ZE|PI)_(RESULT_)?ERROR_OUT_OF_(DEVICE_MEMORY|HOST_MEMORY|RESOURCES)
       - CL_(OUT_OF_RESOURCES|OUT_OF_HOST_MEMORY|MEM_OBJECT_ALLOCATION_FAILURE)
+      - 'Triton Error \[ZE\]: (0x7000000[23]|187904819[45])\b'
     not-implemented:
       - (UR|ZE|PI)_(RESULT_)?ERROR_UNSUPPORTED_FEATURE
       - could not create a primitive descriptor
       - Required aspect \w+ is not supported on the device
+      - 'Triton Error \[ZE\]: (0x78000003|2013265923)\b'
     compile:
       - (UR|ZE|PI)_(RESULT_)?ERROR_(MODULE_BUILD_FAILURE|PROGRAM_BUILD_FAILURE|BUILD_PROGRAM_FAILURE|PROGRAM_LINK_FAILURE|MODULE_LINK_FAILURE)
       - "IGC: Internal Compiler Error"
+      # A module whose build went wrong can load without its kernel.
+      - 'Triton Error \[ZE\]: (0x7000000[45]|0x780000(0[fF]|11|18)|187904819[67]|20132659(35|37|44))\b'
+      - ZE_RESULT_ERROR_INVALID_(KERNEL_NAME|NATIVE_BINARY|MODULE_UNLINKED)
     environment:
       - (UR|ZE)_RESULT_ERROR_(UNINITIALIZED|INSUFFICIENT_PERMISSIONS|DEPENDENCY_UNAVAILABLE)
       - No device of requested type
       - XPU device count is zero
+      - could not create an engine
+      - 'Triton Error \[ZE\]: (0x700[12]0000|0x7800000[12]|1879113728|1879179264|201326592[12])\b'
   container: {devices: [/dev/dri/*]}
 
 cuda:
@@ -109,9 +118,10 @@ cuda:
       - an illegal (memory access|instruction) was encountered
       - device-side assert triggered
       - unspecified launch failure
+      - context is destroyed
       - the launch timed out and was terminated
-      - (CUDA|HIP) error. (misaligned address|hardware stack error|invalid program counter|uncorrectable)
-      - (cudaError|hipError)(IllegalAddress|IllegalInstruction|Assert|LaunchFailure|MisalignedAddress|ECCUncorrectable)
+      - ((CUDA|HIP|MUSA) (driver )?error|Triton Error \[CUDA\]). (misaligned address|hardware stack error|invalid program counter|uncorrectable)
+      - (cudaError|hipError|musaError)(IllegalAddress|IllegalInstruction|Assert|LaunchFailure|MisalignedAddress|ECCUncorrectable)
       - CUDA_ERROR_(ILLEGAL_ADDRESS|LAUNCH_FAILED|ASSERT)
       - GPU (has fallen off the bus|is lost)
       - TEST SUITE EARLY TERMINATION due to torch\.\w+\.synchronize
@@ -120,14 +130,17 @@ cuda:
       - cudaErrorMemoryAllocation|CUDA_ERROR_OUT_OF_MEMORY
     not-implemented:
       - CU(BLAS|DNN|SOLVER|SPARSE)_STATUS_NOT_SUPPORTED
+      - (CUDA|HIP|MUSA) (driver )?error. operation not supported
     compile:
       - "nvrtc: error|nvcc fatal|ptxas (fatal|.*; error)"
+      - a PTX JIT compilation failed
     environment:
       - CUDA driver version is insufficient
       - (Found no NVIDIA driver|NVIDIA driver on your system is too old)
       - no kernel image is available for execution
       - Driver/library version mismatch
-      - no CUDA-capable device is detected
+      - no (CUDA|ROCm|MUSA)-capable device is detected
+      - device kernel image is invalid|PTX was compiled with an unsupported toolchain
   container: {gpus: true}
 
 rocm:
@@ -149,14 +162,19 @@ rocm:
       - HW Exception by GPU
       - Memory access fault by GPU
       - HSA_STATUS_ERROR_(MEMORY_APERTURE_VIOLATION|MEMORY_FAULT|EXCEPTION|ILLEGAL_INSTRUCTION)
+      - 'Triton Error \[HIP\]: +Code: (214|70[02]|71[09])\b'
     out-of-memory:
       - hipErrorOutOfMemory|HSA_STATUS_ERROR_OUT_OF_RESOURCES|HIPBLAS_STATUS_ALLOC_FAILED
+      - 'Triton Error \[HIP\]: +Code: 2\b'
     not-implemented:
       - HIPBLAS_STATUS_NOT_SUPPORTED|miopenStatusNotImplemented
     compile:
       - HIPRTC_ERROR_COMPILATION
+      - 'MIOpen(\(\w+\))?: Error \[(Compile|Build\w*)\]'
+      - 'Triton Error \[HIP\]: +Code: 218\b'
     environment:
       - "hipErrorNoBinaryForGpu|HIP error: invalid device function"
+      - 'Triton Error \[HIP\]: +Code: (35|98|100|20[09])\b'
   container: {devices: [/dev/kfd, /dev/dri/*]}
 
 mps:
@@ -174,8 +192,19 @@ mps:
   fallback_caveat: mps names only the first operator that falls back in each process
   errors:
     device-lost:
-      - kIOGPUCommandBufferCallbackError(Hang|PageFault|InnocentVictim|SubmissionsIgnored)
+      - kIO(GPU|Accel)CommandBufferCallbackError(?!OutOfMemory)
+      - '\(0000000e:Internal Error\)|\(IOAF code (?!8\))\d+\)'
+      # Its first line says nothing alone: the reason, some lines below, may be a lack of memory.
+      - command buffer exited with error status\.\s*\n(?!(?s:.{0,400})Insufficient Memory)
+      - Execution of the command buffer was aborted(?!.{0,200}Insufficient Memory)
     out-of-memory:
-      - kIOGPUCommandBufferCallbackErrorOutOfMemory
+      - kIO(GPU|Accel)CommandBufferCallbackErrorOutOfMemory|Insufficient Memory \(
     not-implemented:
-      - MPS framework doesn't support
+      - MPS framework doesn't support|not supported (at|on) (the )?MPS
+    compile:
+      - (?i:Failed to (created?|compile) (\w+ )?((Metal|indexing) library|pipeline state|function state object))
+      - 'MPSGraphUtilities\.mm":\d+:\d+\)\): error: '
+    environment:
+      - MPS backend is supported on (?i:macOS)
+    crash:
+      - "(MPS|MTL|Metal).{0,200}: failed assertion [`']"

@@ -21,8 +21,18 @@ _EXPECTED_ERROR = re.compile(
     r'(?<=: )"[^\n]{0,400}?" does not match (?=")|\b\w+ not raised\b.*|DID NOT RAISE.*|(Expected regex|Regex): .*'
     r"""|(?<=Error: )['"][^\n]{0,400}?['"] not found in |Expected to find "[^\n]{0,400}?" but did not"""
     r"""|Regex didn't match: ['"][^\n]{0,400}?['"] not found in |\bassert ['"][^\n]{0,400}?['"] in """
+    r"""|Regex pattern ['"][^\n]{0,400}?['"] does not match """
     # PyTorch compares the exit code of a rank that was killed as if it were a result.
     r"|Scalars are not equal!(?s:.{0,300}?)(?=Expected (zero exit code|exit code 0) but got )"
+)
+# Text that a test compared, which is mostly what another process printed. Not so the error that
+# `assertRaisesRegex` caught: the test's own process raised that.
+_COMPARED_TEXT = re.compile(
+    r"""(?:(?:AssertionError: |(?:^|^E +| - )assert )(?![^\n]{0,400}" does not match ")"""
+    r"""[^\n]{0,400}?['"] (?:not found in|unexpectedly found in|!=|==|(?:not )?in) b?['"\[]"""
+    r"""|^E? *\+ +(?:where|and) )"""
+    r".*(?:\n(?:E?[ \t].*|[-+?] .*|E?$))*",  # with the lines that explain it
+    re.MULTILINE,
 )
 _ESCAPES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 
@@ -48,6 +58,14 @@ def _messages(details: str) -> str:
     """A traceback without its source lines, which may quote any error."""
     lines = details.splitlines()
     return "\n".join(line for line in lines if not line.startswith((" ", ">", "\t")))
+
+
+def compares_text(line: str) -> bool:
+    return bool(_COMPARED_TEXT.search(line))
+
+
+def _own_errors(text: str) -> str:
+    return _EXPECTED_ERROR.sub("", _COMPARED_TEXT.sub("", text))
 
 
 class Classifier:
@@ -88,9 +106,10 @@ class Classifier:
             [self.patterns[each] for each in self._prefilter.candidates(text)] if text else []
         )
         candidates = [each for each in candidates if among is None or each[0] in among]
-        text = _EXPECTED_ERROR.sub("", text) if candidates else ""
+        unexpected = _EXPECTED_ERROR.sub("", text) if candidates else ""
         for cause, pattern in candidates:
-            if _compiled(pattern).search(text):
+            search = _compiled(pattern).search
+            if search(unexpected) and (cause != "device-lost" or search(_own_errors(text))):
                 return cause
         return None
 
@@ -115,8 +134,5 @@ class Classifier:
         )
 
     def is_sticky(self, attempt: Attempt) -> bool:
-        return bool(
-            self.of_text(
-                f"{attempt.message}\n{_messages(attempt.details)}\n{attempt.output}", STICKY
-            )
-        )
+        texts = (attempt.message, _messages(attempt.details), attempt.output)
+        return any(self.of_text(text, STICKY) for text in texts)

@@ -4,11 +4,19 @@ sanitizer:
   - '\.\w+:\d+:\d+: runtime error: '
   - ========= (Invalid __\w+__ (read|write)|Uninitialized __\w+__ memory|Error. (Race reported|Potential \w+ hazard))
 device-lost:
+  - (?i:\b(aicore|aicpu|aivec|vector core|fftsplus( \w+)?) (trap )?(exception|timeout)\b|AI Core Error|\bUCE ERROR)
+  - (?i:(aicore|aicpu|vector core) execution (is abnormal|time[sd] out)|exception of (fftsplus )?(aicore|aivec\w*|aicpu) error)
+  - (?i:HBM MULTI.BIT ECC ERROR)|SUSPECT (MEM|REMOTE) ERROR|(HCCS|UB) LINK ERROR
+  - (?i:code|result|ret|error)( is)?[ :=]{1,3}(50701[013-8]|50703[4-6]|50704[2-59]|50705[03-7]|507901)\b
   - (?i:\bdevice (was |is |has been )?lost\b|\bDEVICE_LOST\b|\bGPU hang\b)
-  - "(?i:aicore (exception|timeout)|AI Core Error|UCE ERROR|HBM MULTI BIT ECC ERROR)"
-  - (?i:(aicore|vector core) execution is abnormal)|error code(:| is) ?5070(15|35)\b
+  # Gaudi's Synapse
+  - synStatus[ =](17|31|32)\b|syn(DeviceReset|SynapseTerminated)\b
+  - Synapse detected a device critical error|please check log files for dfa cause
+  # MUSA words most errors as CUDA does, but has only this for a card that has locked up.
+  - "MUSA error: unknown error"
   - CN_INVOKE_ERROR_(ADDRESS_SPACE|ILLEGAL_INSTRUCTION|MISALIGNED_ADDRESS)
 out-of-memory:
+  - (?i:code|result|ret|error)( is)?[ :=]{1,3}(20700[15]|207018)\b|\bEL0004\b|Failed to apply for memory
   - (?i:\bout of memory\b)
   - OutOfMemoryError|\bMemoryError\b|std::bad_alloc|bad allocation
   - (?i:can(no|')t allocate memory(?! in static TLS)|not enough memory|paging file is too small)
@@ -17,7 +25,10 @@ out-of-memory:
   - (?i:malloc (function )?failed|\balloc failed\b)
   - oom[-_]kill|OOMKilled|^(eager_\w+_run_)?OOM$
   - 'Invalid buffer size: [\d.]+ [GT]i?B'
+  - synStatus[ =](3|4|14|27)\b|synOutOf(Host|Device)Memory|Allocation failed for size|PT_DEVMEM.{0,100}[Aa]llocation failed
+  - musaErrorMemoryAllocation|MUBLAS_STATUS_(ALLOC_FAILED|MEMORY_ERROR)
 compile:
+  - \bE40021\b|(?i:Failed to (pre-?)?compile op\b)|MLIRCompilationError
   - InductorError|BackendCompilerFailed|CppCompileError|CUDACompileError|InvalidCxxCompiler
   - "CompilationError|LoweringException|PassManager::run failed|Failed to find C(\\+\\+)? compiler"
   - "Error building extension|ninja: build stopped|Error compiling objects for extension"
@@ -25,23 +36,31 @@ compile:
   - error LNK\d+|undefined reference to `|ld returned \d+ exit status
   - "PTXASError|LLVM ERROR: |program_source:\\d+:\\d+: error|Compiler: \\S+ is not found"
   - "out of resource: (shared memory|threads|tensor memory)"
+  - Graph compile failed|Can not compile graph
 environment:
+  - (?i:code|result|ret|error|failed)( is)?[ :=]{1,3}(100039|107001|148049|20700[46]|507008|507033|561107|561112)\b
+  - AclSetCompileopt\(.{0,200}error code is 500001|\bEC0010\b|Op \w+ does not has any binary
   - \b(ModuleNotFoundError|ImportError|PackageNotFoundError)\b
   - DLL load failed|\[WinError (126|127|182|193|1114)\]
   - cannot open shared object file|error while loading shared libraries|undefined symbol|Library not loaded
   - cannot allocate memory in static TLS block
   - version .GLIBC(XX)?_[\d.]+. not found
   - (?i:torch (\w+ was |is )?not compiled with \w+ (enabled|support)|was compiled without \w+ support|is not linked with support for \w+ devices)
-  - No (CUDA|HIP|XPU|NPU) (GPUs|devices) are available
+  - No (CUDA|HIP|XPU|NPU|HPU|MUSA) (GPUs|devices) are available
   - No space left on device|Too many open files|Read-only file system|Disk quota exceeded|[Aa]ddress already in use
   - Temporary failure in name resolution|Could not resolve host|CERTIFICATE_VERIFY_FAILED|Network is unreachable
   - "(?i:\\binstallation failed\\b|failed to install\\b)|: command not found|is not recognized as an internal or external"
   - No matching distribution found|Unable to locate package
   - Tried to instantiate dummy base class|Kernel is incompatible with all devices
-  - Ninja is required|Numpy is not available|Cannot find a working triton|_HOME environment variable is not set
+  - Ninja is required|Numpy is not available|Cannot find (a working triton|backend for)|_HOME environment variable is not set
   - doesn't have \w+ built in|requires compiling PyTorch with|may indicate binary incompatibility
   - 'OMP: Error #15:'
+  - Failed to load the backend extension|(CUDA|HIP|MUSA) driver initialization failed
+  - synStatus[ =](8|9|16|20)\b|Device acquire failed
+  - "MUSA error: invalid device function|MUSA driver version is insufficient"
 not-implemented:
+  - (?i:code|result|ret|error)( is)?[ :=]{1,3}(100024|100026|20000[16]|207000|561003)\b|\bEZ300[23]\b
+  - No supported Ops kernel and engine|Cannot find bin(ary)? (of|for) op|but CPU fallback is disabled
   - \bNotImplementedError\b
   - (?i:\bnot (currently |yet )?implement(ed)?\b)|has no implementation for the backend
   - does not have a deterministic implementation
@@ -54,6 +73,7 @@ not-implemented:
   - "DispatchStub: missing kernel|No available kernel|unable to find an engine to execute"
   - device type .{0,40}must be CPU or CUDA|doesn't handle types other than
   - CNNL_STATUS_NOT_SUPPORTED|not in libopapi\.so
+  - synStatus[ =]18\b|MUBLAS_STATUS_NOT_IMPLEMENTED|(?i:muDNN).{0,200}NOT_SUPPORTED
 accuracy:
   - (?i:(tensor-likes|scalars|tensors|arrays|items) are not (close|equal|almost equal))
   - (Tensors|Scalars) failed to compare as equal
@@ -69,11 +89,13 @@ accuracy:
   - (?i:(exceeds|greater than|larger than|outside|not within) (the )?tolerance)
   - "(?i:accuracy (check )?failed|fail_accuracy|eager_two_runs_differ)|RMSE \\(res-fp64\\)"
 timeout:
+  - (?i:code|result|ret|error)( is)?[ :=]{1,3}(107019|107020|50704[678])\b|\bEI000[26]\b
   - (?i:\btimed out\b|\bran time out\b|deadline exceeded|operation timeout|has timed? ?out)
   - "\\bTimeout(Error|Expired)\\b|Failed: Timeout|\\+{3} Timeout \\+{3}"
   - Too long with no output|exceeded the maximum execution time|DUE TO TIME LIMIT
   - ^Timeout \(\d+:\d\d:\d\d\)!|execution took longer than|Command took >\d+min
   - (?i:\b(socket|wait) timeout\b(?![=_:]))
+  - synStatus[ =]42\b
 crash:
   - Fatal Python error|Windows fatal exception|Segmentation fault|\(core dumped\)|Bus error|Illegal instruction
   - crashed while running|node down. Not properly terminated

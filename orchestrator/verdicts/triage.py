@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from orchestrator.model.attempt import Cause
-from orchestrator.verdicts.causes import Classifier
+from orchestrator.verdicts.causes import Classifier, compares_text
 from orchestrator.verdicts.regex_prefilter import RegexPrefilter
 from orchestrator.verdicts.signatures import normalised
 
@@ -48,12 +48,17 @@ def problems_in(lines: Iterable[tuple[int, str]], classifier: Classifier) -> lis
 
     problems: dict[Cause, dict[str, LogProblem]] = {}
     last_seen: dict[Cause, int] = {}
+    current, start = 0, ""
     for number, line in lines:
+        if number != current:
+            current, start = number, line
         lead = _LEAD.match(line)
         message = line[lead.end() :] if lead else line
         if not (found := classified(message)) or (lead and _is_cut_short(message, problems)):
             continue
         cause, signature = found
+        if cause == "device-lost" and line is not start and compares_text(start):
+            continue  # a long line comes in pieces, and only the first shows that it is a quote
         is_near = number - last_seen.get(cause, -_ONE_MESSAGE) < _ONE_MESSAGE
         last_seen[cause] = number
         if is_near and cause == "accuracy" and not _ERROR.search(message):

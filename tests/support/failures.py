@@ -5,10 +5,60 @@ import json
 from orchestrator.model.attempt import Attempt
 from support.project import ROOT
 
-SAMPLES = ROOT / "tests" / "samples" / "failures.jsonl"
+
+def _samples(name):
+    lines = (ROOT / "tests" / "samples" / name).read_bytes().splitlines()
+    return [(each["class"], each["text"]) for each in map(json.loads, lines)]
+
+
+_BUFFER = "Error: command buffer exited with error status.\n\tError: \n\t(null)\n\t"
+_NPU = "RuntimeError: NPU function error: call aclnnAdd failed, error code is "
+_ASSERT = "CUDA error: device-side assert triggered"
+# Each is also read as a log.
+OF_DEVICES = [
+    *_samples("more-failures.jsonl"),
+    ("device-lost", "RuntimeError: Triton Error [ZE]: 0x70000001"),
+    ("out-of-memory", "InductorError: RuntimeError: Triton Error [ZE]: 0x70000003"),
+    ("compile", "RuntimeError: Triton Error [ZE]: 0x78000011"),
+    ("compile", f"RuntimeError: Triton Error [ZE]: {0x78000011}"),
+    ("device-lost", f"RuntimeError: Triton Error [ZE]: {0x70000001}"),
+    ("environment", "RuntimeError: Triton Error [ZE]: 0x78000001"),
+    ("compile", "RuntimeError: miopenStatusUnknownError\nMIOpen(HIP): Error [Compile] x"),
+    ("other", "RuntimeError: Triton Error [ZE]: 0x78000004"),
+    ("device-lost", "RuntimeError: Triton Error [CUDA]: misaligned address"),
+    ("environment", "RuntimeError: Triton Error [CUDA]: device kernel image is invalid"),
+    ("environment", "RuntimeError: Triton Error [HIP]:  Code: 98, Messsage: x"),
+    ("other", "RuntimeError: Triton Error [HIP]:  Code: 1, Messsage: invalid argument"),
+    ("device-lost", f"{_NPU}507011"),
+    ("out-of-memory", f"{_NPU}207001"),
+    ("environment", f"{_NPU}507033"),
+    ("timeout", f"{_NPU}507046"),
+    ("not-implemented", f"{_NPU}500002\nEZ3003: no kernel for [Add1]"),
+    ("other", f"{_NPU}561103\nEZ9999: Inner Error!"),
+    ("other", "ValueError: the size is 507015, and all_reduce error is 2"),
+    ("compile", "RuntimeError: Graph compile failed. synStatus=synStatus 26 [Generic failure]."),
+    ("environment", "RuntimeError: synStatus=8 [Device not found]"),
+    ("out-of-memory", "RuntimeError: MODULE:PT_DEVMEM Allocation failed for size::1024"),
+    ("device-lost", "RuntimeError: MUSA error: unknown error"),
+    ("device-lost", "RuntimeError: MUSA error: misaligned address"),
+    ("not-implemented", "RuntimeError: MUSA error: operation not supported"),
+    ("device-lost", f"{_BUFFER}Ignored (IOAF code 4)"),
+    ("out-of-memory", f"{_BUFFER}Insufficient Memory (IOAF code 8)"),
+    ("other", f"AssertionError: 'assert' unexpectedly found in '{_ASSERT}'"),
+    ("other", f"AssertionError: Regex didn't match: 'a' not found in '{_ASSERT}'"),
+    ("other", f"AssertionError: assert 'ok' in '{_ASSERT}'"),
+    ("other", f"AssertionError: 'ok' not found in '{'and so on ' * 300}{_ASSERT}'"),
+    ("other", f"AssertionError: assert 1 == 0\n +  where 1 = Done(stderr='{_ASSERT}').code"),
+    ("other", f'AssertionError: "{_ASSERT}" does not match "index 3 is too large"'),
+    ("other", f"AssertionError: Regex pattern '{_ASSERT}' does not match 'no'."),
+    ("device-lost", f"AssertionError: \"too large\" does not match \"{_ASSERT}: 'a' in 'b'\""),
+    ("device-lost", f"AssertionError: Regex pattern did not match.\n Input: '{_ASSERT}'"),
+    ("device-lost", f"AssertionError: 'a' not found in 'b'\n\nRuntimeError: {_ASSERT}"),
+    ("environment", "AssertionError: 'ok' not found in 'ImportError: no torch'"),
+]
 MESSAGES = [
-    (each["class"], each["text"]) for each in map(json.loads, SAMPLES.read_bytes().splitlines())
-] + [
+    *_samples("failures.jsonl"),
+    *OF_DEVICES,
     ("accuracy", "AssertionError: Scalars are not equal!"),
     ("accuracy", "RuntimeError: Difference from float64 is larger with decomposition x.default"),
     ("accuracy", "GradcheckError: Jacobian mismatch for output 0 with respect to input 1"),

@@ -28,3 +28,19 @@ def test_a_message_gets_its_cause(cause, message):
 )
 def test_source_lines_and_prints_are_not_taken_for_the_error(cause, attempt):
     assert CLASSIFIER.of(attempt) == cause
+
+
+def test_only_an_error_of_the_tests_own_process_has_it_replaced():
+    error = "RuntimeError: CUDA error: device-side assert triggered"
+    message = f"AssertionError: assert 'ok' == '{error}'\n  \n  - {error}\n  + ok"
+    details = "".join(f"E       {line}\n" for line in message.splitlines())
+    attempts = [
+        failure(message, details=details),
+        failure(message, details=f"E   {error}\n\nDuring handling of the above:\n\n{details}"),
+        failure(message, details=details, output=f"  {error}"),
+    ]
+    assert [(CLASSIFIER.of(each), CLASSIFIER.is_sticky(each)) for each in attempts] == [
+        ("other", False),
+        ("device-lost", True),
+        ("device-lost", True),
+    ]

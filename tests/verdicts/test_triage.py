@@ -7,7 +7,7 @@ import pytest
 from orchestrator.errors import InputError
 from orchestrator.intake.ci_log import suspect_lines
 from orchestrator.verdicts.triage import MAX_PROBLEMS, log_prefilter, problems_in
-from support.failures import FOUND, LOG
+from support.failures import FOUND, LOG, OF_DEVICES
 from support.judging import CLASSIFIER
 
 
@@ -47,6 +47,10 @@ def test_triage_counts_lines_across_blocks_and_survives_odd_bytes():
         ("crash", 70_002),
     ]
     assert "Segmentation fault" in problems[1].excerpt and len(problems[1].excerpt) <= 400
+
+
+def test_a_device_error_leads_its_log_unless_a_test_only_quotes_it():
+    assert [(triaged(text.encode())[0].cause, text) for _, text in OF_DEVICES] == OF_DEVICES
 
 
 def test_triage_keeps_a_bounded_number_of_problems():
