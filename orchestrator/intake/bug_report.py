@@ -14,6 +14,7 @@ from orchestrator.intake.forms import (
     printed_versions,
     prose,
     pytest_output,
+    skip_lists,
     steps,
     tables,
     traces,
@@ -25,6 +26,7 @@ from orchestrator.model.backend import Os
 from orchestrator.model.facts import Facts
 
 _READERS = (
+    skip_lists.read,
     case_lines.read,
     node_ids.read,
     disabled.read,

@@ -14,6 +14,8 @@ _BUILT_FROM = re.compile(r"\+git([0-9a-f]{7,40})$")
 class Reliability(IntEnum):
     """From the least to the most reliable."""
 
+    SERIES = -1
+    """A sentence's "PyTorch 2.11", which any exact version beats."""
     PROSE = 0
     TRACE = 1
     """A side effect, such as a path in a traceback."""

@@ -38,8 +38,16 @@ class Mentions:
     def __init__(self) -> None:
         self._mentions: dict[ReportedTest, _Mention] = {}
         self._passed: set[tuple[str | None, str | None]] = set()
+        self._ceilings: dict[int, MentionRole | None] = {}
+
+    def limit(self, line: Line, most: MentionRole | None) -> None:
+        """What is read from this line later counts for no more than that, or not at all."""
+        self._ceilings[line.number] = most
 
     def add(self, test: ReportedTest, role: MentionRole, line: Line) -> None:
+        if (most := self._ceilings.get(line.number, role)) is None:
+            return
+        role = min(role, most)
         if test.file and "\\" in test.file:
             test = replace(test, file=test.file.replace("\\", "/"))
         place = (line.number, len(self._mentions))

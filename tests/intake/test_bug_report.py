@@ -21,7 +21,7 @@ def flat(printed):
     """Each fact as one comparable thing. A test is `file::class::name`, with the base name."""
     tests = [
         f"{posixpath.basename(each['file'] or '')}::{each['class'] or ''}::{each['name'] or ''}"
-        for each in printed["tests"]
+        for each in printed.get("tests", [])
     ]
     facts = {"tests": tests} if tests else {}
     return facts | {key: value for key, value in printed.items() if key != "tests"}
@@ -377,7 +377,11 @@ def calls_made(text):
 
 @pytest.mark.parametrize(
     "line",
-    ["t.py::T{0}::test_a\n", "cd a{0}\n", "___ test_{0} ___\n", "python | {0} | ", "a{0} \\\n"],
+    [
+        *("t.py::T{0}::test_a\n", "cd a{0}\n", "___ test_{0} ___\n", "python | {0} | "),
+        *("a{0} \\\n", "python test_{0}.py A.test_b, ", "test_{0} | ", "skip = [{0}\n"),
+        "test_a/{0}_b-c ",
+    ],
 )
 def test_the_work_grows_as_the_report_does(line):
     small, large = ("".join(map(line.format, range(count))) for count in (300, 1200))

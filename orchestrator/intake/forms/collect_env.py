@@ -17,6 +17,7 @@ _INTEL_DRIVER = re.compile(
 _AVAILABLE = re.compile(
     r"(?i)Is (XPU|CUDA) available *: True|(ROCM) used to build PyTorch *: \d",
 )
+_NO_DEVICE = re.compile(r"(?i)Is CUDA available *: False|CUDA used to build PyTorch *: None")
 
 
 def read(lines: list[Line], found: Findings) -> None:
@@ -36,6 +37,8 @@ def read(lines: list[Line], found: Findings) -> None:
             found.claim(
                 "available", name, Reliability.LABEL if name == "cuda" else Reliability.TOOL, line
             )
+        elif _NO_DEVICE.match(line.failing):
+            found.claim("available", "cpu", Reliability.PROSE, line)
     for package, line in from_conda:
         # conda may list another environment than the one that ran, and more than Python packages.
         if not has_pip or project_named(package[2]):

@@ -30,6 +30,7 @@ _OTHER_OPTIONS = (
     "--python",
     "--timeout",
 )
+_TORCH_INDEX = re.compile(r"pytorch\.org|(?:rocm\.\w{1,20}|repo)\.amd\.com")
 _SENTENCE_GOES_ON = ("and", "to", "then", "from", "with", "or", "in", "on", "for")
 
 
@@ -43,7 +44,7 @@ def read_pip(words: list[str], line: Line, found: Findings) -> list[str]:
         if option in (*_INDEX_OPTIONS, *_OTHER_OPTIONS, "-r", "--requirement"):
             value = value if has_value else next(remaining, "")
             if option in _INDEX_OPTIONS and "://" in value:
-                indexes[option] = value
+                indexes[option] = value.rstrip(".,)")
             elif option in ("-r", "--requirement") and value:
                 files.append(value)
         elif word in _SENTENCE_GOES_ON or word.endswith(":"):
@@ -57,7 +58,7 @@ def read_pip(words: list[str], line: Line, found: Findings) -> list[str]:
             if names[-1] != "torch":
                 found.steps.installs.append(word)
     index = next((indexes[option] for option in _INDEX_OPTIONS if option in indexes), "")
-    if "torch" in names or "pytorch.org" in index:
+    if "torch" in names or _TORCH_INDEX.search(index):
         found.claim(
             "index_url", index, Reliability.STEP if "torch" in names else Reliability.TRACE, line
         )

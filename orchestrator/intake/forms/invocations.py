@@ -34,8 +34,11 @@ def read_invocation(words: list[str], line: Line, found: Findings) -> bool:
     is_script = words[0].endswith(".py") and ("/" in words[0] or "-k" in words)
     if not is_script and not _LAUNCHER.fullmatch(words[0]):
         return bool(filters)
-    python = first(rf"(?:^py -|(?<![\w.])python){PYTHON}(?:\.exe)? ", " ".join([*words[:2], ""]))
+    python = first(
+        rf"(?:^py -(?:V:)?|(?<![\w.])python){PYTHON}(?:\.exe)? ", " ".join([*words[:2], ""])
+    )
     found.claim("python", python, Reliability.TRACE, line)
+    words = [word.rstrip(".,)") if ".py" in word[-6:] else word for word in words]
     pairs = list(zip(["", *words], words, strict=False))
     is_pytest = any("pytest" in word for word in words[:3])
     files = [
@@ -46,6 +49,8 @@ def read_invocation(words: list[str], line: Line, found: Findings) -> bool:
     ]
     if any(word.endswith("run_test.py") for word in words):
         files = [f"test/{word.removesuffix('.py')}.py" for word in _included(words)] or files
+    elif not is_pytest:
+        del files[1:]  # Python runs one file, so the sentence has gone on
     file = files[0] if len(files) == 1 else None
     tests = _selected(pairs)
     for test, role in tests:
@@ -72,7 +77,8 @@ def _selected(pairs: list[tuple[str, str]]) -> list[tuple[ReportedTest, MentionR
     tests = []
     for before, word in pairs:
         is_keyword = before == "-k" or word.startswith("-k")
-        expression = word.removeprefix("-k").removeprefix("=") if is_keyword else word.rstrip(".,")
+        expression = word.removeprefix("-k").removeprefix("=") if is_keyword else word
+        expression = expression.rstrip(".,:" if "(" in expression else ".,:)")
         terms = expression.split() if is_keyword else [expression]
         if "not" in terms:
             continue

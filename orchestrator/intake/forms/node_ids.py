@@ -15,6 +15,8 @@ _NODE_ID = re.compile(
     r"(?<![\w./\\-])((?:[A-Za-z]:)?[\w./\\-]{1,400}\.py)((?:::[A-Z_]\w{0,200}){0,4})(?:::\(\))?"
     rf"(?:(?:::|\.)({TEST_NAME})|(?<!\.py)(?![\w:]))"
 )
+# A module in the file's place: `inductor/test_x::TestX::test_y`, or `test.test_x::test_y`.
+_WITHOUT_SUFFIX = re.compile(r"(?<![\w./\\:-])((?:[\w-]{1,60}[./]){0,12}test_\w{1,100})(?=::\w)")
 _CLASS_AND_NAME = re.compile(rf"(?<![\w:.])([A-Z]\w{{1,200}})::({TEST_NAME})")
 _STATUS = re.compile(
     r"\b(?:FAILED|ERROR|XPASS|crashed|(?P<fine>PASSED|SKIPPED|XFAIL|(?<=\.\.\. )ok))\b"
@@ -47,6 +49,7 @@ def read(lines: list[Line], found: Findings) -> None:
 
 
 def _tests(text: str) -> list[ReportedTest]:
+    text = _WITHOUT_SUFFIX.sub(lambda module: f"{module[1].replace('.', '/')}.py", text)
     tests = [
         ReportedTest(each[1], each[2].removeprefix("::") or None, each[3])
         for each in _NODE_ID.finditer(text)

@@ -5,52 +5,68 @@ from collections.abc import Iterator
 
 from orchestrator.intake.claims import Findings
 from orchestrator.intake.forms.labels import is_label, read_value
+from orchestrator.intake.forms.result_rows import has_passed, read_result, result_columns
 from orchestrator.intake.last_good import says_works
 from orchestrator.intake.lines import Line
-from orchestrator.intake.mentions import MentionRole
-from orchestrator.intake.vocabulary import (
-    TEST_FILE,
-    TEST_NAME,
-    first,
-    from_dotted,
-)
-from orchestrator.model.facts import ReportedTest
+from orchestrator.intake.vocabulary import HASH, without_dates
 
 _RULE = re.compile(r"[|:\s-]+")
-_COLUMNS = {
-    "file": re.compile(r"(?:test)?(?:file|module)(?:name|path)?"),
-    "class": re.compile(r"(?:test)?(?:class|suite)(?:name)?"),
-    "name": re.compile(r"(?:failed|failing)?(?:test|case|testcase|ut)?s?(?:name)?"),
-    "status": re.compile(r"(?:test)?(?:status|result|outcome)"),
-}
-_FINE = re.compile(r"(?i)\W*(?:pass(?:ed)?|ok|skip(?:ped)?|xfail(?:ed)?|fixed)\W*|\u2705")
+_COMMIT = re.compile(rf"{HASH}|^\W{{0,9}}\d{{7}}\W{{0,9}}$")
+
+_Row = tuple[Line, list[str]]
 
 
 def read(lines: list[Line], found: Findings) -> None:
     for rows in _tables(lines):
-        header = rows[0][1]
-        columns = _result_columns(header)
-        # A long table with a column for PyTorch holds measurements, not versions.
-        is_across = 1 < len(rows) < 5 and any(map(is_label, header[1:]))
-        is_across = is_across and not (len(header) < 4 and is_label(rows[1][1][0]))
-        failing = [index for index, cell in enumerate(header) if not says_works(cell)]
-        subjects = [index for index in failing if is_label(header[index])] if is_across else []
+        columns = result_columns(rows[0][1])
         for line, cells in rows:
-            if cells is not header and "name" in columns:
-                named = {kind: cells[at] for kind, at in columns.items() if at < len(cells)}
-                _read_result(named, line, found)
-            if says_works(cells[0]):
-                continue
-            if not is_across:
-                values = (cells[index] for index in failing[: len(cells)] if 0 < index < len(cells))
-                read_value(cells[0], " ".join(values), line, found)
-            elif cells is not header:
-                for index in subjects[: len(cells)]:
-                    read_value(header[index], "".join(cells[index : index + 1]), line, found)
+            read_result(cells, columns, line, found)
+        if _is_across(rows):
+            _read_columns(rows, columns, found)
+        else:
+            _read_rows(rows, found)
 
 
-def _tables(lines: list[Line]) -> Iterator[list[tuple[Line, list[str]]]]:
-    rows: list[tuple[Line, list[str]]] = []
+def _is_across(rows: list[_Row]) -> bool:
+    """Whether the labels stand over the columns."""
+    if len(rows) < 2:
+        return False
+    header, cells = rows[0][1], rows[1][1]
+    if len(header) < 4 and is_label(cells[0]):
+        return False
+    pairs = zip(header, cells, strict=False)
+    if any(is_label(label) and _has_commit(cell) for label, cell in pairs):
+        return True
+    # A long table with a column for PyTorch holds measurements, not versions.
+    return len(rows) < 5 and any(map(is_label, header[1:]))
+
+
+def _has_commit(cell: str) -> bool:
+    return bool(_COMMIT.search(without_dates(cell)))
+
+
+def _read_columns(rows: list[_Row], columns: dict[str, int], found: Findings) -> None:
+    header = rows[0][1]
+    subjects = [at for at, cell in enumerate(header) if is_label(cell) and not says_works(cell)]
+    for line, cells in rows[1:]:
+        if not says_works(cells[0]) and not has_passed(cells, columns):
+            for index in subjects[: len(cells)]:
+                read_value(header[index], "".join(cells[index : index + 1]), line, found)
+
+
+def _read_rows(rows: list[_Row], found: Findings) -> None:
+    failing = [index for index, cell in enumerate(rows[0][1]) if not says_works(cell)]
+    for line, cells in rows:
+        if says_works(cells[0]):
+            continue
+        # A date or the row's number may stand before the label.
+        at = int(len(cells) > 2 and not re.search("[A-Za-z]", without_dates(cells[0])))
+        values = (cells[index] for index in failing[: len(cells)] if at < index < len(cells))
+        read_value(cells[at], " ".join(values), line, found)
+
+
+def _tables(lines: list[Line]) -> Iterator[list[_Row]]:
+    rows: list[_Row] = []
     for line in lines:
         if rows and "|" not in line.text:
             yield rows
@@ -64,27 +80,3 @@ def _tables(lines: list[Line]) -> Iterator[list[tuple[Line, list[str]]]]:
             rows.append((line, [cell.strip(" `*") for cell in cells]))
     if rows:
         yield rows
-
-
-def _result_columns(header: list[str]) -> dict[str, int]:
-    columns: dict[str, int] = {}
-    for index, cell in enumerate(header):
-        word = re.sub(r"[\W_]", "", cell.lower())
-        for kind, pattern in _COLUMNS.items():
-            if word and pattern.fullmatch(word):
-                columns.setdefault(kind, index)
-    return columns
-
-
-def _read_result(row: dict[str, str], line: Line, found: Findings) -> None:
-    name = re.fullmatch(rf"(?:(\w+)(?:\.|::))?({TEST_NAME})", row.get("name", ""))
-    if not name or name[2] == "py":
-        return
-    test = from_dotted(name[1] or first(r"^([\w.-]+)$", row.get("class", "")), name[2])
-    if _FINE.fullmatch(row.get("status", "")[:20]):
-        found.tests.passed(test.test_class, test.name, line)
-        return
-    file = first(TEST_FILE, row.get("file", "")) or from_dotted(row.get("file", ""), None).file
-    found.tests.add(
-        ReportedTest(file or test.file, test.test_class, test.name), MentionRole.FAILED, line
-    )

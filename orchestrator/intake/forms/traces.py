@@ -16,7 +16,8 @@ _PYTHON = re.compile(
     r"(?i)[/\\](?:lib(?:64)?[/\\]python|cpython-|Python[/\\]|py_?)3\.(\d\d?)\b|\\Python3(\d\d?)\\"
 )
 _PATHS = {
-    "windows": re.compile(r"(?<!\w)[A-Za-z]:[\\/](?!/)|\$env:|\.(?:bat|exe|dll)\b"),
+    # A table that is pasted from Excel brings a `file:///C:/` link of the reporter's own desktop.
+    "windows": re.compile(r"(?<!\w)(?<!file:///)[A-Za-z]:[\\/](?!/)|\$env:|\.(?:bat|exe|dll)\b"),
     "macos": re.compile(r"(?<![\w:/.])/(?:Users|opt/homebrew|Library)/|\.dylib\b"),
     "linux": re.compile(
         r"(?<![\w:/.])/(?:home|root|var/lib|opt/(?!homebrew)|usr/lib|mnt|__w/|workspace)|-linux-gnu"

@@ -8,12 +8,13 @@ from orchestrator.intake.forms.traces import defining_file
 from orchestrator.intake.lines import Line
 from orchestrator.intake.mentions import MentionRole
 from orchestrator.intake.vocabulary import (
+    TEST_NAME,
     from_dotted,
 )
 
 _RESULT = re.compile(
     r"(?:[-*] )?`?(?P<heading>(?:FAIL|ERROR|UNEXPECTED SUCCESS)(?: \[[\d.]+s\])?: )?"
-    r"(?P<name>test\w+) \((?P<place>(?:\w+\.)+[A-Z_]\w*)(?:\.test\w+)?\)(?P<rest>.*)"
+    rf"(?P<name>{TEST_NAME}) \((?P<place>(?:\w+\.)+[A-Z_]\w*)(?:\.{TEST_NAME})?\)(?P<rest>.*)"
 )
 _FINE = re.compile(r"(?:^|\.\.\. )(?:ok|skip(?:ped)?|expected failure)\b")
 

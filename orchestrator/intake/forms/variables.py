@@ -11,7 +11,10 @@ _POWERSHELL = re.compile(
 )
 # "Set X=1 for more information" is advice.
 _SENTENCE = re.compile(r" (?:for|to|and|or|if|in|when|before|as|is|will|can)\b")
-_OWN = re.compile(r"(?:PYTORCH|TORCH|TRITON|ZE|SYCL|ONEAPI|CUDA|HIP|HSA|ATEN|OMP|MKL)[A-Z]*_\w+")
+_OWN = re.compile(
+    r"(?![A-Z]+_(?:VERSION|COMMIT(?:_ID)?|REPO)$)"  # these describe a set-up
+    r"(?:PYTORCH|TORCH|TRITON|ZE|SYCL|ONEAPI|CUDA|HIP|HSA|ASCEND|ATEN|OMP|MKL)[A-Z]*_\w+"
+)
 
 
 def read_setting(words: list[str], line: Line, found: Findings) -> bool:
