@@ -16,7 +16,13 @@ from orchestrator.system.files import write_text
 
 app = typer.Typer()
 
-_INDEXES = {"xpu": "https://download.pytorch.org/whl/xpu"}
+_INDEXES = {
+    "xpu": "https://download.pytorch.org/whl/xpu",
+    "npu": "https://download.pytorch.org/whl/cpu",
+}
+_NEEDS = {
+    "npu": "packages: [numpy, torch-npu]\n    activate: [/usr/local/Ascend/ascend-toolkit/set_env.sh]"
+}
 _STARTER = """\
 # yaml-language-server: $schema=matrix.schema.json
 version: 1
@@ -27,7 +33,7 @@ environments:
     torch:
       version: 2.13.0
       {index}
-    packages: [numpy]
+    {needs}
     env: {{SMOKE_DEVICE: {device}}}
     # sources:
     #   torch-xpu-ops: {{url: "https://github.com/intel/torch-xpu-ops", commit: main}}
@@ -52,7 +58,7 @@ def init(
         "matrix.yaml"
     ),
     backend: Annotated[
-        str, typer.Option(metavar="NAME", help="cpu, xpu, cuda, rocm or mps.")
+        str, typer.Option(metavar="NAME", help="cpu, xpu, cuda, rocm, mps or npu.")
     ] = "cpu",
     index: Annotated[
         str | None, typer.Option(metavar="URL", help="The index that serves torch.")
@@ -84,7 +90,10 @@ def _write_starter(path: Path, backend: str, index: str | None) -> Path:
     write_text(
         path,
         _STARTER.format(
-            backend=backend, index=line, device=backends[backend].torch_device or "cpu"
+            backend=backend,
+            index=line,
+            needs=_NEEDS.get(backend, "packages: [numpy]"),
+            device=backends[backend].torch_device or "cpu",
         ),
     )
     write_text(path.with_name("matrix.schema.json"), json.dumps(matrix_schema(), indent=1) + "\n")

@@ -208,3 +208,48 @@ mps:
       - MPS backend is supported on (?i:macOS)
     crash:
       - "(MPS|MTL|Metal).{0,200}: failed assertion [`']"
+
+npu:
+  mask: ASCEND_RT_VISIBLE_DEVICES
+  torch_device: npu
+  devices:
+    # The mask takes the third column, the logic id. The table of a 950 has none, so its rows are counted.
+    - command: [npu-smi, info, -m]
+      pattern: '(?m)^\s*\d+ +\d+ +(?:(?P<value>\d+) +(?:\d+ +)?(?!Ascend ?950)|\d+ +\d+ +)(?P<name>Ascend.*?)\s*$'
+    - os: linux # a node has the physical id, but the mask counts from 0
+      command: [ls, /dev]
+      pattern: '(?m)^davinci\d+$'
+  driver:
+    - os: linux
+      command: [cat, /usr/local/Ascend/driver/version.info]
+      pattern: '(?m)^(?:package_version|Version)=(?P<value>\d\S*)'
+    - command: [npu-smi, info]
+      pattern: 'Version: (?P<value>\d\S*)'
+  fallback:
+    on: {TORCH_NPU_FALLBACK_CPU_DISABLE: 0}
+    off: {TORCH_NPU_FALLBACK_CPU_DISABLE: 1}
+  fallback_messages:
+    - "NPU interface does not support operator '(\\w+::[\\w.]*\\w)', the operator will fall back"
+  fallback_caveat: >-
+    npu names each operator only once in each process, and a torch_npu from before August 2026
+    falls back even with `fallback: off`
+  errors:
+    device-lost:
+      - (?i:\b(aicore|aicpu|aivec|vector core|fftsplus( \w+)?) (trap )?(exception|timeout)\b|AI Core Error|\bUCE ERROR)
+      - (?i:(aicore|aicpu|vector core) execution (is abnormal|time[sd] out)|exception of (fftsplus )?(aicore|aivec\w*|aicpu) error)
+      - (?i:HBM MULTI.BIT ECC ERROR)|SUSPECT (MEM|REMOTE) ERROR|(HCCS|UB) LINK ERROR
+      - (?i:code|result|ret|error)( is)?[ :=]{1,3}(50701[013-8]|50703[4-6]|50704[2-59]|50705[03-7]|507901)\b
+    out-of-memory:
+      - (?i:code|result|ret|error)( is)?[ :=]{1,3}(20700[15]|207018)\b|\bEL0004\b|Failed to apply for memory
+    compile:
+      - \bE40021\b|(?i:Failed to (pre-?)?compile op\b)|MLIRCompilationError
+    environment:
+      - (?i:code|result|ret|error|failed)( is)?[ :=]{1,3}(100039|107001|148049|20700[46]|507008|507033|561107|561112)\b
+      - AclSetCompileopt\(.{0,200}error code is 500001|\bEC0010\b|Op \w+ does not has any binary
+    not-implemented:
+      - (?i:code|result|ret|error)( is)?[ :=]{1,3}(100024|100026|20000[16]|207000|561003)\b|\bEZ300[23]\b
+      - No supported Ops kernel and engine|Cannot find bin(ary)? (of|for) op|but CPU fallback is disabled
+    timeout:
+      - (?i:code|result|ret|error)( is)?[ :=]{1,3}(107019|107020|50704[678])\b|\bEI000[26]\b
+  container:
+    devices: [/dev/davinci*, /dev/devmm_svm, /dev/hisi_hdc, /usr/local/Ascend/driver, /usr/local/dcmi]

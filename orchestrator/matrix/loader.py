@@ -22,6 +22,8 @@ from orchestrator.system.validation import check_version, key_in, mistake, valid
 from orchestrator.system.yaml_tree import Text, load_yaml
 
 MAX_CELLS = 10_000
+# A matrix from before a back end was built in has its own under that name, which must stay as it is.
+_EXTENSIBLE = ("cpu", "xpu", "cuda", "rocm", "mps")
 
 
 class _Sections(Model):
@@ -75,7 +77,7 @@ def _backends(tree: Tree, built_in: Mapping[str, Backend]) -> dict[str, Backend]
     backends = {}
     for name, definition in tree.items():
         key = f"backends.{name}"
-        base = built_in[name].stored() if name in built_in else {}
+        base = built_in[name].stored() if name in _EXTENSIBLE else {}
         own = anchored_backend(as_map(definition, name, key))
         backends[str(name)] = validate(Backend, merged(base, own), name, key)
     return backends

@@ -219,7 +219,7 @@ class EnvironmentSpec(Model):
     kind: str = "venv"
     """How the environment is made."""
     backend: Name = "cpu"
-    """cpu, xpu, cuda, rocm, mps, or one from `backends`."""
+    """cpu, xpu, cuda, rocm, mps, npu, or one from `backends`."""
     os: Os | None = None
     """The system that the cell needs. Default: any."""
     python: Annotated[Scalar, matching(r"3\.(9|\d\d)(\.\d+)?", "Python 3.9 or later")] | None = None

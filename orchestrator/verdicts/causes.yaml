@@ -4,10 +4,6 @@ sanitizer:
   - '\.\w+:\d+:\d+: runtime error: '
   - ========= (Invalid __\w+__ (read|write)|Uninitialized __\w+__ memory|Error. (Race reported|Potential \w+ hazard))
 device-lost:
-  - (?i:\b(aicore|aicpu|aivec|vector core|fftsplus( \w+)?) (trap )?(exception|timeout)\b|AI Core Error|\bUCE ERROR)
-  - (?i:(aicore|aicpu|vector core) execution (is abnormal|time[sd] out)|exception of (fftsplus )?(aicore|aivec\w*|aicpu) error)
-  - (?i:HBM MULTI.BIT ECC ERROR)|SUSPECT (MEM|REMOTE) ERROR|(HCCS|UB) LINK ERROR
-  - (?i:code|result|ret|error)( is)?[ :=]{1,3}(50701[013-8]|50703[4-6]|50704[2-59]|50705[03-7]|507901)\b
   - (?i:\bdevice (was |is |has been )?lost\b|\bDEVICE_LOST\b|\bGPU hang\b)
   # Gaudi's Synapse
   - synStatus[ =](17|31|32)\b|syn(DeviceReset|SynapseTerminated)\b
@@ -16,7 +12,6 @@ device-lost:
   - "MUSA error: unknown error"
   - CN_INVOKE_ERROR_(ADDRESS_SPACE|ILLEGAL_INSTRUCTION|MISALIGNED_ADDRESS)
 out-of-memory:
-  - (?i:code|result|ret|error)( is)?[ :=]{1,3}(20700[15]|207018)\b|\bEL0004\b|Failed to apply for memory
   - (?i:\bout of memory\b)
   - OutOfMemoryError|\bMemoryError\b|std::bad_alloc|bad allocation
   - (?i:can(no|')t allocate memory(?! in static TLS)|not enough memory|paging file is too small)
@@ -28,7 +23,6 @@ out-of-memory:
   - synStatus[ =](3|4|14|27)\b|synOutOf(Host|Device)Memory|Allocation failed for size|PT_DEVMEM.{0,100}[Aa]llocation failed
   - musaErrorMemoryAllocation|MUBLAS_STATUS_(ALLOC_FAILED|MEMORY_ERROR)
 compile:
-  - \bE40021\b|(?i:Failed to (pre-?)?compile op\b)|MLIRCompilationError
   - InductorError|BackendCompilerFailed|CppCompileError|CUDACompileError|InvalidCxxCompiler
   - "CompilationError|LoweringException|PassManager::run failed|Failed to find C(\\+\\+)? compiler"
   - "Error building extension|ninja: build stopped|Error compiling objects for extension"
@@ -38,8 +32,6 @@ compile:
   - "out of resource: (shared memory|threads|tensor memory)"
   - Graph compile failed|Can not compile graph
 environment:
-  - (?i:code|result|ret|error|failed)( is)?[ :=]{1,3}(100039|107001|148049|20700[46]|507008|507033|561107|561112)\b
-  - AclSetCompileopt\(.{0,200}error code is 500001|\bEC0010\b|Op \w+ does not has any binary
   - \b(ModuleNotFoundError|ImportError|PackageNotFoundError)\b
   - DLL load failed|\[WinError (126|127|182|193|1114)\]
   - cannot open shared object file|error while loading shared libraries|undefined symbol|Library not loaded
@@ -59,8 +51,6 @@ environment:
   - synStatus[ =](8|9|16|20)\b|Device acquire failed
   - "MUSA error: invalid device function|MUSA driver version is insufficient"
 not-implemented:
-  - (?i:code|result|ret|error)( is)?[ :=]{1,3}(100024|100026|20000[16]|207000|561003)\b|\bEZ300[23]\b
-  - No supported Ops kernel and engine|Cannot find bin(ary)? (of|for) op|but CPU fallback is disabled
   - \bNotImplementedError\b
   - (?i:\bnot (currently |yet )?implement(ed)?\b)|has no implementation for the backend
   - does not have a deterministic implementation
@@ -89,7 +79,6 @@ accuracy:
   - (?i:(exceeds|greater than|larger than|outside|not within) (the )?tolerance)
   - "(?i:accuracy (check )?failed|fail_accuracy|eager_two_runs_differ)|RMSE \\(res-fp64\\)"
 timeout:
-  - (?i:code|result|ret|error)( is)?[ :=]{1,3}(107019|107020|50704[678])\b|\bEI000[26]\b
   - (?i:\btimed out\b|\bran time out\b|deadline exceeded|operation timeout|has timed? ?out)
   - "\\bTimeout(Error|Expired)\\b|Failed: Timeout|\\+{3} Timeout \\+{3}"
   - Too long with no output|exceeded the maximum execution time|DUE TO TIME LIMIT

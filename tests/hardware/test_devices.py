@@ -77,6 +77,53 @@ def test_amd_smi_is_asked_before_rocm_smi(inspect_host):
     assert inspect_host(programs, backend="rocm")[0].facts()["device"] == "AMD Instinct MI350X"
 
 
+@pytest.mark.parametrize(
+    ("rows", "devices"),
+    [
+        (
+            [
+                "NPU ID,Chip ID,Chip Logic ID,Chip Name",
+                "4,0,0,Ascend 910B3",
+                "4,1,-,Mcu",
+                "6,0,2,Ascend 910B3",
+            ],
+            {"0": "Ascend 910B3", "2": "Ascend 910B3"},
+        ),
+        (
+            [
+                "NPU ID,Chip ID,Chip Logic ID,Chip Phy-ID,Chip Name",
+                "7,0,0,14,Ascend910",
+                "7,1,1,15,Ascend910",
+                "7,2,-,-,Mcu",
+            ],
+            {"0": "Ascend910", "1": "Ascend910"},
+        ),
+        (
+            [
+                "NPU ID,Slot ID,Chip ID,Chip Phy-ID,Chip Name",
+                "0,7,0,2,Ascend950DT",
+                "1,3,0,4,Ascend950DT",
+            ],
+            {"0": "Ascend950DT", "1": "Ascend950DT"},
+        ),
+    ],
+)
+def test_each_table_of_npu_smi_gives_the_ids_of_the_mask(inspect_host, rows, devices):
+    lines = ("\t" + "".join(cell.ljust(31) for cell in row.split(",")) for row in rows)
+    host, mismatches = inspect_host({"npu-smi": "\n".join(lines)}, backend="npu")
+    assert (named(host.devices), mismatches) == (devices, [])
+
+
+def test_without_npu_smi_the_nodes_of_npus_are_counted(inspect_host):
+    programs = {
+        "ls": "davinci4\ndavinci5\ndavinci6\ndavinci_manager\nnull",
+        "cat": "Version=24.1.rc2\nascendhal_version=7.35.23",
+    }
+    mask = {"ASCEND_RT_VISIBLE_DEVICES": "1,2,4"}
+    host, mismatches = inspect_host(programs, mask, backend="npu", driver=">=24.1")
+    assert (list(named(host.devices)), host.driver, mismatches) == (["1", "2"], ["24.1.rc2"], [])
+
+
 def test_integrated_gpus_are_known_by_their_names(inspect_host):
     host, _ = inspect_host({"xpu-smi": xpu_smi(*INTEGRATED, *DISCRETE)})
     assert [each.name for each in host.left_out] == INTEGRATED

@@ -250,3 +250,13 @@ def test_a_secret_that_would_have_to_be_stored_is_refused(project, settings):
     project.matrix(settings)
     ran = project.run()
     assert (ran.code, "m.yaml:" in ran.stderr, "sesame" in ran.said) == (2, True, False), ran
+
+
+def test_a_matrix_with_its_own_npu_inherits_nothing_but_one_with_xpu_does(load):
+    own = {"mask": "CARDS", "errors": {"out-of-memory": ["full"]}}
+    cells = load(
+        f"backends: {{npu: {own}, xpu: {own}}}\n"
+        f"environments: {{a: {{backend: npu}}, b: {{backend: xpu}}}}\n{SUITES}"
+    )
+    assert cells["a"].backend.stored() == own
+    assert (cells["b"].backend.mask, cells["b"].backend.torch_device) == ("CARDS", "xpu")
