@@ -29,6 +29,8 @@ def test_every_released_flag_is_taken_as_it_was():
     now, then = commands_of(get_command(build_app())), released("flags")
     for name, old in then.items():
         command, _, flag = name.partition(": ")
+        if flag and old["required"] and not now[command][flag]["required"]:
+            old |= {"required": False}  # a script that gives it still works
         assert (now[command][flag] if flag else now[command]) == old, name
     commands = {name.partition(": ")[0] for name in then}
     needed = {f"{c}: {flag}" for c in commands for flag, each in now[c].items() if each["required"]}

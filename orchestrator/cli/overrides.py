@@ -1,4 +1,4 @@
-"""The flags that override pins, which `run`, `plan`, `submit`, `list`, `shell` and `repro` share."""
+"""The flags that override pins, which `run`, `repro` and several other commands share."""
 
 import os
 import re
@@ -28,6 +28,18 @@ Commits = Annotated[
 ]
 Packages = Annotated[Pairs, option("PIN", "Use this requirement or wheel. Repeatable.")]
 Env = Annotated[Pairs, option("NAME=VALUE", "Set a variable for the tests. Repeatable.")]
+Backend = Annotated[
+    Pin, option("NAME", "Run on this back end, such as cpu. Tests and scripts get its device.")
+]
+Python = Annotated[Pin, option("VERSION", "Use this Python, such as 3.11.")]
+Image = Annotated[Pin, option("NAME", "Run in a container of this image.")]
+NoNetwork = Annotated[
+    bool,
+    typer.Option(
+        "--no-network",
+        help="Run in a container that has no network. Its image is python:VERSION, or --image.",
+    ),
+]
 BaseCommits = Annotated[
     Pairs,
     option("NAME=REF", "The base has this commit of a source, and not the matrix's. Repeatable."),

@@ -1,8 +1,11 @@
 """Reads the facts in someone's bug report. Nothing in it is run, fetched or opened."""
 
+import posixpath
+import re
 from dataclasses import replace
 from typing import cast
 
+from orchestrator.intake.benchmarks import read_benchmarks, read_statuses
 from orchestrator.intake.claims import Findings
 from orchestrator.intake.forms import (
     case_lines,
@@ -10,6 +13,7 @@ from orchestrator.intake.forms import (
     disabled,
     gtest_output,
     labels,
+    links,
     node_ids,
     printed_versions,
     prose,
@@ -22,8 +26,10 @@ from orchestrator.intake.forms import (
 )
 from orchestrator.intake.hardware import backend_of
 from orchestrator.intake.lines import Line, read_lines
+from orchestrator.intake.scripts import read_script
+from orchestrator.intake.vocabulary import first
 from orchestrator.model.backend import Os
-from orchestrator.model.facts import Facts
+from orchestrator.model.facts import Facts, ReportedScript, ReportedTest
 
 _READERS = (
     skip_lists.read,
@@ -39,6 +45,7 @@ _READERS = (
     labels.read,
     steps.read,
     traces.read,
+    links.read,
     prose.read,
 )
 
@@ -47,6 +54,8 @@ def read_facts(text: str) -> Facts:
     lines, struck = read_lines(text)
     found = _findings(lines)
     tests = found.tests.merged(struck=_findings(struck).tests)
+    if script := read_script(text, lines):
+        tests = [test for test in tests if not _is_of_script(test, script)]
     return replace(
         found.steps,
         tests=tests,
@@ -66,7 +75,21 @@ def read_facts(text: str) -> Facts:
         requirement_files=list(dict.fromkeys(found.steps.requirement_files)),
         scripts=list(dict.fromkeys(found.steps.scripts)),
         error=found.best("error"),
+        script=script,
+        benchmarks=read_benchmarks(lines),
+        statuses=read_statuses(lines),
+        ran_in=found.best("ran_in"),
+        linked=list(dict.fromkeys(found.steps.linked)),
+        amd_target=first(r"\b(gfx\d{2,3}[\da-f])\b", text) or None,
     )
+
+
+def _is_of_script(test: ReportedTest, script: ReportedScript) -> bool:
+    """A report's own `test_repro.py` or `def test_it` is in no repository."""
+    if test.file:
+        return posixpath.basename(test.file) in script.files
+    name = re.split(r"\W", test.name or "")[0]
+    return name in script.defined and test.test_class in (None, *script.defined)
 
 
 def _findings(lines: list[Line]) -> Findings:

@@ -52,7 +52,7 @@ def read_lines(text: str) -> tuple[list[Line], list[Line]]:
     struck: list[Line] = []
     heading = ""
     is_code = is_reply = follows_gap = False
-    for number, content in _joined(_plain(text)):
+    for number, content in _joined(plain(text)):
         if content[:1] in "`~" and _FENCE.fullmatch(content):
             is_code, content = not is_code, ""
         elif ("·" in content or " commented " in content) and _REPLY.match(content):
@@ -89,7 +89,8 @@ def read_lines(text: str) -> tuple[list[Line], list[Line]]:
     return lines, struck
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
+    """Without what editors, terminals and browsers add."""
     text = _INVISIBLE.sub("", text.replace("\r\n", "\n").replace("\r", "\n"))
     text = _STRUCK_LINES.sub(lambda found: found[0].replace("\n", "~~\n~~"), text)
     for typed, plain in _TYPOGRAPHY.items():

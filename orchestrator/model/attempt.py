@@ -24,13 +24,16 @@ Cause = Literal[
 ]
 
 ReasonCode = Literal[
+    "as-reported",
     "csv-status",
     "device-died",
     "exit-status",
+    "incomplete-script",
     "no-report",
     "no-such-file",
     "no-such-test",
     "not-loaded",
+    "nothing-to-compare",
     "performance",
     "shared-setup",
     "some-setup",
@@ -38,13 +41,16 @@ ReasonCode = Literal[
 ]
 """Why an attempt ended so, where code must know. Its message can then be reworded.
 
+`as-reported`: a script shows its suite's `symptom`.
 `csv-status`: a row of a command's CSV file says that it failed. The message is that status.
 `device-died`: the test raised no error of its own, but its device died while it ran.
 `exit-status`: a command failed, and its message says only that.
+`incomplete-script`: a script failed because it lacks a name, a module or a file.
 `no-report`: a command failed, and its JUnit files are absent or damaged.
 `no-such-file`: `tests` names what is not there.
 `no-such-test`: its file has no test with this id.
 `not-loaded`: a command's JUnit file says that this file could not be collected.
+`nothing-to-compare`: a script ended well, but its `symptom` cannot say whether the fault is absent.
 `performance`: it passed, but a metric got worse. Only a verdict has this, and no journal.
 `shared-setup`: its class, module or session could not be set up, so the test itself never ran.
 `some-setup`: a command's JUnit file says that its set-up failed, and not whether others share that.

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from orchestrator.model.backend import Os
+from orchestrator.model.symptom import Symptom
 
 
 @dataclass(frozen=True)
@@ -16,6 +17,36 @@ class ReportedTest:
     name: str | None
     """None where a whole file is reported."""
     is_gtest: bool = False
+
+
+@dataclass(frozen=True)
+class ReportedScript:
+    """The Python script in a bug report, made ready to run."""
+
+    name: str
+    files: dict[str, str]
+    """The text of the script, and of those files in the report that it imports."""
+    command: list[str]
+    symptom: Symptom
+    modules: list[str]
+    """The dotted names that it imports, apart from its own files."""
+    defined: frozenset[str]
+    """Its functions and classes."""
+    undefined: list[str]
+    """The names that it uses, and that nothing in the report defines."""
+    changes: list[str]
+    """What had to be done to the report's text."""
+
+
+@dataclass(frozen=True)
+class ReportedBenchmark:
+    """One model with one of the programs in PyTorch's benchmarks/dynamo."""
+
+    program: str
+    """`huggingface`, `timm_models` or `torchbench`."""
+    model: str
+    arguments: tuple[str, ...]
+    """Without the model and the output file."""
 
 
 @dataclass
@@ -46,6 +77,20 @@ class Facts:
     """Activation scripts that its steps run."""
     error: str | None = None
     """The first error message that it quotes."""
+    script: ReportedScript | None = None
+    benchmarks: list[ReportedBenchmark] = field(default_factory=list)
+    statuses: list[str] = field(default_factory=list)
+    """Those that it quotes of failed models, such as `fail_accuracy`."""
+    posted_in: str | None = None
+    """The GitHub repository whose issue it is, as `owner/name`."""
+    ran_in: str | None = None
+    """The GitHub repository to whose CI run it links, or else the project whose CI it speaks of."""
+    linked: list[str] = field(default_factory=list)
+    """Every GitHub repository to which it links."""
+    test_paths: list[str] = field(default_factory=list)
+    """Every path of a test file, in tracebacks too."""
+    amd_target: str | None = None
+    """Such as `gfx942`."""
 
     def printed(self) -> dict[str, Any]:
         tests = [

@@ -46,6 +46,15 @@ class Failure(Model):
     signature: str
 
 
+class Reported(Model):
+    """What a bug report says, where the run may differ from it."""
+
+    torch: str | None = None
+    backend: str | None = None
+    statuses: list[str] = []
+    """Of its failed models, such as `fail_accuracy`."""
+
+
 class Reproducer(Model):
     """One cell, one suite and a few tests, with all that is needed to run them again."""
 
@@ -67,6 +76,7 @@ class Reproducer(Model):
     """How the tests failed there. Other `tests` only run before them."""
     error: str | None = None
     """What a bug report quotes, where there are no `failures`."""
+    reported: Reported | None = None
     references: dict[str, Numbers] = {}
     """For a test that got slower: the numbers that it was compared with."""
     tolerances: dict[str, Tolerance] = {}
@@ -82,6 +92,12 @@ class Reproducer(Model):
         if not self.in_order:
             return []
         return [test for test in self.tests[:-1] if test not in self.failures]
+
+    @property
+    def scripts(self) -> dict[str, str]:
+        """The text of each Python file, if it runs a bug report's script."""
+        names = [name for name in self.files if self.suite.symptom and name.endswith(".py")]
+        return {name: self.files[name].content.decode(errors="replace") for name in names}
 
     def variables(self) -> dict[str, str]:
         """The suite's own."""

@@ -22,6 +22,7 @@ from orchestrator.model.ids import covers, normal_id, scope_of, split_id, split_
 from orchestrator.model.keywords import Keywords
 from orchestrator.model.metrics import Metric
 from orchestrator.model.params import ParamPoint, Params, points_of
+from orchestrator.model.symptom import Symptom
 
 Seconds = Annotated[float, Field(gt=0, le=10_000_000)]
 TestId = Annotated[Scalar, AfterValidator(normal_id)]
@@ -129,7 +130,7 @@ class Suite(Model):
     cache_stacks: bool = True
     """Whether workers keep the stacks that torch formats again for every OpInfo sample."""
     command: Scalar | list[Scalar] | None = None
-    """For `runner: command`: a shell line, or a program and its arguments."""
+    """For `runner: command` and `script`: a shell line, or a program and its arguments."""
     junit: Scalars = ["**/*.xml"]
     """For `runner: command`: where it writes JUnit files, relative to `dir`. `{test}` is the entry."""
     failure_codes: Annotated[list[int], OneOrMany] = [1]
@@ -140,6 +141,8 @@ class Suite(Model):
     """For `runner: command`: the CSV file that holds its results."""
     artifacts: Scalars = []
     """For `runner: command`: files or patterns, relative to `dir`, to keep in the run folder."""
+    symptom: Symptom | None = None
+    """For `runner: script`: how the script shows its fault."""
     metrics: dict[Scalar, Metric] = {}
     """The numbers that must not get worse, by name."""
     expectations: Annotated[list[ExpectationSource], OneOrMany] = []

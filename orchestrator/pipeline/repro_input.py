@@ -69,6 +69,8 @@ class ReproInput:
     is_loose: bool = False
     """Read from prose: its files have to be found, and its OS and driver are only observations."""
     is_index_guessed: bool = False
+    always_needs_consent: bool = False
+    """It has a script, a benchmark, or a repository or an index that was chosen for it."""
     earlier: Sequence[str] = ()
     """What ran before its one test, in the same process."""
     assumed: list[str] = field(default_factory=list)
@@ -221,7 +223,9 @@ def of_report(
             )
         from orchestrator.intake.bug_report import read_facts
 
-        plan = plan_of(_with_tests(read_facts(text), tests), flags, shown)
+        posted = _ISSUE.fullmatch(name)
+        facts = replace(read_facts(text), posted_in=posted[1] if posted else None)
+        plan = plan_of(_with_tests(facts, tests), flags, shown)
         return ReproInput(
             plan.reproducer,
             STRANGER,
@@ -229,6 +233,7 @@ def of_report(
             is_loose=True,
             assumed=plan.assumed,
             is_index_guessed=plan.is_index_guessed,
+            always_needs_consent=plan.always_needs_consent,
         )
     asked = list(map(normal_id, tests))
     found: Iterable[Reproducer] = (_read_reproducer(each, Path(shown)) for each in blocks)
@@ -280,5 +285,10 @@ def _with_tests(facts: Facts, tests: Sequence[str]) -> Facts:
         *classes, own = name_parts(name)
         return ReportedTest(file, "::".join(classes) or None, own or None, not file.endswith(".py"))
 
-    facts.tests = list(map(reported, tests)) or facts.tests
-    return facts
+    if not tests:
+        return facts
+    if facts.script and list(tests) == [facts.script.name]:
+        return replace(facts, tests=[], benchmarks=[])
+    if benchmarks := [each for each in facts.benchmarks if each.model in tests]:
+        return replace(facts, tests=[], benchmarks=benchmarks)
+    return replace(facts, tests=list(map(reported, tests)), script=None, benchmarks=[])

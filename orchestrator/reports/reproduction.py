@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from orchestrator.model.cell import WORKSPACE
 from orchestrator.model.conda_torch import conda_specs, torch_asked_of_conda
 from orchestrator.model.reproducer import Reproducer
-from orchestrator.system.text import first_lines, one_line
+from orchestrator.system.text import first_lines, one_line, printable
 
 _LISTED = 12
 
@@ -22,6 +22,7 @@ def pins_of(reproducer: Reproducer) -> list[tuple[str, str]]:
         ("python", lock.platform.python if lock else spec.python),
         ("interpreter", spec.interpreter),
         ("image", spec.image or spec.dockerfile),
+        ("network", spec.container.network),
         ("torch", locked.get("torch") or asked),
         ("index", torch and torch.index),
         ("driver", spec.driver),
@@ -48,6 +49,17 @@ def labelled(label: str, lines: Sequence[str]) -> Iterator[str]:
         yield f"  {'' if number else one_line(label):13} {one_line(line, 500)}"
 
 
+def script_lines(reproducer: Reproducer) -> Iterator[str]:
+    """Nothing is cut, since the user is asked to trust it."""
+    for name, text in reproducer.scripts.items():
+        yield f"The report's script, {one_line(name)}:"
+        yield from quoted(text.rstrip("\n").split("\n"))
+
+
+def quoted(lines: Sequence[str]) -> Iterator[str]:
+    return (f"    | {printable(line)}".rstrip() for line in lines)
+
+
 def plan_lines(reproducer: Reproducer, assumed: Sequence[str]) -> Iterator[str]:
     yield "Plan:"
     for name, value in pins_of(reproducer):
@@ -55,5 +67,19 @@ def plan_lines(reproducer: Reproducer, assumed: Sequence[str]) -> Iterator[str]:
     yield from labelled("folder", [reproducer.suite.dir.removeprefix(f"{WORKSPACE}/")])
     tests = reproducer.tests or [reproducer.suite.select or ""]
     yield from labelled("in this order" if reproducer.in_order else "tests", tests)
+    if isinstance(words := reproducer.suite.command, list):
+        yield from labelled("command", [" ".join(words).replace("{test}", tests[0])])
+    yield from labelled("the fault is", symptom_lines(reproducer))
     yield from labelled("assumed", assumed)
     yield from labelled("missing", reproducer.needs)
+
+
+def symptom_lines(reproducer: Reproducer) -> list[str]:
+    """What a bug report shows of its script's fault."""
+    if not (symptom := reproducer.suite.symptom):
+        return []
+    lines = [*symptom.errors, *["a crash"] * symptom.crashes]
+    lines += [f"no end within {reproducer.suite.timeout:g} s"] * symptom.hangs
+    lines += ["this output:", *symptom.output] if symptom.output else []
+    checks = ["a failure of the script's own check"] * symptom.checks_itself
+    return lines or checks or ["not shown in the report, so there is nothing to compare"]

@@ -1,8 +1,8 @@
 """Whether a reproducer's run failed as the first one did."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from orchestrator.errors import ExitCode
@@ -10,9 +10,14 @@ from orchestrator.model.attempt import Result
 from orchestrator.model.ids import is_incidental
 from orchestrator.model.release_1_messages import is_vague_signature
 from orchestrator.model.reproducer import Reproducer
+from orchestrator.reproduce.report_match import (
+    is_as_reported,
+    own_results,
+    stand_ins,
+    why_undecided,
+)
 
 State = Literal["reproduced", "failing differently", "not reproduced", "incomplete"]
-_EXCEPTION = re.compile(r"\b[A-Z]\w*(?:Error|Exception)\b")
 
 
 @dataclass(frozen=True)
@@ -26,13 +31,23 @@ class Answer:
     differences: list[str]
     """From the host and the pins of the first failure."""
 
-    @property
-    def failures(self) -> list[Result]:
-        return [result for result in self.results if result.cause]
-
-    @property
+    @cached_property
     def same(self) -> list[Result]:
-        return [result for result in self.failures if _is_same(self.reproducer, result)]
+        return [each for each in self.results if each.cause and _is_same(self.reproducer, each)]
+
+    @cached_property
+    def undecided(self) -> list[tuple[Result, str]]:
+        """The results that say nothing about the fault, each with the reason."""
+        same = set(map(id, self.same))
+        others = (each for each in self.results if id(each) not in same)
+        is_of_report = not _is_of_a_run(self.reproducer)
+        reasons = ((each, why_undecided(self.reproducer, each, is_of_report)) for each in others)
+        return [(result, reason) for result, reason in reasons if reason]
+
+    @cached_property
+    def failures(self) -> list[Result]:
+        undecided = {id(result) for result, _ in self.undecided}
+        return [each for each in self.results if each.cause and id(each) not in undecided]
 
     @property
     def state(self) -> State:
@@ -40,30 +55,42 @@ class Answer:
             return "reproduced"
         if self.failures:
             return "failing differently"
-        return "incomplete" if self.problems else "not reproduced"
+        return "incomplete" if self.problems or self.undecided else "not reproduced"
 
     @property
     def sentence(self) -> str:
-        count, state = len(self.results), self.state
+        return " ".join([self._verdict(), *stand_ins(self.reproducer)])
+
+    def _verdict(self) -> str:
+        count, state, symptom = len(self.results), self.state, self.reproducer.suite.symptom
         if state == "incomplete":
-            return "Cannot tell: the tests did not run."
+            is_lost = any(each.lost_metrics for each in self.results)
+            why = "a number of the baseline is missing" if is_lost else "the tests did not run"
+            why = self.undecided[0][1] if self.undecided else why
+            return f"Cannot tell: {why}."
         if state == "not reproduced":
             most = max((result.tries for result in self.results), default=1)
             tries = f", in {most:,} tries" if most > 1 else ""
+            if symptom and symptom.output and not symptom.checks_itself:
+                return f"Not reproduced: the script prints something else here{tries}."
             return f"Not reproduced: {'it does not fail' if count <= 1 else 'none of them fails'} here{tries}."
         failing = len(self.same or self.failures)
         who = "it fails" if count == 1 else f"{failing:,} of {count:,} tests fail"
         if state == "reproduced":
+            if symptom and symptom.output and not self.same[0].deciding.details:
+                return "Reproduced: the script prints here what the report shows."
             return f"Reproduced: {who} here too."
         if _is_of_a_run(self.reproducer) and not any(
             each.last.id in self.reproducer.failures for each in self.failures
         ):
             return f"Failing differently: {who} here, and not in the first run."
+        if symptom and not symptom.expects_failure:
+            return "Failing differently: the script fails here with an error that the report does not show."
         return f"Failing differently: {who} here, but in another way."
 
     @property
     def exit_code(self) -> ExitCode:
-        if self.problems:
+        if self.problems or self.state == "incomplete":
             return ExitCode.INCOMPLETE
         return ExitCode.NEW_FAILURES if self.failures else ExitCode.OK
 
@@ -75,7 +102,7 @@ def targets(reproducer: Reproducer, results: Sequence[Result]) -> list[Result]:
         own = (
             result for result in own if reproducer.suite.concerns(result.last.id, reproducer.tests)
         )
-    return [result for result in own if result.last.id not in before]
+    return own_results(reproducer, [result for result in own if result.last.id not in before])
 
 
 def _is_of_a_run(reproducer: Reproducer) -> bool:
@@ -83,15 +110,9 @@ def _is_of_a_run(reproducer: Reproducer) -> bool:
 
 
 def _is_same(reproducer: Reproducer, result: Result) -> bool:
-    if _is_of_a_run(reproducer):
-        first = reproducer.failures.get(result.last.id)
-        if first is None or first.cause != result.cause:
-            return False
-        return first.signature == result.signature or is_vague_signature(first.signature)
-    # A report quotes loosely, so only the kind of exception is compared.
-    quoted = _EXCEPTION.search(reproducer.error or "")
-    return (
-        not quoted
-        or quoted[0] in f"{result.deciding.message}\n{result.deciding.details}"
-        or (quoted[0] == "AssertionError" and result.deciding.message.startswith("assert "))
-    )
+    if not _is_of_a_run(reproducer):
+        return is_as_reported(reproducer, result)
+    first = reproducer.failures.get(result.last.id)
+    if first is None or first.cause != result.cause:
+        return False
+    return first.signature == result.signature or is_vague_signature(first.signature)

@@ -12,14 +12,15 @@ from orchestrator.execution.runners import runner_of
 from orchestrator.model.cell import SITE_PACKAGES, WORKSPACE, is_wheel
 from orchestrator.model.ids import WHOLE_SUITE, split_id
 from orchestrator.model.lock import Lock
-from orchestrator.model.reproducer import Reproducer
+from orchestrator.model.reproducer import PACKED, Reproducer
 from orchestrator.provision.kinds import kind_of
 from orchestrator.reproduce import ecosystem
-from orchestrator.reproduce.overrides import UNSET, Overrides
+from orchestrator.reproduce.overrides import NO_NETWORK, UNSET, Overrides
 
 # A flag consents to a value in one of these roles.
 _WHEEL, _INDEX, _PACKAGE = "the wheel", "the index", "the package"
 _REPOSITORY, _VARIABLE = "the repository", "the variable"
+SCRIPT = "the script that is shown above:"
 _COMMAND_LINES = ("command", "args", "build")
 
 
@@ -41,6 +42,7 @@ def given_by(flags: Overrides) -> set[Concern]:
         _key("interpreter"): [flags.interpreter],
         _key("image"): [flags.image],
         _key("activate"): [*flags.activate],
+        _key("container"): [str(NO_NETWORK) if flags.no_network else None],
     }
     return {
         Concern(what, value)
@@ -53,7 +55,16 @@ def given_by(flags: Overrides) -> set[Concern]:
 _HARMLESS = {
     "environment": {"backend", "os", "python", "driver", "fallback", "exclude_packages", "suites"},
     "source": {"commit", "path", "sparse", "build_inputs"},
-    "suite": {"source", "select", "timeout", "retries", "devices", "restart", "min_tests"},
+    "suite": {
+        "source",
+        "select",
+        "timeout",
+        "retries",
+        "devices",
+        "restart",
+        "min_tests",
+        "symptom",
+    },
 }
 # Those that the functions below look into.
 _EXAMINED = {
@@ -69,8 +80,10 @@ _GTEST_FOLDER = re.compile(
 
 def concerns(reproducer: Reproducer) -> list[Concern]:
     found = [*_of_environment(reproducer), *_of_suite(reproducer), *_of_lock(reproducer.lock)]
-    if reproducer.files:
-        found.append(Concern("the files inside it:", ", ".join(reproducer.files)))
+    scripts = reproducer.scripts
+    others = [name for name in reproducer.files if name not in scripts]
+    for what, names in ((SCRIPT, scripts), ("the files inside it:", others)):
+        found += [Concern(what, ", ".join(names))] if names else []
     found += [
         Concern(f"the probe commands of the back end {name}", str(backend.stored()))
         for name, backend in reproducer.backends.items()
@@ -130,7 +143,11 @@ def _of_environment(reproducer: Reproducer) -> Iterator[Concern]:
 
 def _of_suite(reproducer: Reproducer) -> Iterator[Concern]:
     suite = reproducer.suite
-    yield from _of_other_keys("suite", suite.stored())
+    entries, stored = {*(suite.tests or [WHOLE_SUITE]), *reproducer.tests}, suite.stored()
+    runs_shown_scripts = suite.dir == PACKED and entries <= reproducer.scripts.keys()
+    if runs_shown_scripts and suite.command == ["python", "{test}"]:
+        del stored["command"]
+    yield from _of_other_keys("suite", stored)
     for source in suite.expectations:
         if line := source.command:
             shown = line if isinstance(line, str) else shlex.join(line)
@@ -140,6 +157,8 @@ def _of_suite(reproducer: Reproducer) -> Iterator[Concern]:
     for variables in (suite.env, *(each.env for each in suite.files.values())):
         yield from _of_variables(variables)
     yield from (Concern("the import", module) for module in suite.preload if module != "torch")
+    if runs_shown_scripts:
+        return
     if not _in_workspace(suite.dir) and suite.dir != f"{SITE_PACKAGES}/torch":
         yield Concern("the folder", suite.dir)
     # A written matrix runs the reproducer's tests in place of the suite's.
@@ -148,7 +167,9 @@ def _of_suite(reproducer: Reproducer) -> Iterator[Concern]:
     ):
         path = posixpath.normpath(posixpath.join(suite.dir, file))
         is_test = _in_workspace(path) and "/test/" in f"{path}/"
-        if not (is_test if runner_of(suite).imports_tests else _GTEST_FOLDER.fullmatch(path)):
+        if suite.csv:
+            yield Concern("the model", file)
+        elif not (is_test if runner_of(suite).imports_tests else _GTEST_FOLDER.fullmatch(path)):
             yield Concern("the program", path)
 
 

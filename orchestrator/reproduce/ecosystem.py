@@ -47,8 +47,26 @@ def is_own_variable(name: str, value: str) -> bool:
     return bool(is_plain) and is_listed and name.upper() not in _LISTS["commands"]
 
 
-def index_for(build: str, like: str | None = None, is_nightly: bool = False) -> str | None:
-    """The index of a build such as `xpu` or `cu126`, in the same channel as `like`."""
+def package_of(module: str) -> str | None:
+    """For a module that scripts often import."""
+    known: dict[str, str] = {
+        name.replace("-", "_"): name for name in (*PACKAGES, *_LISTS["imported"])
+    }
+    known |= _LISTS["modules"]
+    return known.get(module)
+
+
+def index_for(
+    build: str, like: str | None = None, is_nightly: bool = False, version: str | None = None
+) -> str | None:
+    """The index of a build such as `xpu` or `cu126`, in the same channel as `like`.
+
+    Each ROCm has its own, so for `rocm` it depends on the version of torch.
+    """
+    if build == "rocm":
+        minor, builds = re.search(r"\d+\.\d+", version or ""), _LISTS["rocm"]
+        build = "rocm" + builds.get(minor and minor[0], [*builds.values()][-1])
+    build = "cpu" if build == "npu" else build  # torch-npu adds the device to it
     match = _INDEX.fullmatch(like or "")
     channel = "/nightly" if is_nightly else match[1] if match else ""
     if build == "mps":

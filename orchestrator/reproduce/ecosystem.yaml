@@ -25,3 +25,17 @@ variables: [
 ]
 # Never these, whose value PyTorch runs.
 commands: [PYTORCH_NVCC]
+
+# The rest gives no consent.
+# The ROCm for which each release of torch is built, from PyTorch's RELEASE.md.
+rocm: {
+  "2.1": "5.6", "2.2": "5.7", "2.3": "6.0", "2.4": "6.1", "2.5": "6.2", "2.6": "6.2.4", "2.7": "6.3",
+  "2.8": "6.4", "2.9": "6.4", "2.10": "7.1", "2.11": "7.2", "2.12": "7.2", "2.13": "7.2", "2.14": "7.14",
+}
+# Further packages that are installed for a script that imports them, and modules with other names.
+imported: [
+  accelerate, datasets, diffusers, einops, intel-extension-for-pytorch, matplotlib, mpmath, onnx,
+  onnxruntime, onnxscript, pandas, peft, requests, safetensors, tensordict, timm, torch-npu,
+  torch-tensorrt, executorch, tqdm,
+]
+modules: {PIL: pillow, cv2: opencv-python-headless, sklearn: scikit-learn, yaml: pyyaml}

@@ -2,28 +2,49 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 
+from orchestrator.execution.runners import runner_of
 from orchestrator.model.cell import WORKSPACE
 from orchestrator.model.ids import join_id, name_parts, split_id
 from orchestrator.model.reproducer import Reproducer
-from orchestrator.reproduce.from_report import ANY_FILE
+from orchestrator.reproduce.report_tests import ANY_FILE
 from orchestrator.system.git import Repository
 
 # torch-xpu-ops' tests import by paths that start from these.
 _WORKING_FOLDERS = ("test/xpu/extended", "test/regressions")
-_DEVICE_SUFFIX = re.compile(r"(CPU|CUDA|XPU|MPS|META|HPU|PRIVATEUSE1)$")
+_DEVICE_SUFFIX = re.compile(r"(CPU|CUDA|XPU|MPS|META|HPU|NPU|PRIVATEUSE1)$")
+_ON_A_DEVICE = re.compile(r"_(?:cpu|cuda|xpu|mps|npu|meta)(?:_|$)")
+_LONGEST_NAME = 12
+"""In words."""
 
 
-def located(
-    reproducer: Reproducer, commits: Mapping[str, str], offline: bool
-) -> tuple[Reproducer, list[str]]:
-    """With what had to be assumed."""
+@dataclass(frozen=True)
+class Located:
+    """A reproducer whose tests have their real paths."""
+
+    reproducer: Reproducer
+    assumed: list[str] = field(default_factory=list)
+    absent: list[str] = field(default_factory=list)
+    """A sentence for each test that no file defines. If there are others, it is left out."""
+
+
+def located(reproducer: Reproducer, commits: Mapping[str, str], offline: bool) -> Located:
     spec, suite = reproducer.environment, reproducer.suite
-    if not suite.source:
-        return reproducer, []
+    if not (suite.source and runner_of(suite).lists_tests):
+        return Located(reproducer)
     trees = _Trees(reproducer, commits, offline)
     places = [trees.test(suite.dir, *split_id(test)) for test in reproducer.tests]
+    # To look for such a test in every file would take hours, and show other files' faults.
+    absent = [
+        f"no file of {suite.source} defines {name}"
+        for path, name in places
+        if path.endswith(ANY_FILE)
+    ]
+    needs = [*reproducer.needs, *absent]
+    if not (places := [place for place in places if not place[0].endswith(ANY_FILE)]):
+        return Located(reproducer.model_copy(update={"needs": needs}), [], absent)
     top = f"{WORKSPACE}/{spec.sources[suite.source].path or suite.source}"
     folders = (f"{top}/{each}" for each in _WORKING_FOLDERS)
     folder = next((each for each in folders if places[0][0].startswith(f"{each}/")), suite.dir)
@@ -36,8 +57,21 @@ def located(
         "environment": spec.model_copy(update={"requirements": list(requirements)}),
         "suite": suite.model_copy(update={"dir": folder, "tests": files}),
         "tests": list(dict.fromkeys(ids)),
+        "needs": needs,
     }
-    return reproducer.model_copy(update=changes), list(trees.assumed)
+    return Located(reproducer.model_copy(update=changes), list(trees.assumed), absent)
+
+
+def _definitions(parts: list[str]) -> Iterator[str]:
+    """Patterns for the line that defines a test, the surest first."""
+    word, function = (re.split(r"\W", each)[0] for each in (parts[0], parts[-1]))
+    yield rf"^ *(class|def) ({word}|{_DEVICE_SUFFIX.sub('', word)})[(:]"
+    if parts[1:]:  # a class that a function makes
+        yield rf"^ *{word} = "
+    # PyTorch adds parameters, the device and the dtype to a function's name.
+    if parts[1:] or _ON_A_DEVICE.search(function):
+        words = function.split("_")[:_LONGEST_NAME]
+        yield from (rf"^ *def {'_'.join(words[:end])}\(" for end in range(len(words), 1, -1))
 
 
 class _Trees:
@@ -82,8 +116,8 @@ class _Trees:
         word = re.split(r"\W", parts[0])[0]
         if path not in self.paths:
             if file == ANY_FILE:
-                defined = rf"^ *(class|def) ({word}|{_DEVICE_SUFFIX.sub('', word)})[(:]"
-                found = self._nearest(path, self._files(defined))
+                searches = map(self._files, _definitions(parts))
+                found = self._nearest(path, next(filter(None, searches), []))
             else:
                 found = self._named_like(path)
             if found:

@@ -5,25 +5,25 @@ import re
 from dataclasses import dataclass
 
 from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
 
 from orchestrator.errors import InputError
 from orchestrator.model.base import FORMAT_VERSION
-from orchestrator.model.cell import SITE_PACKAGES, WORKSPACE
-from orchestrator.model.facts import Facts, ReportedTest
-from orchestrator.model.ids import join_id
+from orchestrator.model.cell import WORKSPACE
+from orchestrator.model.facts import Facts
 from orchestrator.model.reproducer import SAMPLE_VARIABLE, Reproducer
 from orchestrator.reproduce import ecosystem
-from orchestrator.reproduce.overrides import Overrides, Stored
+from orchestrator.reproduce.overrides import Overrides, Stored, package_name
+from orchestrator.reproduce.report_benchmark import benchmark_workload
+from orchestrator.reproduce.report_script import script_workload
+from orchestrator.reproduce.report_tests import PYTORCH, XPU_OPS, tests_workload
+from orchestrator.reproduce.report_torch import release, torch_of
+from orchestrator.reproduce.workload import Workload
 from orchestrator.system.validation import validate
 
-ANY_FILE = "*.py"
 MAX_TESTS = 10_000
-_PYTORCH, _XPU_OPS = "pytorch", "torch-xpu-ops"
-_PATHS = {_XPU_OPS: "pytorch/third_party/torch-xpu-ops"}
-_TEST_FOLDERS = {_PYTORCH: "test", _XPU_OPS: "test/xpu"}
-_NEEDED_BY_PYTORCH_TESTS = ("numpy", "scipy", "expecttest", "hypothesis")
+_IN_THE_WHEEL = (PYTORCH, XPU_OPS)
 _WITH_TORCH = ("torchvision", "torchaudio", "torchao", "pytest")
+_OLDEST_PYTHON = 9
 
 
 @dataclass
@@ -33,72 +33,93 @@ class ReportPlan:
     reproducer: Reproducer
     assumed: list[str]
     is_index_guessed: bool
+    always_needs_consent: bool
 
 
 def plan_of(facts: Facts, flags: Overrides, name: str) -> ReportPlan:
-    if not facts.tests:
-        raise InputError(f"{name} names no test", "Name it with --test FILE::CLASS::NAME.")
     if len(facts.tests) > MAX_TESTS:
         raise InputError(f"{name} names over {MAX_TESTS:,} tests", "Choose some with --test.")
-    planner = _Planner(facts, flags)
+    workload = _workload(facts, flags, name)
+    planner = _Planner(facts, flags, workload)
     return ReportPlan(
         validate(Reproducer, planner.tree(), name),
-        planner.assumed,
+        workload.assumed,
         not (facts.index_url or flags.index),
+        workload.always_needs_consent,
     )
 
 
-def _release(text: str | None) -> Version | None:
-    """None unless an index could have it: a build from source has a commit in its version."""
-    try:
-        version = Version(text or "")
-    except InvalidVersion:
-        return None
-    is_built = version.local and not ecosystem.index_for(version.local)
-    return None if is_built or version.pre == ("a", 0) else version
+def _workload(facts: Facts, flags: Overrides, name: str) -> Workload:
+    """A test's name in a sentence says less than a script or a command does."""
+    script = facts.script
+    is_exact = any(test.test_class or (test.file and test.name) for test in facts.tests)
+    if facts.benchmarks and not is_exact:
+        return benchmark_workload(facts)
+    if script and not is_exact and not (facts.tests and script.undefined):
+        return script_workload(script, facts)
+    if not facts.tests:
+        raise InputError(
+            f"{name} names no test, and has no script or benchmark command that can run",
+            "Name a test with --test FILE::CLASS::NAME, or add the script to a copy of the report.",
+        )
+    workload = tests_workload(facts, flags)
+    if script:
+        workload.assumed.append(
+            f"its tests run, and not its script (--test {script.name} runs that)"
+        )
+    return workload
 
 
 class _Planner:
-    def __init__(self, facts: Facts, flags: Overrides) -> None:
-        self._facts, self._flags = facts, flags
-        self._repositories = {**facts.repositories, **flags.sources}
+    """Adds the report's versions, commits and variables to a workload."""
+
+    def __init__(self, facts: Facts, flags: Overrides, workload: Workload) -> None:
+        self._facts, self._flags, self._workload = facts, flags, workload
         self._commits = {**facts.branches, **facts.commits}
-        self.assumed: list[str] = []
+        self._assumed = workload.assumed
         self._needs = [f"{script} (run it with --activate)" for script in facts.scripts]
+        self._backend = workload.backend or facts.backend or "cpu"
 
     def tree(self) -> Stored:
-        facts = self._facts
-        tests = [test for test in facts.tests if not test.is_gtest]
-        home = self._home(tests) if tests else None
-        backend = facts.backend or ("xpu" if home == _XPU_OPS else "cpu")
-        if not facts.backend and not self._flags.backend:
-            self.assumed.append(f"it names no back end, so it is {backend}")
-        if not facts.python and not self._flags.python:
-            self.assumed.append("it names no Python, so it is this one")
-        torch = self._torch(backend) if facts.torch or home in (None, *_TEST_FOLDERS) else None
-        sources = self._sources(home) if home else {}
+        facts, workload = self._facts, self._workload
+        if not (facts.backend or self._flags.backend or workload.files):
+            self._assumed.append(f"it names no back end, so it is {self._backend}")
         environment = {
-            "backend": backend,
-            "python": facts.python and ".".join(facts.python.split(".")[:2]),
-            "torch": torch,
-            "sources": sources,
+            "backend": self._backend,
+            "python": self._python(),
+            "torch": self._torch() if facts.torch or workload.needs_torch else None,
+            "sources": self._sources(),
             "env": self._variables(),
             "os": facts.os,
-            "driver": facts.driver,
-            **self._packages(home in _TEST_FOLDERS, sources),
+            "driver": facts.driver if self._backend == (facts.backend or self._backend) else None,
+            **self._packages(),
         }
-        suite, ids = self._pytest(home, tests) if home else self._gtest()
         return {
             "version": FORMAT_VERSION,
             "cell": "report",
             "suite_name": "report",
             "environment": environment,
-            "suite": suite,
-            "tests": ids,
-            "host": {key: value for key in ("os", "driver") if (value := getattr(facts, key))},
-            "error": facts.error,
-            "needs": self._needs,
+            "suite": workload.suite,
+            "tests": workload.tests,
+            "host": {key: environment[key] for key in ("os", "driver") if environment[key]},
+            "error": None if workload.files else facts.error,
+            "reported": {
+                "torch": facts.torch,
+                "backend": self._backend,
+                "statuses": facts.statuses,
+            },
+            "files": {name: {"text": text} for name, text in workload.files.items()},
+            "needs": [*workload.needs, *self._needs],
         }
+
+    def _python(self) -> str | None:
+        reported = self._facts.python
+        minor = max(int(reported.split(".")[1]), _OLDEST_PYTHON) if reported else None
+        if not self._flags.python and not reported:
+            self._assumed.append("it names no Python, so it is this one")
+        elif not self._flags.python and not f"{reported}.".startswith(f"3.{minor}."):
+            self._assumed.append(f"Python {reported} is too old for this tool, so it is 3.{minor}")
+        return f"3.{minor}" if minor else None
 
     def _variables(self) -> dict[str, str]:
         variables = dict(self._facts.env)
@@ -109,119 +130,64 @@ class _Planner:
             self._needs.append(f"{name}={variables.pop(name)} (set it with --env)")
         return variables
 
-    def _home(self, tests: list[ReportedTest]) -> str:
-        """The repository that holds the tests."""
-        folder = (self._facts.folder or "").split("/")
-        named = [name for name in reversed(folder) if name in self._repositories]
-        files = " ".join(test.file or "" for test in tests)
-        others = [name for name in self._repositories if name not in _TEST_FOLDERS]
-        if own := [name for name in self._flags.sources if name in others]:
-            return own[0]
-        if named and named[0] in others:
-            return named[0]
-        if _XPU_OPS in folder or re.search(r"_xpu\.py|torch-xpu-ops|\bregressions/", files):
-            return _XPU_OPS
-        if others and _PYTORCH not in self._repositories:
-            return others[0]
-        return _PYTORCH
+    def _torch(self) -> Stored:
+        chosen = torch_of(self._facts, self._flags, self._backend)
+        self._assumed += chosen.assumed
+        self._workload.packages += chosen.packages
+        self._workload.always_needs_consent |= chosen.is_of_vendor
+        if chosen.stands_in and not (self._flags.torch or "").endswith(".whl"):
+            # Tests of another commit would not fit the wheel.
+            self._commits = {n: c for n, c in self._commits.items() if n not in _IN_THE_WHEEL}
+        return {"version": chosen.version, "index": chosen.index}
 
-    def _torch(self, backend: str) -> Stored:
-        facts = self._facts
-        version = _release(facts.torch)
-        if version is None:
-            base = re.match(r"\d+\.\d+\.\d+", facts.torch or "")
-            version = (base and Version(base[0])) or None
-            if not self._flags.torch:
-                said = (
-                    f"torch {facts.torch} was built from source"
-                    if facts.torch
-                    else "it names no torch"
-                )
-                self.assumed.append(
-                    f"{said}, so {version or 'the newest release'} stands in"
-                    " (--torch takes a version, nightly or a wheel)"
-                )
-            if facts.torch and not (self._flags.torch or "").endswith(".whl"):
-                # Tests of another commit would not fit the wheel.
-                self._commits = {n: c for n, c in self._commits.items() if n not in _TEST_FOLDERS}
-        backend = self._flags.backend or backend
-        is_as_reported = backend == (facts.backend or backend)
-        build = (version and is_as_reported and version.local) or backend.replace("cpu", "")
-        is_nightly = bool(version and version.is_devrelease)
-        index = facts.index_url or ecosystem.index_for(
-            build or ("cpu" if is_nightly else ""), is_nightly=is_nightly
-        )
-        return {"version": str(version or ">=2"), "index": index}
-
-    def _sources(self, home: str) -> Stored:
-        sources: Stored = {}
-        for name in [_PYTORCH, home] if home == _XPU_OPS else [home]:
-            url = self._repositories.get(name) or ecosystem.REPOSITORIES[name]
-            sources[name] = {"url": url, "path": _PATHS.get(name)}
+    def _sources(self) -> Stored:
+        sources = self._workload.sources
+        for name, source in sources.items():
+            version = release(self._facts.packages.get(name))
             if commit := self._commits.get(name) or self._flags.commits.get(name):
-                sources[name]["commit"] = commit
-            elif name in _TEST_FOLDERS:
+                source["commit"] = commit
+            elif "commit_from" in source:
+                self._assumed.append(f"{name} is at the commit that this torch pins")
+            elif name in _IN_THE_WHEEL:
                 xpu_pin = f"{WORKSPACE}/pytorch/third_party/xpu.txt"
-                sources[name]["commit_from"] = "wheel" if name == _PYTORCH else xpu_pin
-                self.assumed.append(f"{name} is at the commit that the torch wheel was built from")
+                source["commit_from"] = "wheel" if name == PYTORCH else xpu_pin
+                self._assumed.append(f"{name} is at the commit that the torch wheel was built from")
+            elif version and source.get("install") and not version.is_prerelease:
+                source["commit"] = f"v{version.base_version}"
             else:
-                self.assumed.append(f"it names no commit of {name}, so it is the newest")
-        unused = [name for name in self._commits if name not in (*sources, *_TEST_FOLDERS)]
+                self._assumed.append(f"it names no commit of {name}, so it is the newest")
+        unused = [name for name in self._commits if name not in (*sources, *_IN_THE_WHEEL)]
         self._needs += [
-            f"{name} at {self._commits[name]}, if the tests import it" for name in unused
+            f"{name} at {self._commits[name]}, if the tests import it"
+            for name in unused
+            if not self._workload.files
         ]
         return sources
 
-    def _packages(self, is_pytorch_test: bool, sources: Stored) -> Stored:
-        facts, packages, triton, unused = self._facts, {}, None, []
-        if is_pytorch_test:
-            packages = {name: name for name in _NEEDED_BY_PYTORCH_TESTS}
-        for text in facts.installs:
-            packages[canonicalize_name(re.split(r"[^\w.-]", text)[0]) or text] = text
+    def _packages(self) -> Stored:
+        facts, workload, triton, unused = self._facts, self._workload, None, []
+        packages = {package_name(text): text for text in (*workload.packages, *facts.installs)}
+        # A script says what it imports, so the rest of the author's environment does not matter.
+        is_script = bool(workload.files)
         for name, text in facts.packages.items():
-            version, name = _release(text), canonicalize_name(name)
+            version, name = release(text), canonicalize_name(name)
             if version and "triton" in name and ecosystem.is_own_package(name):
-                triton = f"{name}=={version.public}"
+                is_unused = is_script and self._backend in ("cpu", "mps")
+                triton = None if is_unused else f"{name}=={version.public}"
                 packages.pop(name, None)
-            elif version and (name in packages or name in _WITH_TORCH):
+            elif version and (name in packages or (name in _WITH_TORCH and not is_script)):
                 packages[name] = f"{name}=={version.public}"
-            else:
+            elif name not in workload.sources and not is_script:
                 unused.append(f"{name} {text}")
         if unused:
             self._needs.append(f"{', '.join(unused)}, if the tests import them (--package)")
-        files = [posixpath.normpath(f"/{path}") for path in facts.requirement_files]
+        built = [name for name, source in workload.sources.items() if source.get("install")]
+        files = [f"{WORKSPACE}{posixpath.normpath(f'/{path}')}" for path in facts.requirement_files]
+        files = [*workload.requirements, *files] if workload.sources else []
         return {
             "triton": triton,
-            "packages": list(packages.values()),
-            "requirements": [f"{WORKSPACE}{path}" for path in files] if sources else [],
+            "packages": [text for name, text in packages.items() if name not in built],
+            "requirements": files,
             # They would replace the libraries that the wheel brings.
-            "exclude_packages": ["mkl*"] if files and is_pytorch_test else [],
+            "exclude_packages": ["mkl*"] if files and PYTORCH in workload.sources else [],
         }
-
-    def _pytest(self, home: str, tests: list[ReportedTest]) -> tuple[Stored, list[str]]:
-        inner = _TEST_FOLDERS.get(home)
-        if inner is None:
-            steps = posixpath.normpath(f"/{self._facts.folder or ''}").split("/")
-            inner = "/".join(steps[steps.index(home) + 1 :]) if home in steps else ""
-
-        def id_of(test: ReportedTest) -> str:
-            file = posixpath.normpath(f"/{test.file or ANY_FILE}").lstrip("/")
-            file = f"/{file}".rpartition(f"/{inner or home}/")[2].lstrip("/")
-            return join_id(file, "::".join(filter(None, (test.test_class, test.name))))
-
-        if len(tests) < len(self._facts.tests):
-            self._needs.append("its gtest tests (run them apart, with --test)")
-        ids = list(dict.fromkeys(map(id_of, tests)))
-        folder = posixpath.normpath(f"{WORKSPACE}/{_PATHS.get(home, home)}/{inner}")
-        files = list(dict.fromkeys(test.partition("::")[0] for test in ids))
-        return {"source": home, "dir": folder, "tests": files}, ids
-
-    def _gtest(self) -> tuple[Stored, list[str]]:
-        self.assumed.append("the tests are looked for in the programs of the torch wheel")
-        names = (f"{test.test_class}.{test.name or ''}" for test in self._facts.tests)
-        return {
-            "runner": "gtest",
-            "dir": f"{SITE_PACKAGES}/torch",
-            "tests": ["bin", "test"],
-            "select": " or ".join(names),
-        }, []

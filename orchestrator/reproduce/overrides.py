@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Collection
 from typing import Any
 
@@ -9,7 +10,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from orchestrator.errors import InputError, nearest
-from orchestrator.model.cell import NIGHTLY, Cell, EnvironmentSpec, is_wheel
+from orchestrator.model.cell import NIGHTLY, Cell, EnvironmentSpec, Torch, is_wheel
 from orchestrator.model.ids import join_id, split_id
 from orchestrator.model.lock import Lock
 from orchestrator.model.overrides import PinOverrides
@@ -17,12 +18,15 @@ from orchestrator.model.reproducer import Reproducer
 from orchestrator.model.suite import Suite
 from orchestrator.provision.kinds import KINDS, check_kind, keys_of_kinds, kind_named, kind_of
 from orchestrator.reproduce import ecosystem
+from orchestrator.reproduce.device_names import arguments_on, device_of, script_on
 from orchestrator.system import this_machine
 from orchestrator.system.secrets import passed_among
 from orchestrator.system.validation import check_choice, validate
 
 UNSET = "none"
 Stored = dict[str, Any]
+NO_NETWORK = {"network": "none"}
+_FOLLOW_TORCH = ("torchvision", "torchaudio", "torchao", "torch-npu")
 _AT = "with these flags"
 _SCRIPT_OF_WINDOWS = (".bat", ".cmd", ".ps1")
 
@@ -38,6 +42,20 @@ class Overrides(PinOverrides):
     interpreter: str | None = None
     image: str | None = None
     activate: list[str] = []
+    no_network: bool = False
+
+    def with_image_for(self, spec: EnvironmentSpec) -> "Overrides":
+        """`--no-network` needs a container. Python's full image has the compiler for inductor."""
+        if not self.no_network:
+            return self
+        if self.interpreter or self.kind:
+            raise InputError(
+                "--no-network runs it in a container", "Leave --interpreter and --kind out."
+            )
+        if self.image or spec.image or spec.dockerfile:
+            return self
+        python = self.python or spec.python or f"3.{sys.version_info.minor}"
+        return self.model_copy(update={"image": f"python:{python}"})
 
     @property
     def moves_a_pin(self) -> bool:
@@ -105,9 +123,23 @@ def retargeted(reproducer: Reproducer, flags: Overrides) -> tuple[Reproducer, li
     public = {name: value for name, value in flags.env.items() if name not in secrets}
     _override_pins(spec, flags.model_copy(update={"env": public}))
     tree["suite"] = _without_variables(reproducer.suite, flags.env).stored()
+    if flags.backend and reproducer.reported:
+        assumed += _name_device(tree, reproducer, flags.backend)
+    if flags.no_network:
+        spec["container"] = spec.get("container", {}) | NO_NETWORK
     changed = validate(Reproducer, tree, _AT)
     check_kind(changed.environment, _AT, "environment")
     return changed, assumed
+
+
+def with_torch(reproducer: Reproducer, version: str | None, index: str | None) -> Reproducer:
+    """The packages that are built for one torch lose their pins, so that they follow it."""
+    spec = reproducer.environment
+    packages = [
+        name if (name := package_name(text)) in _FOLLOW_TORCH else text for text in spec.packages
+    ]
+    changes = {"torch": Torch(version=version, index=index), "triton": None, "packages": packages}
+    return reproducer.model_copy(update={"environment": spec.model_copy(update=changes)})
 
 
 def as_locked(reproducer: Reproducer, lock: Lock) -> Stored:
@@ -142,9 +174,9 @@ def _move_to_backend(tree: Stored, old: str, new: str) -> None:
         version, index = torch.get("version"), torch.get("index")
         if index is None or ecosystem.is_own_index(index):
             is_served = index or new not in ("cpu", "mps")
-            torch["index"] = ecosystem.index_for(new, index) if is_served else None
+            torch["index"] = ecosystem.index_for(new, index, version=version) if is_served else None
         torch["version"] = version and version.partition("+")[0]
-    old, new = (name.replace("rocm", "cuda") for name in (old, new))
+    old, new = device_of(old), device_of(new)
 
     def renamed(test: str) -> str:
         file, name = split_id(test)
@@ -154,6 +186,18 @@ def _move_to_backend(tree: Stored, old: str, new: str) -> None:
     tree["tests"] = [renamed(test) for test in tree.get("tests", [])]
     for key in ("failures", "tolerances", "references"):
         tree[key] = {renamed(test): value for test, value in tree.get(key, {}).items()}
+
+
+def _name_device(tree: Stored, reproducer: Reproducer, backend: str) -> list[str]:
+    """In a report's script and arguments. It returns what was assumed."""
+    for key in ("command", "args"):
+        if isinstance(words := tree["suite"].get(key), list):
+            tree["suite"][key] = arguments_on(backend, words)
+    scripts = {name: script_on(backend, text) for name, text in reproducer.scripts.items()}
+    if scripts == reproducer.scripts:
+        return []
+    tree["files"] |= {name: {"text": text} for name, text in scripts.items()}
+    return [f"the script was changed so that it uses {device_of(backend)}"]
 
 
 def _change_kind(spec: Stored, old: str, kind: str) -> None:

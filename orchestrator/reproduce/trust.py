@@ -12,6 +12,7 @@ from orchestrator.model.lock import Lock
 from orchestrator.model.reproducer import Reproducer
 from orchestrator.reproduce import ecosystem
 from orchestrator.reproduce.concerns import (
+    SCRIPT,
     Concern,
     added_packages,
     all_that_runs,
@@ -93,8 +94,11 @@ class Consent:
             return
         said = _listed(f"{self._name} asks for more than PyTorch's own:", items)
         ask = self._terms.ask
-        if ask is None or not ask(f"{said}\nThey can run any code as you. Go on?"):
-            raise InputError(said, "They can run any code as you. If you trust them, add --trust.")
+        warning = "They can run any code as you."
+        if any(each.what == SCRIPT for each in items) and not self._flags.no_network:
+            warning += " With --no-network, the script runs in a container that has no network."
+        if ask is None or not ask(f"{said}\n{warning} Go on?"):
+            raise InputError(said, f"{warning} If you trust them, add --trust.")
         self._settled.update(items)
 
     def _foreign_commits(self, reproducer: Reproducer) -> Iterator[Concern]:

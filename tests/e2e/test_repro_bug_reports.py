@@ -21,6 +21,13 @@ NN = """
             assert not (torch.__version__, os.environ["PYTORCH_TEST_WITH_SLOW"])
         def test_other_cpu(self): pass
 """
+BENCHMARK = """
+    import sys
+    given = dict(zip(sys.argv, sys.argv[1:]))
+    status = {"Wrong": "fail_accuracy", "Broken": "fail_to_run"}.get(given["--only"], "pass")
+    with open(given["--output"], "w") as file:
+        print(f"dev,name,accuracy,speedup\\n{given['-d']},{given['--only']},{status},1.5", file=file)
+"""
 REPORT = """\
 [Windows] norm is not close
 test_nn_xpu.py::TestNNXPU::test_norm_xpu_float32
@@ -58,6 +65,9 @@ def github(project, wheels, tmp_path):
             ".ci/docker/requirements-ci.txt": "listed\nmkl==1",
             "third_party/xpu.txt": commits["ops"],
             "test/deep/test_heur.py": "import unittest\nclass HeurTest(unittest.TestCase):\n    def test_heur_cpu(self): assert 0",
+            "test/test_broken.py": "raise KeyError\ndef test_hidden(): pass",
+            "test/test_add.py": "class TestA:\n    def test_add(self): pass\n    def test_add_relu(self): assert 0",
+            "benchmarks/dynamo/huggingface.py": BENCHMARK,
         }
     )
     files = {"torch/version.py": f"git_version = '{commits['pytorch']}'"}
@@ -108,6 +118,37 @@ def test_a_loosely_named_test_is_found_in_the_repository(project, github, text):
     ran = project.call("repro", "-", "--out", "out", stdin=text, folder="out")
     assert ran.code == 1, ran
     assert list(ran.by_id()) == ["deep/test_heur.py::HeurTest::test_heur_cpu"]
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "answer"),
+    [
+        ("`test_join` fails", 3, "Cannot tell: no file of pytorch defines test_join."),
+        ("`test_hidden` fails", 3, "Cannot tell: test_broken.py cannot be loaded"),
+        ("pytest test_add.py -k test_add", 0, "Not reproduced"),
+    ],
+)
+def test_only_the_reported_tests_own_failure_reproduces_it(project, github, text, code, answer):
+    ran = project.call("repro", "-", stdin=text)
+    assert (ran.code, ran.stdout.splitlines()[-1].startswith(answer)) == (code, True), ran
+
+
+def test_a_benchmarks_command_runs_as_a_model_job(project, github, wheels):
+    for name in ("pandas", "psutil", "pyyaml", "tqdm", "transformers"):
+        make_wheel(wheels, name, "1.0")
+    line = "python benchmarks/dynamo/huggingface.py --{} -d xpu --only {}\n"
+    text = "Got fail_accuracy\n" + "".join(line.format("accuracy", m) for m in ("Wrong", "Broken"))
+    text += line.format("performance", "Slow")
+    answers = {}
+    for model in ("Wrong", "Broken", "Slow"):
+        ran = project.call("repro", "-", "--trust", "--backend", "cpu", "--test", model, stdin=text)
+        answers[model] = ran.code, ran.stdout.splitlines()[-1].partition(":")[0]
+    assert "Slow: speedup 1.5" in ran.stdout and "in place of the report's xpu" in ran.stdout
+    assert answers == {
+        "Wrong": (1, "Reproduced"),
+        "Broken": (1, "Failing differently"),
+        "Slow": (3, "Cannot tell"),
+    }
 
 
 def test_a_commit_that_only_a_fork_holds_needs_consent(project, github):

@@ -8,17 +8,20 @@ import typer
 from orchestrator.cli.consent import consent_terms
 from orchestrator.cli.flags import Cells, IgnoreHost, Json, LockPath, Offline, Suites, Trust
 from orchestrator.cli.output import print_json, say
+from orchestrator.cli.overrides import Backend, Image, Index, NoNetwork, Python, anchored
+from orchestrator.commands.bisect.from_report import bisect_report, is_report
 from orchestrator.commands.bisect.modes import BisectRequest, PinEnds, bisect_pin, bisect_runs
 from orchestrator.commands.bisect.pin_range import Conclusion
 from orchestrator.commands.bisect.steps import JudgedStep, StepSettings
 from orchestrator.errors import ExitCode, InputError
 from orchestrator.model.ids import printed_id
 from orchestrator.model.run import RunOptions
+from orchestrator.reproduce.overrides import Overrides
 from orchestrator.system.text import one_line, printable
 
 app = typer.Typer()
 
-_FORMS = "Give MATRIX with --source or --package, --good and --bad; or a good run and a bad run."
+_FORMS = "Give MATRIX with --source or --package, --good and --bad; or a good run and a bad run; or a bug report with --good."
 
 
 @app.command(
@@ -27,12 +30,18 @@ _FORMS = "Give MATRIX with --source or --package, --good and --bad; or a good ru
 )
 def bisect(
     first: Annotated[
-        Path,
+        str,
         typer.Argument(
-            metavar="MATRIX|GOOD_RUN", help="A matrix file, or a run in which the test passed."
+            metavar="MATRIX|GOOD_RUN|REPORT",
+            help="A matrix file, a run in which the test passed, or a bug report's file or URL.",
         ),
     ],
-    test: Annotated[str, typer.Option(metavar="ID", help="The test, class or file that fails.")],
+    test: Annotated[
+        str | None,
+        typer.Option(
+            metavar="ID", help="The test, class or file that fails. A report has its own."
+        ),
+    ] = None,
     second: Annotated[
         Path | None, typer.Argument(metavar="[BAD_RUN]", help="A run in which it failed.")
     ] = None,
@@ -45,7 +54,10 @@ def bisect(
     good: Annotated[
         str | None, typer.Option(metavar="A", help="A commit or version at which it passes.")
     ] = None,
-    bad: Annotated[str | None, typer.Option(metavar="B", help="One at which it fails.")] = None,
+    bad: Annotated[
+        str | None,
+        typer.Option(metavar="B", help="One at which it fails. Default for a report: its torch."),
+    ] = None,
     cell: Cells = None,
     suite: Suites = None,
     repeat: Annotated[
@@ -65,12 +77,17 @@ def bisect(
     lock: LockPath = None,
     ignore_host: IgnoreHost = False,
     offline: Offline = False,
+    backend: Backend = None,
+    index: Index = None,
+    python: Python = None,
+    image: Image = None,
+    no_network: NoNetwork = False,
     as_json: Json = False,
     trust: Trust = False,
 ) -> None:
     """Find the commit or the version at which a test began to fail, or got slower."""
     settings = StepSettings(
-        printed_id(test),
+        printed_id(test) if test else "",
         repeat,
         RunOptions(ignore_host=ignore_host, offline=offline),
         metric=metric,
@@ -78,14 +95,32 @@ def bisect(
     request = BisectRequest(
         settings, cell or (), suite or (), out, say, lambda step: _tell(step, as_json)
     )
+    flags = Overrides(
+        backend=backend,
+        index=index and anchored(index),
+        python=python,
+        image=image,
+        no_network=no_network,
+    )
+    has_report = not second and is_report(first)
+    if not has_report and flags != Overrides():
+        raise InputError(
+            "--backend, --index, --python, --image and --no-network are for a bug report",
+            "A matrix or a run has its own settings, so leave them out.",
+        )
+    if not (has_report or test):
+        raise InputError("there is no test to run", "Give --test ID.")
     if second:
         if source or package or good or bad or lock:
             raise InputError("two runs bring their own pins and ends", _FORMS)
-        conclusion = bisect_runs(first, second, request, consent_terms(trust, offline))
+        conclusion = bisect_runs(Path(first), second, request, consent_terms(trust, offline))
     elif source and package:
         raise InputError("one pin moves at a time, so --source and --package exclude each other")
+    elif has_report and good and not lock:
+        pin = PinEnds(source or package or "torch", bool(source), good, bad)
+        conclusion = bisect_report(first, pin, flags, request, consent_terms(trust, offline))
     elif (name := source or package) and good and bad:
-        conclusion = bisect_pin(first, PinEnds(name, bool(source), good, bad), lock, request)
+        conclusion = bisect_pin(Path(first), PinEnds(name, bool(source), good, bad), lock, request)
     else:
         raise InputError("there is no range to search", _FORMS)
     _conclude(conclusion, as_json)

@@ -1,4 +1,4 @@
-"""The two modes of `bisect`: a matrix with a pin's two ends, or a good run and a bad one."""
+"""Two modes of `bisect`: a matrix with a pin's two ends, or a good run and a bad one."""
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
@@ -61,7 +61,8 @@ class PinEnds:
     name: str
     is_source: bool
     good: str
-    bad: str
+    bad: str | None
+    """None for the version of a package that the cell has."""
 
 
 def bisect_pin(
@@ -69,29 +70,35 @@ def bisect_pin(
 ) -> Conclusion:
     matrix = open_matrix(path)
     cell = _only(choose(matrix, request.cells, request.suites, [request.settings.test]))
-    _check_pin(cell, pin)
+    check_pin(cell, pin)
     _check_host(cell, request)
-    locker, lock = Locker(Path(matrix.path).parent, request.settings.options.offline), None
+    lock = None
     if lock_file or lock_path(matrix).exists():
         lock = locks_from_file(lock_file or lock_path(matrix), matrix, [cell], request.say)[
             cell.name
         ]
-    with _runner(
-        [cell.stored(), lock and lock.stored(), repr(pin)], matrix, OWN, request
-    ) as runner:
-        state = runner.state
-        lock = lock or state.record.lock or resolve_afresh(cell, locker, request.say)
-        state.write(lock=lock)
-        pin_range = PinRange(cell, lock, locker, runner, request.say)
-        if pin.is_source:
-            repository = Repository(cell.spec.sources[pin.name].url, locker.offline)
-            ends = state.listed("ends", lambda: _ends(pin, partial(_commit, repository)))
-            return pin_range.over_commits(pin.name, *ends)
-        name = canonicalize_name(pin.name)
-        if name not in (held := lock.versions()):
-            raise InputError(f"{cell.name} has no package '{name}'", nearest(name, held))
-        ends = state.listed("ends", lambda: _ends(pin, partial(_version, pin_range, name)))
-        return pin_range.over_versions(name, *ends)
+    question = [cell.stored(), lock and lock.stored(), repr(pin)]
+    with step_runner(question, lambda _: matrix, OWN, request) as runner:
+        return search_pin(pin, lock, runner, request, cell)
+
+
+def search_pin(
+    pin: PinEnds, lock: Lock | None, runner: StepRunner, request: BisectRequest, cell: Cell
+) -> Conclusion:
+    state = runner.state
+    locker = Locker(Path(runner.matrix.path).parent, request.settings.options.offline)
+    lock = lock or state.record.lock or resolve_afresh(cell, locker, request.say)
+    state.write(lock=lock)
+    pin_range = PinRange(cell, lock, locker, runner, request.say)
+    if pin.is_source:
+        repository = Repository(cell.spec.sources[pin.name].url, locker.offline)
+        ends = state.listed("ends", lambda: _ends(pin, "HEAD", partial(_commit, repository)))
+        return pin_range.over_commits(pin.name, *ends)
+    name = canonicalize_name(pin.name)
+    if name not in (held := lock.versions()):
+        raise InputError(f"{cell.name} has no package '{name}'", nearest(name, held))
+    ends = state.listed("ends", lambda: _ends(pin, held[name], partial(_version, pin_range, name)))
+    return pin_range.over_versions(name, *ends)
 
 
 def bisect_runs(
@@ -128,7 +135,7 @@ def bisect_runs(
         str(bad_path),
         bad.cell.stored(),
     ]
-    with _runner(question, matrix, origin, request) as runner:
+    with step_runner(question, lambda _: matrix, origin, request) as runner:
         request.say(
             "bisect", f"{counted(len(changes), 'change')}: {', '.join(map(_shown, changes))}"
         )
@@ -179,9 +186,10 @@ def _with_polluters(request: BisectRequest, bad_run: RunFolder, cell: Cell) -> B
 
 
 @contextlib.contextmanager
-def _runner(
-    question: object, matrix: Matrix, origin: Origin, request: BisectRequest
+def step_runner(
+    question: object, matrix_in: Callable[[Path], Matrix], origin: Origin, request: BisectRequest
 ) -> Iterator[StepRunner]:
+    """`matrix_in` is given the folder of the steps."""
     settings = request.settings
     asked = [question, settings.test, settings.repeat, *filter(None, [settings.metric])]
     with (
@@ -192,7 +200,7 @@ def _runner(
         resumed = f", going on after {counted(done, 'step')}" if done else ""
         request.say("bisect", f"the steps are in {state.path}{resumed}")
         try:
-            yield StepRunner(settings, matrix, origin, state, request.tell)
+            yield StepRunner(settings, matrix_in(state.path), origin, state, request.tell)
         except (Interrupted, NetworkError):
             request.say("bisect", "the same command goes on from here")
             raise
@@ -214,7 +222,7 @@ def _only(cells: Sequence[Cell]) -> Cell:
     return cells[0]
 
 
-def _check_pin(cell: Cell, pin: PinEnds) -> None:
+def check_pin(cell: Cell, pin: PinEnds) -> None:
     if pin.is_source and pin.name not in cell.spec.sources:
         raise InputError(
             f"{cell.name} has no source '{pin.name}'", nearest(pin.name, cell.spec.sources)
@@ -234,8 +242,8 @@ def _check_host(cell: Cell, request: BisectRequest) -> None:
         )
 
 
-def _ends(pin: PinEnds, resolve: Callable[[str], str]) -> list[str]:
-    good, bad = resolve(pin.good), resolve(pin.bad)
+def _ends(pin: PinEnds, current: str, resolve: Callable[[str], str]) -> list[str]:
+    good, bad = resolve(pin.good), resolve(pin.bad or current)
     if good == bad:
         raise InputError(f"--good and --bad are both {good}", "Give two different ends.")
     return [good, bad]
@@ -262,7 +270,8 @@ def _version(pin_range: PinRange, name: str, version: str) -> str:
     if published is None:
         raise InputError(
             f"the cell's index has no {name} {version} for this platform",
-            "Check --good and --bad. A nightly index keeps its wheels for about 60 days.",
+            "Check --good and --bad. Both must be on that index, so give two releases or two "
+            "nightlies. A nightly index keeps its wheels for about 60 days.",
         )
     return published
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from orchestrator.errors import InputError
-from orchestrator.model.attempt import Cause
+from orchestrator.model.attempt import Cause, ReasonCode
 from orchestrator.model.base import FORMAT_VERSION, Model, digest
 from orchestrator.model.lock import Lock
 from orchestrator.system.cache import try_lock
@@ -27,6 +27,7 @@ class Step(Model):
     """`unloadable`: the test's file failed before the test could start."""
     message: str = ""
     cause: Cause | None = None
+    reason_code: ReasonCode | None = None
     lock: Lock | None = None
     run: str | None = None
     """Its last run folder, inside the bisection's."""

@@ -32,6 +32,11 @@ from orchestrator.system.text import first_names, one_line
 from orchestrator.verdicts.entries import ExpectationList
 from orchestrator.verdicts.expected_csv import is_expected_csv
 
+_UNFIT_SCRIPT = {
+    "incomplete-script": "Complete the script in a copy of the report.",
+    "nothing-to-compare": "Add an `assert` that fails to the script, in a copy of the report.",
+}
+
 
 @dataclass(frozen=True)
 class StepSettings:
@@ -89,7 +94,7 @@ class StepRunner:
         tell: Callable[[JudgedStep], None],
     ) -> None:
         self.state, self._origin = state, origin
-        self._settings, self._matrix, self._tell = settings, matrix, tell
+        self._settings, self.matrix, self._tell = settings, matrix, tell
         self._probe, self._loader = HostProbe(), _Tolerances(settings.options.offline)
         self._bad_end: Step | None = None
         self._threshold: Threshold | None = None
@@ -102,6 +107,11 @@ class StepRunner:
             where = f"the {name} end, {point.label}"
             if step.result == "unbuildable":
                 raise SetupError(f"{where}, cannot be set up: {step.message}")
+            if name == "bad" and (advice := _UNFIT_SCRIPT.get(step.reason_code or "")):
+                raise InputError(
+                    f"{self._settings.test} cannot show the fault at {where}: {step.message}",
+                    advice,
+                )
             if step.result == "absent":
                 raise InputError(
                     f"{self._settings.test} {'has no number' if self._settings.metric else 'does not run'} at {where}: {step.message}",
@@ -170,6 +180,9 @@ class StepRunner:
             return "good"
         if step.result == "unloadable":
             return "bad" if bad_end.result == "unloadable" else "skipped"
+        # A script also fails where a function that it calls does not exist yet.
+        if bad_end.reason_code == "as-reported" != step.reason_code:
+            return "skipped"
         is_broken = step.cause == "environment" and bad_end.cause != "environment"
         return "bad" if step.result == "failed" and not is_broken else "skipped"
 
@@ -202,7 +215,7 @@ class StepRunner:
         polluters, options = self._settings.polluters, self._settings.options
         selection = Selection(tests=[*polluters, self._settings.test], in_order=bool(polluters))
         record = new_record(
-            self._matrix, [cell], {cell.name: lock}, selection, options, self._origin
+            self.matrix, [cell], {cell.name: lock}, selection, options, self._origin
         )
         remove(path)  # what an interrupted try left
         stop_flag.check()
@@ -272,14 +285,14 @@ def _outcome(folder: RunFolder, cell: Cell, test: str, polluters: Sequence[str])
     (suite,) = cell.suites.values()
     rows = {id: row for id, row in rows.items() if not suite.csv or suite.concerns(id, [test])}
     journals = [read_journal(folder.journal(*job)) for job in folder.jobs()]
-    # A model whose own row reports its failure has started.
-    reported = {
-        attempts[-1].id
+    reasons = {
+        attempts[-1].id: attempts[-1].reason_code
         for journal in journals
         for file in journal.files.values()
         for attempts in file.attempts.values()
-        if attempts[-1].reason_code == "csv-status"
     }
+    # A script has started, and so has a model whose own row reports its failure.
+    reported = {id for id, reason in reasons.items() if reason == "csv-status" or suite.symptom}
     failures = sorted(
         (not split_id(id)[1] and id not in reported, id)
         for id, row in rows.items()
@@ -289,13 +302,18 @@ def _outcome(folder: RunFolder, cell: Cell, test: str, polluters: Sequence[str])
         is_whole_file, row = failures[0][0], rows[failures[0][1]]
         message = one_line(row.message or row.outcome)
         return Step(
-            result="unloadable" if is_whole_file else "failed", message=message, cause=row.cause
+            result="unloadable" if is_whole_file else "failed",
+            message=message,
+            cause=row.cause,
+            reason_code=reasons.get(failures[0][1]),
         )
     outcomes = {row.outcome for row in rows.values()}
     has_run = outcomes & {"passed", "xfailed", *(FAILURES if scope_of(test) else ())}
+    if reasons.get(test) == "nothing-to-compare":
+        return Step(result="passed", message="it ends without an error", reason_code=reasons[test])
     if has_run and "not-run" not in outcomes:
         return Step(result="passed")
     if "skipped" in outcomes:
         return Step(result="absent", message="the test skips itself")
-    reasons = [why for each in journals for why in (each.stop_reason, *each.problems) if why]
-    return Step(result="absent", message=reasons[0] if reasons else f"there is no {test}")
+    said = [why for each in journals for why in (each.stop_reason, *each.problems) if why]
+    return Step(result="absent", message=said[0] if said else f"there is no {test}")

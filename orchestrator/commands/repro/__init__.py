@@ -10,12 +10,16 @@ from orchestrator.cli.consent import consent_terms
 from orchestrator.cli.flags import Cells, IgnoreHost, Offline, Out, Suites, Tests, Trust
 from orchestrator.cli.output import print_json
 from orchestrator.cli.overrides import (
+    Backend,
     Commits,
     Env,
+    Image,
     Index,
+    NoNetwork,
     Packages,
     Pairs,
     Pin,
+    Python,
     Sources,
     Torch,
     Triton,
@@ -65,16 +69,15 @@ def repro(
         ),
     ] = 1,
     out: Out = None,
-    backend: Annotated[
-        Pin, option("NAME", "Retarget it, and its tests' names, as with cpu.")
-    ] = None,
+    backend: Backend = None,
     system: Annotated[
         Pin, option("NAME", "Retarget it to linux, windows or macos.", "--os")
     ] = None,
     kind: Annotated[Pin, option("NAME", "venv, conda, container or existing.")] = None,
     interpreter: Annotated[Pin, option("PATH", "Run in this existing environment.")] = None,
-    image: Annotated[Pin, option("NAME", "Run in a container of this image.")] = None,
-    python: Annotated[Pin, option("VERSION", "Such as 3.11.")] = None,
+    image: Image = None,
+    no_network: NoNetwork = False,
+    python: Python = None,
     torch: Torch = None,
     index: Index = None,
     triton: Triton = None,
@@ -99,6 +102,7 @@ def repro(
         driver=driver,
         interpreter=interpreter and anchored(interpreter),
         image=image,
+        no_network=no_network,
         activate=list(map(os.path.abspath, activate or ())),
     )
     options = RunOptions(ignore_host=ignore_host, offline=offline)

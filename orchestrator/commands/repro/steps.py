@@ -4,14 +4,15 @@ import json
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
 
-from orchestrator.commands.repro.lookup import Lookup
-from orchestrator.errors import ExitCode, InputError, SetupError
+from orchestrator.errors import ExitCode, InputError
 from orchestrator.execution.runners import runner_of
 from orchestrator.locking.lock_file import LockEntry, inputs_of, write_lock_file
+from orchestrator.model.attempt import Result
+from orchestrator.model.metrics import number_text
 from orchestrator.model.reproducer import Reproducer
 from orchestrator.model.run import RunOptions
 from orchestrator.pipeline.repro_input import (
@@ -22,31 +23,33 @@ from orchestrator.pipeline.repro_input import (
     of_report,
     of_results,
 )
+from orchestrator.pipeline.repro_plan import Purpose, ReproPlanner, unpacked
 from orchestrator.pipeline.repro_runner import (
     RULES,
     ReproRunner,
     as_yaml,
     cell_of,
-    check_host,
     with_rules,
 )
 from orchestrator.reports.phrases import findings_of
 from orchestrator.reports.progress import Display
-from orchestrator.reports.reproduction import labelled, plan_lines
+from orchestrator.reports.reproduction import labelled, quoted, symptom_lines
 from orchestrator.reports.terminal import indented, traceback_lines
 from orchestrator.reproduce.answers import Answer
 from orchestrator.reproduce.local_paths import with_paths
 from orchestrator.reproduce.origin import Origin, marked
-from orchestrator.reproduce.overrides import Overrides, retargeted
+from orchestrator.reproduce.overrides import Overrides
 from orchestrator.reproduce.packed_files import packed, unpack
-from orchestrator.reproduce.trust import Consent, ConsentTerms
+from orchestrator.reproduce.report_tests import ANY_FILE
+from orchestrator.reproduce.trust import ConsentTerms
 from orchestrator.runs.folder import RunFolder, place_for_run
 from orchestrator.system.command_text import command
 from orchestrator.system.files import write_text
 from orchestrator.system.secrets import redact
-from orchestrator.system.text import counted, one_line
+from orchestrator.system.text import counted, first_names, one_line
 from orchestrator.system.validation import load_stored
 
+_SHOWN_LINES = 60
 _UNCHECKED = (
     "Warning: the report's commits may not have been checked, and `run` trusts a matrix. "
     "Check them yourself, or write the matrix again when the repositories can be reached."
@@ -87,13 +90,18 @@ def reproduce(
         given = of_report(
             request.origin, request.tests, request.cells, request.suites, request.flags
         )
-    name = "this report" if given.is_report else request.origin
-    consent = Consent(name, given.origin, terms, request.flags)
-    if request.no_run and not (given.is_report or request.save or request.write_matrix):
-        _show(given, request.flags, consent, display)
+    planner = ReproPlanner(request.origin, given, request.flags, terms, display)
+    is_unasked = given.always_needs_consent and planner.consent.origin.needs_consent
+    is_only_shown = request.no_run and not (request.save or request.write_matrix)
+    if is_only_shown and (is_unasked or not given.is_report):
+        planner.show()
         return ExitCode.OK, []
-    reproducer, assumed = _planned(given, request, display, consent)
-    origin = consent.origin
+    purpose: Purpose = "matrix" if request.write_matrix else "save" if request.no_run else "run"
+    plan = planner.plan(purpose, request.options)
+    reproducer, origin, assumed = plan.reproducer, plan.origin, plan.assumed
+    if purpose == "run" and plan.absent and reproducer.suite.tests == [ANY_FILE]:
+        advice = "Give its file with --test FILE::NAME, or its repository with --source NAME=URL."
+        return ExitCode.INCOMPLETE, [advice, f"Cannot tell: {first_names(plan.absent, 3)}."]
     if request.write_matrix:
         _write_matrix(reproducer, given, assumed, request.write_matrix)
         run = command(["orchestrate", "run", str(request.write_matrix)])
@@ -113,69 +121,12 @@ def reproduce(
             given.reproducer, origin, matrix, out, request.options, repeat or 1, display
         )
         answer = runner.narrowest(reproducer, given.earlier)
+        answer = replace(answer, problems=[*plan.absent, *answer.problems])
         if answer.same or not reproducer.lock:  # it has since been narrowed, or locked
             best = answer.reproducer if answer.same else reproducer
             best = best.model_copy(update={"lock": answer.reproducer.lock})
             saved = _save(best, origin, matrix, request.save)
     return answer.exit_code, [*saved, f"Results: {out}", *answer_lines(answer)]
-
-
-def _show(given: ReproInput, flags: Overrides, consent: Consent, display: Display) -> None:
-    """This is how to read a stored file before trusting it, so nothing is fetched or asked."""
-    reproducer, assumed = retargeted(given.reproducer, flags)
-    consent.show(reproducer)
-    for line in plan_lines(reproducer, [*given.assumed, *assumed]):
-        display.print(line)
-
-
-def _planned(
-    given: ReproInput, request: ReproRequest, display: Display, consent: Consent
-) -> tuple[Reproducer, list[str]]:
-    flags, will_run = request.flags, not (request.no_run or request.write_matrix)
-    reproducer, assumed = retargeted(given.reproducer, flags)
-    assumed = [*given.assumed, *assumed]
-    lookup = Lookup(request.options.offline, display.say)
-    if given.is_loose and not request.write_matrix:
-        observed = {key: None for key in ("os", "driver") if not getattr(flags, key)}
-        spec = reproducer.environment.model_copy(update=observed)
-        reproducer = reproducer.model_copy(update={"environment": spec})
-    try:
-        consent.check(reproducer)
-        if will_run:
-            check_host(reproducer, request.options)
-        consent.check_pins(reproducer, lookup.resolve)
-        if given.is_index_guessed:
-            reproducer = lookup.with_nearest_torch(reproducer)
-        if given.is_loose:
-            located, notes = lookup.look_into(reproducer)
-            consent.check(located)
-            reproducer, assumed = located, assumed + notes
-        consent.conclude()
-    except SetupError as error:
-        if will_run or not given.is_loose:
-            raise
-        assumed.append(
-            f"its commits and files are as it says; they were not checked: {error.cause}"
-        )
-    finally:
-        for line in plan_lines(reproducer, assumed):
-            display.print(line)
-    return reproducer, assumed
-
-
-def unpacked(reproducer: Reproducer, matrix: Path) -> Reproducer:
-    """With its files beside the matrix, and every path absolute."""
-    if not reproducer.files:
-        return reproducer
-    unpack(reproducer, matrix.parent)
-    cell = cell_of(reproducer.model_copy(update={"sample": None}), matrix)
-    changes = {
-        "environment": cell.spec,
-        "suite": cell.suites[reproducer.suite_name],
-        "backends": dict.fromkeys(reproducer.backends, cell.backend),
-        "files": {},
-    }
-    return reproducer.model_copy(update=changes)
 
 
 def _save(reproducer: Reproducer, origin: Origin, matrix: Path, path: Path | None) -> list[str]:
@@ -227,7 +178,12 @@ def _write_matrix(
 
 def answer_lines(answer: Answer) -> Iterator[str]:
     reproducer, shown = answer.reproducer, answer.same or answer.failures
-    if shown:
+    shown = shown or [result for result, _ in answer.undecided]
+    if reproducer.suite.symptom and answer.results:
+        yield from _script_lines(answer)
+    elif shown and not shown[0].cause:
+        yield from labelled("numbers", [_numbers(each) for each in shown])
+    elif shown:
         yield f"\n{indented(one_line(shown[0].last.id))}"
         yield from traceback_lines(shown[0])
         yield ""
@@ -245,3 +201,22 @@ def answer_lines(answer: Answer) -> Iterator[str]:
     if reproducer.host:
         yield from labelled("differs here", answer.differences or ["nothing that was recorded"])
     yield answer.sentence
+
+
+def _script_lines(answer: Answer) -> Iterator[str]:
+    attempt = answer.results[0].deciding
+    lines = [line[:500] for line in (attempt.output + attempt.details).rstrip().splitlines()]
+    yield f"\n{one_line(attempt.id)} printed{':' if lines else ' nothing.'}"
+    if left_out := len(lines[:-_SHOWN_LINES]):
+        yield f"    | [... {counted(left_out, 'line')} before these ...]"
+    yield from quoted(lines[-_SHOWN_LINES:])
+    yield ""
+    if attempt.outcome in ("crashed", "timeout"):
+        yield from labelled("it ended", [attempt.message])
+    if not answer.same:
+        yield from labelled("the fault is", symptom_lines(answer.reproducer))
+
+
+def _numbers(result: Result) -> str:
+    numbers = (f"{name} {number_text(value)}" for name, value in (result.metrics or {}).items())
+    return f"{result.last.id}: {', '.join(numbers)}"

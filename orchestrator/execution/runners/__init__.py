@@ -11,6 +11,7 @@ RUNNERS = {
     "pytest": "pytest",
     "gtest": "gtest",
     "command": "command",
+    "script": "script",
 }
 """Each value of `runner`, with the module in this package whose `RUNNER` it is."""
 

@@ -47,7 +47,7 @@ class CommandRunner(Runner):
 
     def mistake_in(self, suite: Suite) -> str | None:
         if not suite.command:
-            return "`runner: command` needs `command`"
+            return f"`runner: {suite.runner}` needs `command`"
         if suite.select or any("::" in entry for entry in suite.tests):
             return "a command runs whole, so `select` and `::` in `tests` cannot narrow it"
         return placeholder_mistake(suite)

@@ -16,6 +16,7 @@ from support.cards import run_on_near_cpus
 from support.compilers import KILLS_ITS_BUILD
 from support.docker import GROUP, IMAGE
 from support.faults import processes_with, wrong_outcomes
+from support.packages import make_wheel
 from support.project import FAULTS, Project, wait_until
 from support.servers import serving
 
@@ -117,6 +118,17 @@ def test_devices_and_settings_reach_one_unprivileged_container(project, engine, 
     ran = project.run(env={"TOY_UNIT": "tile", "TOY_SDK_PATH": "/opt/sdk"})
     assert (ran.code, len(ran.results)) == (0, 4), ran
     assert len(set((project.path / "t" / "hosts").read_text().split())) == 1
+
+
+def test_a_reports_script_runs_without_network(project, engine, wheels):
+    for name in ("torch", "numpy"):
+        make_wheel(wheels, name, "2.8.0")
+    code = "import os, torch\nprint(os.path.exists('/.dockerenv'))"
+    flags = "--trust", "--no-network", "--image", IMAGE, "--out", "out"
+    ran = project.call("repro", "-", *flags, stdin=f"x\n```\n{code}  # True\n```\n")
+    assert (ran.code, "Reproduced" in ran.stdout) == (1, True), ran
+    (cell,) = json.loads((project.path / "out/run.json").read_bytes())["cells"].values()
+    assert cell["spec"]["container"] == {"network": "none"}
 
 
 def test_a_worker_in_a_container_runs_on_the_cpus_of_its_card(project, engine):

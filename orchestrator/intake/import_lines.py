@@ -1,0 +1,29 @@
+"""The imports that a report leaves out, because every reader of PyTorch code knows them."""
+
+import ast
+from collections.abc import Iterable
+
+from orchestrator.intake.python_code import PythonCode
+
+_MODULES = """torch numpy torchvision torch_npu triton pytest unittest copy functools gc io itertools
+math os pickle random sys tempfile time warnings"""
+_USUAL = f"""
+import {", ".join(_MODULES.split())}
+import numpy as np, torch.nn.functional as F, torch.distributed as dist, triton.language as tl
+from functools import partial
+from typing import Any, Dict, List, Optional, Tuple
+from torch import Tensor, nn, optim
+from torch.utils.data import DataLoader
+from torch.testing._internal.common_utils import TestCase, run_tests
+"""
+
+
+def import_lines(snippets: Iterable[PythonCode]) -> dict[str, str]:
+    """The line that gives each name. One of the snippets' own beats the usual one."""
+    lines = {}
+    for statement in (each for code in (PythonCode(_USUAL), *snippets) for each in code.imports):
+        start = f"from {statement.module} " if isinstance(statement, ast.ImportFrom) else ""
+        for alias in statement.names:
+            name = alias.asname or alias.name.partition(".")[0]
+            lines[name] = f"{start}import {ast.unparse(alias)}"
+    return lines

@@ -1,0 +1,82 @@
+"""How a script shows a fault, and the exceptions in a text that a program printed."""
+
+import re
+from difflib import SequenceMatcher
+from itertools import pairwise
+
+from orchestrator.model.base import Model, Scalars
+
+_PREFIX = r"(?:\[rank\d+\]: ?|E +)?"
+_NAME = r"(?:\w{1,60}\.){0,8}(?P<type>[A-Z]\w{0,80})"
+_EXCEPTION = re.compile(rf"(?P<indent> *){_PREFIX}{_NAME}(?::(?P<message>.*))?")
+_TYPE = re.compile(r"\w*(?:Error|Exception)")
+_FRAME = re.compile(rf'{_PREFIX} *File "(?P<file>[^"]*)", line \d+')
+_DEVICE = re.compile(r"(?i)cpu|cuda|hip|xpu|mps|npu")
+_WORDS_COMPARED = 20
+_LEAST_SHARED = 0.6
+
+
+class Symptom(Model):
+    """How a script shows the fault that it was written for."""
+
+    errors: Scalars = []
+    """Exceptions, each as a type or as `Type: message`. Any one of them shows the fault."""
+    output: Scalars = []
+    """Lines that show the fault if the script prints them all, in this order."""
+    crashes: bool = False
+    """A signal or an access violation shows the fault."""
+    hangs: bool = False
+    """A timeout shows the fault."""
+    checks_itself: bool = False
+    """The script has assertions, so the fault is absent if it ends well."""
+    varies: bool = False
+    """The script prints random numbers or times, so other numbers prove nothing."""
+
+    @property
+    def expects_failure(self) -> bool:
+        return bool(self.errors) or self.crashes or self.hangs
+
+
+def frame_file(line: str) -> str | None:
+    """If the line is a frame of a traceback."""
+    frame = _FRAME.match(line)
+    return frame["file"] if frame else None
+
+
+def exceptions_in(lines: list[str]) -> list[str]:
+    """Each as `Type: message`. One that only introduces another takes the next line too."""
+    found, follows_frame = [], False
+    for line, following in pairwise([*lines, ""]):
+        match = _EXCEPTION.fullmatch(line[:1000].rstrip())
+        # After a frame, any name is an exception's, such as dynamo's `Unsupported`.
+        if match and (_TYPE.fullmatch(match["type"]) or (follows_frame and not match["indent"])):
+            message = (match["message"] or "").strip()
+            if message.endswith(":"):
+                message += f" {following.strip()[:500]}"
+            if message or follows_frame or match["type"] not in ("Error", "Exception"):
+                found.append(f"{match['type']}: {message}" if message else match["type"])
+            follows_frame = False
+        elif frame_file(line) is not None:
+            follows_frame = True
+        elif not re.match(rf"{_PREFIX} ", line):
+            follows_frame = False
+    return found
+
+
+def is_same_exception(quoted: str, raised: str) -> bool:
+    """The same type, and mostly the same words if both have a message."""
+    (kind, _, message), (own_kind, _, own_message) = quoted.partition(":"), raised.partition(":")
+    # Newer versions of torch raise these subclasses in its place.
+    if "RuntimeError" in (kind, own_kind) and message and own_message:
+        family = {"RuntimeError", "NotImplementedError", "AcceleratorError", "OutOfMemoryError"}
+        own_kind = kind if {kind, own_kind} <= family else own_kind
+    if kind != own_kind:
+        return False
+    words, own = (
+        [word for word in re.findall(r"[a-z]{2,}", each.lower()) if not _DEVICE.fullmatch(word)][
+            :_WORDS_COMPARED
+        ]
+        for each in (message, own_message)
+    )
+    shared = sum(block.size for block in SequenceMatcher(None, words, own).get_matching_blocks())
+    return not words or (bool(own) and shared >= _LEAST_SHARED * min(len(words), len(own)))

@@ -1,0 +1,74 @@
+"""Plans the script of a bug report."""
+
+import re
+import sys
+
+from packaging.utils import canonicalize_name
+
+from orchestrator.model.facts import Facts, ReportedScript
+from orchestrator.model.reproducer import PACKED
+from orchestrator.reproduce import ecosystem
+from orchestrator.reproduce.device_names import device_of, devices_in, without_comments
+from orchestrator.reproduce.overrides import Stored, package_name
+from orchestrator.reproduce.workload import Workload
+
+_COME_WITH_TORCH = ("torch", "functorch", "torchgen", "triton", "sympy", "typing_extensions")
+_SECONDS_OF_A_HANG = 60
+
+
+def script_workload(script: ReportedScript, facts: Facts) -> Workload:
+    text = script.files[script.name]
+    suite: Stored = {
+        "runner": "script",
+        "dir": PACKED,
+        "tests": [script.name],
+        "command": [each.replace(script.name, "{test}") for each in script.command],
+        "symptom": script.symptom.stored(),
+    }
+    if script.symptom.hangs and "compile" not in text:
+        suite["timeout"] = _SECONDS_OF_A_HANG
+    workload = Workload(suite, [script.name], files=script.files, always_needs_consent=True)
+    workload.assumed += script.changes
+    if script.undefined:
+        workload.needs.append(
+            f"the script uses, but does not define: {', '.join(script.undefined)}"
+        )
+    _choose_backend(workload, "\n".join([*script.files.values(), *script.command]), facts)
+    _add_packages(workload, script, facts)
+    return workload
+
+
+def _choose_backend(workload: Workload, text: str, facts: Facts) -> None:
+    """A report describes its author's machine, which may have a GPU that the script never uses."""
+    used = devices_in(text)
+    if facts.backend and (device := device_of(facts.backend)) in used:
+        if device not in devices_in(without_comments(text)):
+            workload.assumed.append(
+                f"the script names {device} only in a comment (--backend {facts.backend} makes it use that)"
+            )
+        return
+    if len(used) == 1 and used != ["accelerator"]:
+        workload.backend = used[0]
+    elif not used and facts.backend in ("cuda", "rocm", "xpu", "mps"):
+        workload.backend = "cpu"
+        workload.assumed.append(f"the script uses no {facts.backend} device, so it runs on the CPU")
+
+
+def _add_packages(workload: Workload, script: ReportedScript, facts: Facts) -> None:
+    """A module of the author's own must not fetch a stranger's package that has its name."""
+    installed = {*map(canonicalize_name, facts.packages), *map(package_name, facts.installs)}
+    is_old = re.match(r"1\.|2\.[012](?!\d)", facts.torch or "")
+    workload.packages += [
+        "numpy<2" if is_old else "numpy",
+        *(["pytest"] if "pytest" in script.command else []),
+    ]
+    if any(name.startswith("torch.testing._internal") for name in script.modules):
+        workload.packages += ["expecttest", "hypothesis"]
+    for module in dict.fromkeys(name.partition(".")[0] for name in script.modules):
+        if module in sys.stdlib_module_names or module in _COME_WITH_TORCH:
+            continue
+        package = ecosystem.package_of(module)
+        if package or canonicalize_name(module) in installed:
+            workload.packages.append(package or canonicalize_name(module))
+        else:
+            workload.needs.append(f"the module {module}, which the script imports (--package)")
