@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from orchestrator.errors import SetupError
+from orchestrator.errors import InputError, SetupError
+from orchestrator.hardware.backends import built_in_backends
 from orchestrator.model.reproducer import Reproducer
 from orchestrator.model.run import RunOptions
 from orchestrator.pipeline.repro_input import ReproInput
@@ -53,6 +54,7 @@ class ReproPlanner:
         reproducer, assumed = self._retargeted(purpose)
         lookup = Lookup(options.offline, self._display.say)
         try:
+            _check_backend(reproducer)
             consent.check(reproducer)
             if purpose == "run":
                 check_host(reproducer, options)
@@ -91,6 +93,14 @@ class ReproPlanner:
     def _print_plan(self, reproducer: Reproducer, assumed: list[str]) -> None:
         for line in plan_lines(reproducer, assumed):
             self._display.print(line)
+
+
+def _check_backend(reproducer: Reproducer) -> None:
+    name, known = reproducer.environment.backend, [*built_in_backends(), *reproducer.backends]
+    if name not in known:
+        raise InputError(
+            f"there is no back end '{name}'", f"Give --backend with one of: {', '.join(known)}."
+        )
 
 
 def unpacked(reproducer: Reproducer, matrix: Path) -> Reproducer:
