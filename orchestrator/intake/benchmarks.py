@@ -69,7 +69,7 @@ def _of_arguments(program: str, words: list[str]) -> Iterator[ReportedBenchmark]
             value = value if has_value else next(remaining, "")
             model = value if option == "--only" else model
         else:
-            arguments.append(word)
+            arguments += ["-d", word[2:]] if re.fullmatch(r"-d[a-z]+", word) else [word]
     if not re.search(r"[$%<{]", "".join(arguments)) and (not model or _MODEL.fullmatch(model)):
         yield ReportedBenchmark(program, model, tuple(arguments))
 

@@ -49,13 +49,18 @@ _READERS = (
     prose.read,
 )
 
+# Beside a script, such a test is one that misses the fault.
+_NO_COVERAGE = re.compile(r"(?:not|n't) (?:cover|catch|caught|exercis)")
+
 
 def read_facts(text: str) -> Facts:
     lines, struck = read_lines(text)
     found = _findings(lines)
     tests = found.tests.merged(struck=_findings(struck).tests)
-    if script := read_script(text, lines):
+    if script := read_script(text, lines, found.best("torch")):
+        wished = " ".join(line.text for line in lines if _NO_COVERAGE.search(line.text))
         tests = [test for test in tests if not _is_of_script(test, script)]
+        tests = [test for test in tests if not (test.name and test.name in wished)]
     return replace(
         found.steps,
         tests=tests,

@@ -9,12 +9,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
+from orchestrator.model.symptom import PRECONDITION
+
 _MOST_CUTS = 12
 _GIVEN = {*dir(builtins), "__file__", "__class__", "exit", "quit"}
 _PRINTED_VALUES = ("tensor", "array", "torch.Size", "device", "Parameter", "nested_tensor")
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _CHECK = re.compile(r"(?:^|\.)_?(?:assert\w*|gradcheck|gradgradcheck|opcheck|exit)$")
-_PRECONDITION = re.compile(r"is_available|device_count|is_built|__version__")
+_OF_THE_FORM = re.compile(r"\.(?:shape|dtype|device|size\(\))|isinstance")
 
 
 def _parsed(text: str) -> ast.Module:
@@ -30,7 +32,7 @@ def is_python(text: str) -> bool:
     return True
 
 
-def _is_output(statement: ast.stmt) -> bool:
+def _is_output(statement: ast.stmt, bound: set[str]) -> bool:
     """`tensor([1.])`, `True` and `Expected: 3` are valid Python too."""
     if isinstance(statement, ast.AnnAssign):
         return statement.value is None
@@ -38,13 +40,13 @@ def _is_output(statement: ast.stmt) -> bool:
         return False
     match value := statement.value:
         case ast.Call(func=ast.Name() | ast.Attribute(value=ast.Name())):
-            return ast.unparse(value.func) in _PRINTED_VALUES
+            return ast.unparse(value.func) in {*_PRINTED_VALUES} - bound
         case ast.Constant():
             return not isinstance(value.value, str) and value.value is not ...
         case ast.Name():
-            return value.id[0].isupper() or value.id in ("nan", "inf")
+            return value.id not in bound and (value.id[0].isupper() or value.id in ("nan", "inf"))
         case ast.Tuple() | ast.List():
-            return all(_is_output(ast.Expr(each)) for each in value.elts)
+            return all(_is_output(ast.Expr(each), bound) for each in value.elts)
     return isinstance(value, ast.UnaryOp | ast.Dict)
 
 
@@ -53,8 +55,12 @@ def python_lines(lines: list[str]) -> int:
     end = len(lines)
     for _ in range(_MOST_CUTS):
         try:
-            body = _parsed("\n".join(lines[:end])).body
-            return next((each.lineno - 1 for each in body if _is_output(each)), end if body else 0)
+            body, bound = _parsed("\n".join(lines[:end])).body, set[str]()
+            for statement in body:
+                if _is_output(statement, bound):
+                    return statement.lineno - 1
+                bound |= _bound_by(statement)
+            return end if body else 0
         except SyntaxError as error:
             end = max(min(end, error.lineno or end) - 1, 0)
         except (ValueError, RecursionError, MemoryError):
@@ -111,7 +117,7 @@ class PythonCode:
             names = [each for each in ast.walk(statement) if isinstance(each, ast.Name)]
             if isinstance(statement, ast.Assign) and not _has_own_scope(statement):
                 early |= {each.id for each in names if isinstance(each.ctx, ast.Load)} - seen
-            seen |= {each.id for each in names} | _bound_without_a_name(statement)
+            seen |= {each.id for each in names} | _bound_by(statement)
         return ((self._names[1] - self.bound) | early) - _GIVEN
 
     @cached_property
@@ -138,10 +144,26 @@ class PythonCode:
 
     @property
     def has_tests(self) -> bool:
-        """Functions that pytest would call, and that nothing else does."""
-        called = {name.rpartition(".")[2] for name in calls_in(self.tree)}
-        uncalled = {name for name in self.defined if name.startswith("test")} - called
-        return bool(uncalled) and called.isdisjoint(("main", "run_tests"))
+        """Functions that pytest would call, and that nothing else uses."""
+        classes = (each for each in self.tree.body if isinstance(each, ast.ClassDef))
+        suites = (e for e in classes if "Test" in " ".join([e.name, *map(ast.unparse, e.bases)]))
+        methods = (each for suite in suites for each in suite.body)
+        names = {e.name for e in (*self.functions, *methods) if isinstance(e, ast.FunctionDef)}
+        unused = {name for name in names if name.startswith("test")} - self._used
+        return bool(unused) and self._used.isdisjoint(("main", "run_tests"))
+
+    @cached_property
+    def _used(self) -> set[str]:
+        return {*calls_in(self.tree), *(self._names[1] if self._names else ())}
+
+    @property
+    def ends_before_using(self) -> bool:
+        """It only sets things up, and the report's words say what to call."""
+        last = self.tree.body[-1] if self.tree.body else None
+        classes = {each.name for each in self.tree.body if isinstance(each, ast.ClassDef)}
+        return isinstance(last, ast.Assign) and (
+            _called(last.value) in classes or any(e.name not in self._used for e in self.functions)
+        )
 
     @property
     def acts(self) -> bool:
@@ -158,20 +180,26 @@ class PythonCode:
         return any(isinstance(each, ast.ExceptHandler) for each in ast.walk(self.tree))
 
     @cached_property
-    def checks_itself(self) -> bool:
-        """Asking whether there is a device is no check of a result."""
+    def checks(self) -> list[ast.stmt | ast.expr]:
+        """Its checks of a result, in order. One of the machine, or of a shape on the way, is none."""
         nodes: list[ast.AST] = [self.tree]
+        found: list[ast.stmt | ast.expr] = []
+        printing = (each for each in self.tree.body if prints(each))
+        last_print = max((each.lineno for each in printing), default=0)
         for node in nodes:
-            if isinstance(node, ast.If | ast.Assert) and _PRECONDITION.search(
-                ast.unparse(node.test)
+            test = ast.unparse(node.test) if isinstance(node, ast.If | ast.Assert) else ""
+            if isinstance(node, ast.If) and PRECONDITION.search(test):
+                nodes += [] if test.startswith("not ") else node.body
+            elif isinstance(node, ast.Assert):
+                is_on_the_way = _OF_THE_FORM.search(test) and node.lineno < last_print
+                found += [] if is_on_the_way or PRECONDITION.search(test) else [node]
+            elif isinstance(node, ast.Raise | ast.Call) and _CHECK.search(
+                _called(node) or "assert"
             ):
-                is_guard = isinstance(node, ast.Assert) or isinstance(node.test, ast.UnaryOp)
-                nodes += [] if is_guard else node.body  # type: ignore[union-attr]
-            elif isinstance(node, ast.Assert | ast.Raise) or _CHECK.search(_called(node)):
-                return True
+                found.append(node)
             else:
                 nodes += ast.iter_child_nodes(node)
-        return False
+        return sorted(found, key=lambda each: each.lineno)
 
 
 def _has_own_scope(statement: ast.stmt) -> bool:
@@ -179,11 +207,13 @@ def _has_own_scope(statement: ast.stmt) -> bool:
     return any(isinstance(each, scopes) for each in ast.walk(statement))
 
 
-def _bound_without_a_name(statement: ast.stmt) -> set[str]:
+def _bound_by(statement: ast.stmt) -> set[str]:
     nodes = list(ast.walk(statement))
     aliases = (each for each in nodes if isinstance(each, ast.alias))
     imported = {each.asname or each.name.partition(".")[0] for each in aliases}
-    return imported | {each.name for each in nodes if isinstance(each, _DEFINITIONS)}
+    named = (each for each in nodes if isinstance(each, ast.Name))
+    assigned = {each.id for each in named if isinstance(each.ctx, ast.Store)}
+    return imported | assigned | {each.name for each in nodes if isinstance(each, _DEFINITIONS)}
 
 
 def _called(node: ast.AST) -> str:

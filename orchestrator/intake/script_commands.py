@@ -10,11 +10,13 @@ from orchestrator.intake.forms.variables import split_prefix
 from orchestrator.intake.lines import Line
 from orchestrator.model.facts import ReportedScript
 
-FILE = re.compile(r"(?<![\w/\\.-])(?:\./)?(\w[\w-]{0,80}\.py)\b")
+ALONE = r"(?<![\w/\\.-])"
+FILE = re.compile(rf"{ALONE}(?:\./)?(\w[\w-]{{0,80}}\.py)\b")
 _PROGRAM = re.compile(r"(?:.*[/\\])?(python[\d.]*|py|pytest|torchrun)(?:\.exe)?")
 _AS_MODULE = {"pytest": ["-m", "pytest"], "torchrun": ["-m", "torch.distributed.run"]}
 _OF_OTHERS = ("setup.py", "collect_env.py", "run_test.py", "install.py", "get-pip.py")
 _REDIRECTION = re.compile(r"\d?[<>]")
+_FAILURE = re.compile(r"Error|Traceback|[Ss]eg(?:mentation )?fault|# *(?:fail|crash|hang)")
 _IN_SOURCE = re.compile(r"\b(?:python[\d.]*|pytest|torchrun) .*")
 
 
@@ -23,7 +25,9 @@ def command_of(
 ) -> tuple[str, list[str]]:
     """Without a command in the report, it is the script's own, under the name that is given."""
     name, command = given_name or script.name, script.command
-    for words in _commands(lines):
+    for _, typed in sorted(_commands(lines), key=lambda each: not each[0]):
+        # The script runs in a folder of its own, whichever its author had.
+        words = [re.sub(rf".*/(?={re.escape(name)}$)", "", each[:500]) for each in typed]
         file = next((each for each in words if FILE.fullmatch(each.partition("::")[0])), "")
         own = file.partition("::")[0].removeprefix("./")
         selected = re.findall(r"\b[Tt]est\w+", " ".join(words).replace(own, ""))
@@ -41,9 +45,9 @@ def command_of(
     return name, [*(each.replace(script.name, name) for each in command), *options]
 
 
-def _commands(lines: Sequence[Line]) -> Iterator[list[str]]:
-    """Each with the environment's own `python` as its program. Comments hold commands too."""
-    for line in lines:
+def _commands(lines: Sequence[Line]) -> Iterator[tuple[bool, list[str]]]:
+    """Whether an error follows it, and its words, with the environment's own `python` first."""
+    for line, following in zip(lines, [*lines[1:], None], strict=False):
         if ".py" not in line.failing or line.is_reply:
             continue
         inner = _IN_SOURCE.search(line.failing[:1000]) if line.is_code else None
@@ -52,7 +56,9 @@ def _commands(lines: Sequence[Line]) -> Iterator[list[str]]:
                 takewhile(lambda each: not _REDIRECTION.match(each), split_prefix(typed)[1])
             )
             if words and (program := _PROGRAM.fullmatch(words[0][:300])):
-                yield ["python", *_AS_MODULE.get(program[1], ()), *_arguments(words[1:], line)]
+                arguments = [*_AS_MODULE.get(program[1], ()), *_arguments(words[1:], line)]
+                after = following.text if following and ".py " not in following.text else ""
+                yield bool(_FAILURE.search(f"{line.text} {after}")), ["python", *arguments]
 
 
 def _arguments(words: list[str], line: Line) -> list[str]:

@@ -8,27 +8,31 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from orchestrator.intake.import_lines import import_lines
+from orchestrator.intake.last_good import says_fails
 from orchestrator.intake.lines import Line
 from orchestrator.intake.python_code import PythonCode, displayed, is_python
-from orchestrator.intake.script_commands import FILE, command_of
-from orchestrator.intake.snippets import Passage, Snippet, read_pieces
-from orchestrator.intake.symptoms import (
+from orchestrator.intake.script_commands import ALONE, FILE, command_of
+from orchestrator.intake.shown_output import (
     VALUE,
     is_about_what_works,
     lead_of,
     shown_after,
-    symptom_of,
     with_commented_values,
 )
+from orchestrator.intake.snippets import Passage, Snippet, read_pieces
+from orchestrator.intake.symptoms import symptom_of
+from orchestrator.intake.vocabulary import backend_in
 from orchestrator.model.facts import ReportedScript
+from orchestrator.model.symptom import exceptions_in
+from orchestrator.system.text import counted
 
 _MOST_SNIPPETS = 30
 _IS_NO_REPRODUCER = re.compile(
-    r"(?i)\b(?:work ?arounds?|fix(?:e[sd])?|patch|propos\w+|suggest\w+|solution|replac\w+"
+    r"(?i)\b(?:work ?arounds?|fix(?:es)?|patch|propos\w+|suggest\w+|solution|replac\w+"
     r"|generated|source code of|implementation)\b|/blob/"
 )
 _NAMING = re.compile(
-    rf"(?i)(?:^|\b(?:as|to|into|named|called|file|script|create|cat|tee|repro\w*)\b)\W{{0,8}}{FILE.pattern}(?!::)"
+    rf"(?i)(?:^|\b(?:as|to|into|named|called|file|script|create|cat|tee|repro\w*)\b)\W{{0,8}}(?:\w+/)?{FILE.pattern.removeprefix(ALONE)}(?!::)"
 )
 _IS_REPRODUCER = re.compile(r"(?i)\b(?:repro\w*|minimal|minified|mwe|mre)\b")
 
@@ -46,6 +50,12 @@ class _Placed:
         return lead_of(self.before)
 
     @property
+    def shown(self) -> list[str]:
+        """The output that follows it. A session has its own."""
+        after = shown_after(self.after)
+        return [line for line in self.snippet.printed or after if line.strip()]
+
+    @property
     def name(self) -> str | None:
         """From a comment in its first line, or from the line that introduces it."""
         first = self.snippet.code.text.partition("\n")[0]
@@ -59,11 +69,12 @@ class _Placed:
         """A workaround, a fix, or a variant that works."""
         first = self.snippet.code.text.partition("\n")[0]
         said = f"{self.lead} {first if first.startswith('#') else ''}"
-        is_aside = _IS_NO_REPRODUCER.search(said) or is_about_what_works(said)
-        return bool(is_aside) and not _IS_REPRODUCER.search(said)
+        is_fix = _IS_NO_REPRODUCER.search(said) and not says_fails(said)
+        return bool(is_fix or is_about_what_works(said)) and not _IS_REPRODUCER.search(said)
 
 
-def read_script(text: str, lines: Sequence[Line]) -> ReportedScript | None:
+def read_script(text: str, lines: Sequence[Line], torch: str | None) -> ReportedScript | None:
+    """`torch` is the report's version, which tells "On 2.9:" from "On 2.8:"."""
     pieces = read_pieces(text)
     placed = _placed(pieces)[:_MOST_SNIPPETS]
     passages = [each for each in pieces if isinstance(each, Passage)]
@@ -76,22 +87,29 @@ def read_script(text: str, lines: Sequence[Line]) -> ReportedScript | None:
         return None
     needed = [part for own, parts, _ in ranked if not own.is_aside for part in parts[:-1]]
     helpers = {name for _, _, script in ranked for name in script.files if name != script.name}
+    device, series = backend_in(lines[0].text[:300]), re.match(r"\d+\.\d+", torch or "")
 
     def rank(own: _Placed, script: ReportedScript) -> tuple[bool, ...]:
-        shown = shown_after(own.after) + own.snippet.printed
-        is_part = any(own is each for each in needed) or own.name in helpers
         return (
             not own.snippet.is_inline,
+            any(name.startswith("torch") for name in script.modules),
             not own.is_aside,
             not script.undefined,
-            bool(shown and script.symptom.errors) or not is_part,
-            bool(_IS_REPRODUCER.search(own.lead) or "".join(shown).strip()),
+            bool(own.shown) and script.symptom.expects_failure,
+            not (any(own is each for each in needed) or own.name in helpers),
+            bool(_IS_REPRODUCER.search(own.lead)),
+            backend_in(own.snippet.code.text) == device,
+            bool(series and series[0] in own.lead),
+            bool(own.shown),
         )
 
-    own, _, script = max(ranked, key=lambda each: rank(each[0], each[2]))
+    own, parts, script = max(ranked, key=lambda each: rank(each[0], each[2]))
     name, command = command_of(script, own.name, lines)
     files = {name if each == script.name else each: text for each, text in script.files.items()}
-    return replace(script, name=name, files=files, command=command)
+    others = [e for e, _, _ in ranked if not (e.snippet.is_inline or e.name in files or e in parts)]
+    notes = [f"the report has {counted(len(others), 'other script')}, which will not run"]
+    changes = [*script.changes, *(notes if others else ())]
+    return replace(script, name=name, files=files, command=command, changes=changes)
 
 
 def _placed(pieces: Sequence[Snippet | Passage]) -> list[_Placed]:
@@ -113,7 +131,11 @@ def _with_what_it_needs(own: _Placed, earlier: Sequence[_Placed]) -> list[_Place
     parts, imported = [own], import_lines(each.snippet.code for each in earlier).keys()
     lacking = own.snippet.code.undefined - imported
     for each in reversed(earlier):
-        if lacking & (code := each.snippet.code).bound and not each.snippet.unparsed:
+        code = each.snippet.code
+        # A block between two that belong together may only change a setting.
+        is_setting = not (code.bound or code.prints or each.shown or each.is_aside)
+        is_setting &= bool(lacking) and not each.snippet.is_inline
+        if (is_setting or lacking & code.bound) and not each.snippet.unparsed:
             parts.insert(0, each)
             lacking = (lacking - code.bound) | (code.undefined - imported)
     return parts
@@ -138,7 +160,9 @@ def _script_of(
     modules = [name for each in (code, *helpers.values()) for name in each.modules]
     modules = [name for name in modules if f"{name}.py" not in helpers]
     is_foreign = any(name.partition(".")[0] not in sys.stdlib_module_names for name in modules)
-    acts = code.acts or code.has_tests or (has_imports and own.snippet.unparsed)
+    has_run = own.snippet.is_session or exceptions_in(own.shown)
+    is_tried = own.snippet.unparsed or (has_run and not code.defined)
+    acts = code.acts or code.has_tests or (has_imports and is_tried)
     if not (is_foreign and acts) or (code.undefined and not has_imports):
         return None
     code, shown = _with_output(code, own, changes)
@@ -191,13 +215,13 @@ def _with_output(
     code: PythonCode, own: _Placed, changes: list[str]
 ) -> tuple[PythonCode, list[str]]:
     """Makes it print what the report shows, and gives that too."""
-    shown = [*own.snippet.printed, *shown_after(own.after)]
+    shown = own.shown
     if own.snippet.is_session:
         changes.append("the script is a session at a Python prompt, so its values are printed")
-        return code, own.snippet.printed or shown
+        return code, shown
     before = code.text
     code, commented = with_commented_values(code)
-    is_silent = not (code.prints or code.checks_itself or code.has_tests)
+    is_silent = not (code.prints or code.checks or code.has_tests)
     if is_silent and VALUE.match("".join(shown).strip()):
         displayed(lines := code.text.split("\n"), code.tree.body[-1])
         code = PythonCode("\n".join(lines))
@@ -205,4 +229,4 @@ def _with_output(
         changes.append(
             "the report shows values that the script does not print, so prints were added"
         )
-    return code, shown if any(map(str.strip, shown)) else commented
+    return code, shown or commented

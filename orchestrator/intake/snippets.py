@@ -16,11 +16,12 @@ _MAX_CHARACTERS = 100_000
 """More than GitHub lets an issue have. With `_MOST_TRIES`, it bounds the time."""
 _MOST_TRIES = 200
 _CUT = "\n (the rest of the report is too long to look for a script in)"
-_QUOTE = re.compile(r"(?m)^(?: {0,3}>(?!>>) ?)+")
+_QUOTE = re.compile(r"(?m)^(?:>(?!>>) ?)+")
 _FENCE = re.compile(r"( *)(?:[-*] |\d+\. )?(?:`{3,}|~{3,}(?=[\w ]*$))(.*)")
 _LANGUAGE = re.compile(r" *([\w+#\[\]-]*)(?: \w+=\S+| [\w-]+\.py)? *")
 _NOT_PYTHON = re.compile(r"diff|patch|c|cpp|c\+\+|cu|cuda|yaml|yml|json|cmake|mlir|llvm|toml")
 _HEADING = re.compile(r"#{2,6} +\S")
+_SECTION = re.compile(r"#{2,6} +\W*(?:Versions?|Environment|Error logs|Expected behaviou?r)\W*$")
 _TAG = re.compile(r"(?i)</?(?:pre|code|details|summary|p|br ?/?)>")
 _START = re.compile(
     r"(?:import [\w.]+|from [\w.]+ import |(?:def|class) \w+|@\w|\"\"\"|'''|with .*:|for .*:|try:"
@@ -94,7 +95,7 @@ def _blocks(text: str) -> Iterator[tuple[list[str], str | None]]:
             line = _TAG.sub("", line) if "<" in line else line
             is_odd = len(re.findall("`+", line)) == 1
             lines.append(line.rstrip().strip("`") if is_odd else line)
-            if _HEADING.match(line) and re.search(r"(?i)versions?|environment|logs|expected", line):
+            if _SECTION.match(line):
                 yield lines[:-1], None
                 lines = [line]
     yield lines, language

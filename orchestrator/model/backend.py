@@ -16,6 +16,8 @@ from orchestrator.model.base import (
     Variables,
 )
 
+ACCELERATORS = "cuda|xpu|mps|npu|hpu|musa|mlu"
+"""A pattern for torch's names of them."""
 Os = Literal["linux", "windows", "macos"]
 
 

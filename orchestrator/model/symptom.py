@@ -4,6 +4,7 @@ import re
 from difflib import SequenceMatcher
 from itertools import pairwise
 
+from orchestrator.model.backend import ACCELERATORS
 from orchestrator.model.base import Model, Scalars
 
 _PREFIX = r"(?:\[rank\d+\]: ?|E +)?"
@@ -11,7 +12,17 @@ _NAME = r"(?:\w{1,60}\.){0,8}(?P<type>[A-Z]\w{0,80})"
 _EXCEPTION = re.compile(rf"(?P<indent> *){_PREFIX}{_NAME}(?::(?P<message>.*))?")
 _TYPE = re.compile(r"\w*(?:Error|Exception)")
 _FRAME = re.compile(rf'{_PREFIX} *File "(?P<file>[^"]*)", line \d+')
-_DEVICE = re.compile(r"(?i)cpu|cuda|hip|xpu|mps|npu")
+_NOISE = re.compile(
+    r"(?i)\W*$|.*(?:Warning: |warnings\.warn|\bversion\b)|\[?[WI]\d{3,4} |.*\b\d+\.\d+\.\d+"
+)
+_QUOTED_NAME = re.compile(r"""["'`]([A-Za-z_][\w:]{2,100})["'`]""")
+DEVICE_WORD = re.compile(rf"(?i)(?<![a-z])(?:cpu|hip|{ACCELERATORS})(?![a-z])")
+RUNTIME_ERRORS = ("RuntimeError", "NotImplementedError", "AcceleratorError", "OutOfMemoryError")
+"""Newer versions of torch raise the others in place of the first."""
+PRECONDITION = re.compile(
+    rf"is_available|device_count|is_built|__version__|get_device_capability|\.is_(?:{ACCELERATORS})\b"
+)
+"""In a check of the machine, as opposed to one of a result."""
 _WORDS_COMPARED = 20
 _LEAST_SHARED = 0.6
 
@@ -29,12 +40,23 @@ class Symptom(Model):
     """A timeout shows the fault."""
     checks_itself: bool = False
     """The script has assertions, so the fault is absent if it ends well."""
+    may_hide_fault: bool = False
+    """The script catches errors or leaves its code uncalled, so ending well proves nothing."""
     varies: bool = False
     """The script prints random numbers or times, so other numbers prove nothing."""
 
     @property
     def expects_failure(self) -> bool:
         return bool(self.errors) or self.crashes or self.hangs
+
+
+def without_noise(lines: list[str]) -> list[str]:
+    """Without warnings and their lines of source, logs, versions and empty lines."""
+    return [
+        line
+        for before, line in pairwise(["", *lines])
+        if not (_NOISE.match(line[:500]) or ("Warning: " in before and line[:1] == " "))
+    ]
 
 
 def frame_file(line: str) -> str | None:
@@ -66,17 +88,13 @@ def exceptions_in(lines: list[str]) -> list[str]:
 def is_same_exception(quoted: str, raised: str) -> bool:
     """The same type, and mostly the same words if both have a message."""
     (kind, _, message), (own_kind, _, own_message) = quoted.partition(":"), raised.partition(":")
-    # Newer versions of torch raise these subclasses in its place.
-    if "RuntimeError" in (kind, own_kind) and message and own_message:
-        family = {"RuntimeError", "NotImplementedError", "AcceleratorError", "OutOfMemoryError"}
-        own_kind = kind if {kind, own_kind} <= family else own_kind
-    if kind != own_kind:
+    is_renamed = "RuntimeError" in (kind, own_kind) and {kind, own_kind} <= {*RUNTIME_ERRORS}
+    if kind != own_kind and not (is_renamed and message):
         return False
-    words, own = (
-        [word for word in re.findall(r"[a-z]{2,}", each.lower()) if not _DEVICE.fullmatch(word)][
-            :_WORDS_COMPARED
-        ]
-        for each in (message, own_message)
-    )
+    messages = [DEVICE_WORD.sub("", each) for each in (message, own_message)]
+    # Of `"add" not implemented`, only the name tells one fault from another.
+    if len({name[1] for each in messages if (name := _QUOTED_NAME.search(each))}) > 1:
+        return False
+    words, own = (re.findall(r"[a-z]{2,}", each.lower())[:_WORDS_COMPARED] for each in messages)
     shared = sum(block.size for block in SequenceMatcher(None, words, own).get_matching_blocks())
     return not words or (bool(own) and shared >= _LEAST_SHARED * min(len(words), len(own)))

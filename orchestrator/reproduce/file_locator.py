@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from orchestrator.execution.runners import runner_of
+from orchestrator.model.backend import ACCELERATORS
 from orchestrator.model.cell import WORKSPACE
 from orchestrator.model.ids import join_id, name_parts, split_id
 from orchestrator.model.reproducer import Reproducer
@@ -14,8 +15,8 @@ from orchestrator.system.git import Repository
 
 # torch-xpu-ops' tests import by paths that start from these.
 _WORKING_FOLDERS = ("test/xpu/extended", "test/regressions")
-_DEVICE_SUFFIX = re.compile(r"(CPU|CUDA|XPU|MPS|META|HPU|NPU|PRIVATEUSE1)$")
-_ON_A_DEVICE = re.compile(r"_(?:cpu|cuda|xpu|mps|npu|meta)(?:_|$)")
+_DEVICE_SUFFIX = re.compile(rf"(CPU|META|PRIVATEUSE1|{ACCELERATORS.upper()})$")
+_ON_A_DEVICE = re.compile(rf"_(?:cpu|meta|{ACCELERATORS})(?:_|$)")
 _LONGEST_NAME = 12
 """In words."""
 

@@ -24,6 +24,7 @@ MAX_TESTS = 10_000
 _IN_THE_WHEEL = (PYTORCH, XPU_OPS)
 _WITH_TORCH = ("torchvision", "torchaudio", "torchao", "pytest")
 _OLDEST_PYTHON = 9
+_SECRET = re.compile(r"(?:TOKEN|SECRET|PASSWORD|API_KEY|ACCESS_KEY)$")
 
 
 @dataclass
@@ -53,10 +54,15 @@ def _workload(facts: Facts, flags: Overrides, name: str) -> Workload:
     """A test's name in a sentence says less than a script or a command does."""
     script = facts.script
     is_exact = any(test.test_class or (test.file and test.name) for test in facts.tests)
+    if script and not is_exact and not ((facts.tests or facts.benchmarks) and script.undefined):
+        workload = script_workload(script, facts)
+        if facts.benchmarks:
+            workload.assumed.append(
+                "its script runs, and not its benchmark (--test MODEL runs that)"
+            )
+        return workload
     if facts.benchmarks and not is_exact:
         return benchmark_workload(facts)
-    if script and not is_exact and not (facts.tests and script.undefined):
-        return script_workload(script, facts)
     if not facts.tests:
         raise InputError(
             f"{name} names no test, and has no script or benchmark command that can run",
@@ -105,7 +111,7 @@ class _Planner:
             "error": None if workload.files else facts.error,
             "reported": {
                 "torch": facts.torch,
-                "backend": self._backend,
+                "backend": facts.backend or self._backend,
                 "statuses": facts.statuses,
             },
             "files": {name: {"text": text} for name, text in workload.files.items()},
@@ -125,6 +131,9 @@ class _Planner:
         variables = dict(self._facts.env)
         if len(self._facts.tests) > 1:
             variables.pop(SAMPLE_VARIABLE, None)  # it belongs to one of them
+        for name in filter(_SECRET.search, list(variables)):  # its author should not have shown it
+            del variables[name]
+            self._needs.append(f"a value of your own for {name}, if it is needed")
         # A value such as $HOME/lib means something only in its author's shell.
         for name in [name for name, value in variables.items() if re.search("[$%`]", value)]:
             self._needs.append(f"{name}={variables.pop(name)} (set it with --env)")

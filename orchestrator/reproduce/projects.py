@@ -40,7 +40,7 @@ _TRITON = Project(
     "triton",
     "triton-lang/triton",
     "python/test/unit",
-    r"python/test/|(?:^|/)(?:language|gluon)/test_|triton_kernels/|(?:^|/)test_core\.py",
+    r"python/test/|(?:^|/)(?:language|gluon)/test_|triton_kernels/|^test_core\.py",
     ("numpy", "scipy"),
     comes_with_torch=True,
 )
@@ -88,14 +88,23 @@ def project_of(facts: Facts, files: list[str]) -> Project | None:
     files = list(dict.fromkeys(filter(None, files if any(files) else facts.test_paths)))[:100]
     if any(map(_OF_PYTORCH.search, files)):
         return None
-    for repository in (each for each in (facts.ran_in, facts.posted_in) if each and "/" in each):
-        if not _RUN_PYTORCH_TESTS.fullmatch(repository):
-            unknown = Project(repository.partition("/")[2].lower().replace(".", "-"), repository)
-            return project_at(unknown.url) or unknown
-    linked = [each for name in facts.linked if (each := project_at(f"https://github.com/{name}"))]
+    # PyTorch has `test`, and most other projects have `tests`.
+    in_tests = any(file.startswith("tests/") for file in files)
+    in_test = any(re.match(r"test/(?!unit/)", file) for file in files)
+    named = [facts.ran_in, facts.posted_in, *(facts.linked if in_tests else ())]
+    for each in (_at(name) for name in named if name and "/" in name):
+        is_elsewhere = in_test and each.name in ("triton", "transformers")
+        if not (_RUN_PYTORCH_TESTS.fullmatch(each.repository) or is_elsewhere):
+            return each
+    linked = (_at(name) for name in facts.linked)
     for each in (*linked, *_KNOWN):
-        if each.name == facts.ran_in or any(re.search(each.paths, file) for file in files):
+        is_named = each.name == facts.ran_in and not (in_test and each.folder != "test")
+        if is_named or any(re.search(each.paths, file) for file in files):
             is_intels = each is _TRITON and facts.backend == "xpu"
             return replace(each, repository=_INTEL_TRITON) if is_intels else each
-    # PyTorch has `test`, and no `tests`.
-    return linked[0] if linked and any(file.startswith("tests/") for file in files) else None
+    return None
+
+
+def _at(repository: str) -> Project:
+    unknown = Project(repository.partition("/")[2].lower().replace(".", "-"), repository)
+    return project_at(unknown.url) or unknown

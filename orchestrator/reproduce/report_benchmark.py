@@ -3,7 +3,7 @@
 from orchestrator.model.cell import WORKSPACE
 from orchestrator.model.facts import Facts
 from orchestrator.reproduce import ecosystem
-from orchestrator.reproduce.device_names import DEVICE_OPTIONS, device_of
+from orchestrator.reproduce.device_names import DEVICE_OPTIONS, device_of, devices_in
 from orchestrator.reproduce.workload import Workload
 from orchestrator.system.text import first_names
 
@@ -53,6 +53,8 @@ def benchmark_workload(facts: Facts) -> Workload:
         packages=[*_COMMON, *_PACKAGES[program]],
         always_needs_consent=True,
     )
+    if (used := devices_in(" ".join(arguments))) and device_of(facts.backend or "") not in used:
+        workload.backend = used[0] if used[0] != "accelerator" else None
     if others := [each.model for each in facts.benchmarks if each not in together]:
         workload.assumed.append(
             "other runs in it have other arguments, so they are left out: "

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from packaging.version import InvalidVersion, Version
 
 from orchestrator.model.attempt import Result
+from orchestrator.model.backend import ACCELERATORS
 from orchestrator.model.ids import name_parts, split_id
 from orchestrator.model.reproducer import Reproducer
 from orchestrator.model.symptom import exceptions_in, is_same_exception
 from orchestrator.system.text import one_line
 
 _EXCEPTION = re.compile(r"\b[A-Z]\w*(?:Error|Exception)\b")
-_INSTANCE = re.compile(r"\[.*|_(?:cpu|cuda|xpu|mps|npu|meta)(?:_.*)?|")
+_INSTANCE = re.compile(rf"\[.*|_(?:cpu|meta|{ACCELERATORS})(?:_.*)?|")
 _DID_NOT_START = ("model_fail_to_load", "infra_error")
 
 
@@ -75,6 +76,8 @@ def why_undecided(reproducer: Reproducer, result: Result, is_of_report: bool) ->
     if attempt.reason_code == "nothing-to-compare":
         if symptom and symptom.output:
             return "the script ran, but its output cannot be compared with the report's"
+        if symptom and symptom.may_hide_fault:
+            return "the script ended well, but it catches errors or never calls what it defines"
         return "the script ran, but the report shows no error and no output to compare"
     if not is_of_report:
         return ""

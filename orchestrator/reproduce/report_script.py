@@ -14,6 +14,8 @@ from orchestrator.reproduce.workload import Workload
 
 _COME_WITH_TORCH = ("torch", "functorch", "torchgen", "triton", "sympy", "typing_extensions")
 _SECONDS_OF_A_HANG = 60
+_ASKS_FOR_A_DEVICE = re.compile(r"(?:[\"']\w+:[\"'], )?torch\.(?:backends\.)?\w+\.is_available\(\)")
+_ANY_DEVICE = re.compile(r"device(?:_map)? ?= ?(?![ \"']*cpu|torch\.device\([\"']cpu|\w+\.device)")
 
 
 def script_workload(script: ReportedScript, facts: Facts) -> Workload:
@@ -40,16 +42,18 @@ def script_workload(script: ReportedScript, facts: Facts) -> Workload:
 
 def _choose_backend(workload: Workload, text: str, facts: Facts) -> None:
     """A report describes its author's machine, which may have a GPU that the script never uses."""
-    used = devices_in(text)
-    if facts.backend and (device := device_of(facts.backend)) in used:
-        if device not in devices_in(without_comments(text)):
-            workload.assumed.append(
-                f"the script names {device} only in a comment (--backend {facts.backend} makes it use that)"
-            )
+    code = without_comments(text)
+    used, device = devices_in(_ASKS_FOR_A_DEVICE.sub("", code)), device_of(facts.backend or "")
+    is_optional = facts.backend == "cpu" and _ASKS_FOR_A_DEVICE.search(code)
+    if device in used or is_optional:
         return
     if len(used) == 1 and used != ["accelerator"]:
         workload.backend = used[0]
-    elif not used and facts.backend in ("cuda", "rocm", "xpu", "mps"):
+    elif not used and device in devices_in(text) and re.search(r"[\"']cpu\b", code):
+        workload.assumed.append(
+            f"the script names {device} only in a comment (--backend {facts.backend} makes it use that)"
+        )
+    elif not used and device in ("cuda", "xpu", "mps") and not _ANY_DEVICE.search(code):
         workload.backend = "cpu"
         workload.assumed.append(f"the script uses no {facts.backend} device, so it runs on the CPU")
 

@@ -64,6 +64,12 @@ def code_in(body):
         + fenced(CODE),
         "A workaround:\n" + fenced("import torch\nprint(torch.ones(1))\n") + fenced(CODE),
         "It is in:\n" + fenced("def sum(self):\n    return torch.sum(self.data)\n") + fenced(CODE),
+        "In NumPy:\n" + fenced(">>> np.ones(1)\narray([1.])\n") + fenced(CODE),
+        "Eager:\n"
+        + fenced("print(torch.ones(1))\n")
+        + "With a fixed seed it fails:\n"
+        + fenced(CODE),
+        fenced("print(torch.ones(1))\n") + fenced("tensor([1.])\n") + fenced(CODE + TRACEBACK),
         fenced("+import torch\n-print(1)\n", "diff") + fenced(CODE),
     ],
 )
@@ -95,6 +101,18 @@ def test_blocks_that_build_on_each_other_are_joined():
         fenced("import torch as t\nx = t.ones(2)\n") + "Then:\n" + fenced("x = x + 1\nprint(x)\n")
     )
     assert code_in(body) == "import torch as t\nx = t.ones(2)\n\nx = x + 1\nprint(x)\n"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "import torch\nA = torch.ones(2)\nA\nA.f()\n",
+        "from torch import tensor\ntensor([[1], []])\n",
+        "import torch\n## expected to work\nprint(torch.ones(1)\n  > 5)\n",
+    ],
+)
+def test_code_that_looks_like_output_or_markdown_stays(code):
+    assert code_in(fenced(code)) == code_in(code) == code
 
 
 def test_a_script_with_a_mistake_is_kept_whole():
@@ -133,6 +151,9 @@ def test_a_session_prints_its_values_and_goes_on_after_an_exception():
             "-m torch.distributed.run --nproc-per-node 2 a.py",
         ),
         (fenced(CODE) + fenced("python collect_env.py\npython setup.py develop\n"), "repro.py"),
+        (fenced(CODE) + fenced("$ python a.py 1\n$ python a.py 2\nKeyError: 2\n"), "a.py 2"),
+        ("`my/bug.py`:\n" + fenced(CODE) + fenced("python my/bug.py 2\n"), "bug.py 2"),
+        (fenced("def test_fn(x): ...\ntorch.compile(test_fn)(1)\n"), "repro.py"),
         ("torch.py:\n" + fenced(CODE), "repro.py"),
         (fenced("def test_a():\n    assert torch.ones(1)\n"), "-m pytest repro.py -q --tb=native"),
         (
@@ -185,6 +206,25 @@ def test_a_function_that_nothing_calls_is_called():
         (fenced(CODE + "# Expected: tensor(2.)\n# Got: tensor(3.)\n"), {"output": ["tensor(3.)"]}),
         (fenced(CODE.rstrip() + "  # should be 2\n"), {}),
         (fenced(CODE.rstrip() + "  # tensor(2.)\nprint(x.prod())  # wrong\n"), {}),
+        (
+            fenced(CODE.rstrip() + "  # tensor(2.) expected, but I get tensor(3.)\n"),
+            {"output": ["tensor(3.)"]},
+        ),
+        (fenced(CODE + "# Output:\n# sum 3\n"), {"output": ["sum 3"]}),
+        (fenced(CODE + '"""\nsum 3\n"""\n'), {"output": ["sum 3"]}),
+        (fenced(CODE) + "Unexpected output:\n" + fenced("3\n"), {"output": ["3"]}),
+        (fenced(CODE) + "NumPy gives:\n" + fenced("2\n"), {}),
+        (fenced(CODE) + fenced("2\n") + "Now it prints:\n" + fenced("3\n"), {"output": ["3"]}),
+        (
+            fenced(CODE) + "I get `tensor(3.)`.\nIt is related to a segfault.",
+            {"output": ["tensor(3.)"]},
+        ),
+        (fenced(CODE) + "### Expected behavior\nA `KeyError`.", {}),
+        (fenced(CODE.rstrip() + "  # 2\nx.f()  # segfault\n"), {"crashes": True}),
+        (fenced(CODE.rstrip() + "  # 2\nassert x.f()\n"), {"checks_itself": True}),
+        (fenced(CODE + "assert x.shape == (2,)\nprint(x)\n"), {}),
+        (fenced(CODE + "try:\n    x.f()\nexcept KeyError:\n    pass\n"), {"may_hide_fault": True}),
+        (fenced("def f(x): ...\nx = torch.ones(1)\n"), {"may_hide_fault": True}),
         (fenced(CODE + "assert x.sum() == 2\n"), {"checks_itself": True}),
         (fenced("import torch\nassert torch.xpu.is_available()\nprint(torch.ones(1))\n"), {}),
         (fenced("print(torch.rand(1))  # 0.5\n"), {"output": ["0.5"], "varies": True}),

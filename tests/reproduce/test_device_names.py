@@ -30,6 +30,7 @@ from orchestrator.reproduce.device_names import arguments_on, script_on
             "x_cuda = f('cpu'); print('cuda result')",
         ),
         ("mps", 'd = "cpu"  # or "mps"', 'd = "mps"  # or "mps"'),
+        ("xpu", "f('cuda') == f('xpu'); x.is_cuda", "f('cpu') == f('xpu'); x.is_cpu"),
         ("cpu", "torch.ones(1)", "torch.ones(1)"),
         ("xpu", "torch.ones(1)", 'import torch\n\ntorch.set_default_device("xpu")\ntorch.ones(1)'),
     ],

@@ -99,6 +99,17 @@ def test_the_index_follows_the_torch_that_a_flag_asks_for():
         ),
         ("The torchvision CI is red\nFAILED test_a.py::test_a", None, "pytorch/vision"),
         ("FAILED tests/test_a.py::test_a", "some/Library", "some/Library"),
+        ("FAILED test/onnx/test_core.py::test_a", None, "pytorch/pytorch"),
+        (
+            "FAILED test/test_nn.py::test_a\nhttps://github.com/huggingface/transformers/actions/runs/1",
+            None,
+            "pytorch/pytorch",
+        ),
+        (
+            "FAILED tests/test_a.py::test_a\nhttps://github.com/some/library/pull/1",
+            None,
+            "some/library",
+        ),
         ("FAILED test_nn.py::test_a", "ROCm/TheRock", "pytorch/pytorch"),
         ("FAILED inductor/test_a.py::test_a", "triton-lang/triton", "pytorch/pytorch"),
         (
@@ -158,7 +169,14 @@ def test_a_script_gets_the_packages_that_it_imports_and_no_strangers():
 
 @pytest.mark.parametrize(
     ("code", "backend"),
-    [("", "cpu"), ("torch.ones(1).cuda()", "cuda"), ("torch.ones(1).npu()", "npu")],
+    [
+        ("# fine on cuda", "cpu"),
+        ("print(torch.cuda.is_available())", "cpu"),
+        ("f(device=gpu)", "cuda"),
+        ("", "cpu"),
+        ("torch.ones(1).cuda()", "cuda"),
+        ("torch.ones(1).npu()", "npu"),
+    ],
 )
 def test_a_script_runs_on_the_device_that_it_uses(code, backend):
     text = f"x\n{SCRIPT.format(code)}PyTorch version: 2.8.0+cu128\nIs CUDA available: True"
@@ -169,3 +187,8 @@ def test_a_named_test_comes_before_a_script_and_a_script_before_a_mention():
     named, notes = planned(f"x\nFAILED test_nn.py::TestNN::test_a\n{SCRIPT.format('')}")
     assert (named.tests, "--test repro.py" in notes) == (["test_nn.py::TestNN::test_a"], True)
     assert planned(f"x\ntest_a does not catch it.\n{SCRIPT.format('')}")[0].tests == ["repro.py"]
+
+
+def test_a_token_in_a_report_is_not_taken_over():
+    reproducer, notes = planned(f"x\n{SCRIPT.format('')}`HF_TOKEN=hf_abcdefgh A_B=1 python bug.py`")
+    assert (reproducer.environment.env, "hf_abcdefgh" in notes) == ({"A_B": "1"}, False)

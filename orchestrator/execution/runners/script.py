@@ -6,17 +6,24 @@ from dataclasses import replace
 
 from orchestrator.agent.protocol import CommandLine
 from orchestrator.execution.runners.command import CommandRunner
-from orchestrator.execution.runners.script_output import has_other_values, is_printed
+from orchestrator.execution.runners.script_output import ends_with, has_other_values, is_printed
 from orchestrator.model.attempt import Attempt, ReasonCode
 from orchestrator.model.suite import Suite
-from orchestrator.model.symptom import Symptom, exceptions_in, frame_file, is_same_exception
+from orchestrator.model.symptom import (
+    PRECONDITION,
+    Symptom,
+    exceptions_in,
+    frame_file,
+    is_same_exception,
+)
 
 # So that a crash loses no output and shows its stack, and so that Windows can print any text.
 _VARIABLES = {"PYTHONUNBUFFERED": "1", "PYTHONFAULTHANDLER": "1", "PYTHONIOENCODING": "utf-8"}
 _LACKS_SOMETHING = re.compile(
     r"(?:Name|Syntax|Indentation|Tab|ModuleNotFound|Import|FileNotFound|URL|Connection)Error\b"
-    r"|AttributeError: module '[\w.]+' has no attribute"
+    r"|AttributeError: module '[\w.]+' has no attribute|.*'ellipsis' object"
 )
+_NEEDS_MORE = re.compile(r"(?i)\b(?:needs?|requires|required|not available|skipping|usage)\b")
 _OF_ASSERTIONS = re.compile(r"[/\\](?:testing|unittest)[/\\]")
 _TRACEBACK = "Traceback (most recent call last):"
 
@@ -58,22 +65,32 @@ def _reason(symptom: Symptom, whole: Attempt, raised: list[str]) -> ReasonCode |
         return "as-reported"
     if whole.outcome == "crashed":
         return "as-reported" if symptom.crashes else None
-    expects_failure = symptom.expects_failure
-    if not expects_failure and is_printed(symptom.output, whole.output):
-        return "as-reported"
     if whole.has_failed:
-        if raised and _LACKS_SOMETHING.match(raised[-1]):
-            return "incomplete-script"
-        is_check = symptom.checks_itself and not expects_failure and _is_own_check(whole, raised)
-        return "as-reported" if is_check else None
+        return _reason_of_failure(symptom, whole, raised)
+    if ends_with(symptom.output, whole.output):
+        return "as-reported"
     caught = {each.partition(":")[0] for each in exceptions_in(symptom.output)}
     is_absent = (
-        expects_failure
-        or symptom.checks_itself
-        or any(kind not in whole.output for kind in caught)
+        ((symptom.expects_failure or symptom.checks_itself) and not symptom.may_hide_fault)
+        or (bool(caught) and not re.search("Error|Exception", whole.output))
         or has_other_values(symptom.output, whole.output, symptom.varies)
     )
     return None if is_absent else "nothing-to-compare"
+
+
+def _reason_of_failure(symptom: Symptom, whole: Attempt, raised: list[str]) -> ReasonCode | None:
+    if raised and _LACKS_SOMETHING.match(raised[-1]):
+        return "incomplete-script"
+    if is_printed(symptom.output, whole.output) and not is_printed(
+        symptom.output, whole.output.partition(_TRACEBACK)[0] if raised else ""
+    ):
+        return "as-reported"  # the report shows the error's message without its type
+    if not _is_own_check(whole, raised):
+        return None
+    last = "\n".join(whole.output.splitlines()[-4:])
+    if PRECONDITION.search(last) or _NEEDS_MORE.search(last):
+        return "incomplete-script"
+    return None if symptom.expects_failure else "as-reported"
 
 
 def _is_own_check(whole: Attempt, raised: list[str]) -> bool:
