@@ -17,6 +17,7 @@ _STATUS = re.compile(
     r"\b(?:(?:eager_|model_)?fail_(?:accuracy|to_run|to_load)|eager_two_runs_differ"
     r"|eager_(?:1st|2nd)_run_(?:fail|OOM)|infra_error)\b"
 )
+_RUN = re.compile(r"(?:\[[\d: -]+\] )?(?:xpu|cuda|cpu|mps) +(eval|train) +(\S+)")
 _WORDS = {
     "program": r"huggingface|timm|torchbench",
     "dtype": r"amp[_ -]?(?:bf|fp)16|amp|b?float16|float32|bf16|fp16|fp32",
@@ -36,7 +37,7 @@ def read_benchmarks(lines: Sequence[Line]) -> list[ReportedBenchmark]:
     """A command says more than a table does, unless it has a variable in the model's place."""
     own = [line for line in lines if not line.is_reply]
     found = [each for line in own for each in _of_commands(line)]
-    listed = [] if any(each.model for each in found) else list(_of_tables(own))
+    listed = [] if any(each.model for each in found) else [*_of_tables(own)] or [*_of_logs(own)]
     return list(dict.fromkeys(listed or found))
 
 
@@ -85,6 +86,15 @@ def _of_tables(lines: Sequence[Line]) -> Iterator[ReportedBenchmark]:
         elif column is not None and column < len(cells):
             others = " ".join(cells[:column] + cells[column + 1 :])
             yield from _of_words(f"{others[:500]} {lines[0].text[:300]}", cells[column], ())
+
+
+def _of_logs(lines: Sequence[Line]) -> Iterator[ReportedBenchmark]:
+    """The log names the model and the mode. The rest is in the title or near it."""
+    start = " ".join(line.text[:300] for line in lines[:20])
+    for line in lines:
+        if run := _RUN.fullmatch(line.failing[:200]):
+            mode = "inference" if run[1] == "eval" else "training"
+            yield from _of_words(f"{mode} {start}", run[2], ())
 
 
 def _of_words(text: str, model: str, more: tuple[str, ...]) -> Iterator[ReportedBenchmark]:

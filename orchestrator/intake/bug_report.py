@@ -26,6 +26,7 @@ from orchestrator.intake.forms import (
 )
 from orchestrator.intake.hardware import backend_of
 from orchestrator.intake.lines import Line, read_lines
+from orchestrator.intake.mentions import Mentions
 from orchestrator.intake.scripts import read_script
 from orchestrator.intake.vocabulary import first
 from orchestrator.model.backend import Os
@@ -49,18 +50,18 @@ _READERS = (
     prose.read,
 )
 
-# Beside a script, such a test is one that misses the fault.
-_NO_COVERAGE = re.compile(r"(?:not|n't) (?:cover|catch|caught|exercis)")
+_WORDS_OF_A_SENTENCE = 8
 
 
 def read_facts(text: str) -> Facts:
     lines, struck = read_lines(text)
     found = _findings(lines)
-    tests = found.tests.merged(struck=_findings(struck).tests)
-    if script := read_script(text, lines, found.best("torch")):
-        wished = " ".join(line.text for line in lines if _NO_COVERAGE.search(line.text))
+    withdrawn = _findings(struck).tests
+    tests = found.tests.merged(struck=withdrawn)
+    script = read_script(text, lines, found.best("torch"))
+    if script and not script.is_fragment:
         tests = [test for test in tests if not _is_of_script(test, script)]
-        tests = [test for test in tests if not (test.name and test.name in wished)]
+        script = replace(script, outranks_tests=_are_in_sentences(tests, lines))
     return replace(
         found.steps,
         tests=tests,
@@ -80,12 +81,24 @@ def read_facts(text: str) -> Facts:
         requirement_files=list(dict.fromkeys(found.steps.requirement_files)),
         scripts=list(dict.fromkeys(found.steps.scripts)),
         error=found.best("error"),
+        struck_tests=withdrawn.merged(struck=Mentions()),
         script=script,
         benchmarks=read_benchmarks(lines),
         statuses=read_statuses(lines),
         ran_in=found.best("ran_in"),
         linked=list(dict.fromkeys(found.steps.linked)),
         amd_target=first(r"\b(gfx\d{2,3}[\da-f])\b", text) or None,
+    )
+
+
+def _are_in_sentences(tests: list[ReportedTest], lines: list[Line]) -> bool:
+    """As in "test_add does not cover this", and unlike in a title, a list, a log or a command."""
+    names = [test.name or test.file or "" for test in tests[:20]]
+    return all(
+        not (line.is_code or line.is_title or re.search(r"FAIL|python|pytest", line.text))
+        and line.text.count(" ") >= _WORDS_OF_A_SENTENCE
+        for line in lines
+        if any(name in line.text for name in names)
     )
 
 

@@ -13,9 +13,19 @@ import numpy as np, torch.nn.functional as F, torch.distributed as dist, triton.
 from functools import partial
 from typing import Any, Dict, List, Optional, Tuple
 from torch import Tensor, nn, optim
+from torch._dynamo.exc import Unsupported
+from torch._subclasses.fake_tensor import FakeTensorMode
+from torch.distributed.device_mesh import init_device_mesh
+from torch.distributed.tensor import DTensor, Replicate, Shard, distribute_tensor
+from torch.export import Dim, export
+from torch.func import jvp, vmap
+from torch.fx.experimental.proxy_tensor import make_fx
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 from torch.utils.data import DataLoader
 from torch.testing._internal.common_utils import TestCase, run_tests
 """
+_NOT_LOADED_BY_TORCH = ("torch._dynamo.testing", "torch.utils.checkpoint", "torch.utils.benchmark")
 
 
 def import_lines(snippets: Iterable[PythonCode]) -> dict[str, str]:
@@ -27,3 +37,9 @@ def import_lines(snippets: Iterable[PythonCode]) -> dict[str, str]:
             name = alias.asname or alias.name.partition(".")[0]
             lines[name] = f"{start}import {ast.unparse(alias)}"
     return lines
+
+
+def submodule_imports(code: PythonCode) -> list[str]:
+    """For code that leaves `import torch` out, and so these too."""
+    used = (name for name in _NOT_LOADED_BY_TORCH if f"{name}." in code.text)
+    return [f"import {name}" for name in used if "torch" in code.undefined]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from orchestrator.intake.import_lines import import_lines
+from orchestrator.intake.import_lines import import_lines, submodule_imports
 from orchestrator.intake.last_good import says_fails
 from orchestrator.intake.lines import Line
 from orchestrator.intake.python_code import PythonCode, displayed, is_python
@@ -91,6 +91,7 @@ def read_script(text: str, lines: Sequence[Line], torch: str | None) -> Reported
 
     def rank(own: _Placed, script: ReportedScript) -> tuple[bool, ...]:
         return (
+            not script.is_fragment,
             not own.snippet.is_inline,
             any(name.startswith("torch") for name in script.modules),
             not own.is_aside,
@@ -106,7 +107,8 @@ def read_script(text: str, lines: Sequence[Line], torch: str | None) -> Reported
     own, parts, script = max(ranked, key=lambda each: rank(each[0], each[2]))
     name, command = command_of(script, own.name, lines)
     files = {name if each == script.name else each: text for each, text in script.files.items()}
-    others = [e for e, _, _ in ranked if not (e.snippet.is_inline or e.name in files or e in parts)]
+    whole = (each for each, _, its in ranked if not (its.is_fragment or each.snippet.is_inline))
+    others = [each for each in whole if each.name not in files and each not in parts]
     notes = [f"the report has {counted(len(others), 'other script')}, which will not run"]
     changes = [*script.changes, *(notes if others else ())]
     return replace(script, name=name, files=files, command=command, changes=changes)
@@ -153,7 +155,8 @@ def _script_of(
         changes.append(f"the script is {len(parts)} of the report's code blocks, one after another")
     code = _called(code, changes)
     imports = import_lines(each.snippet.code for each in placed)
-    if added := sorted(imports[name] for name in code.undefined if name in imports):
+    added = [imports[name] for name in code.undefined if name in imports]
+    if added := sorted([*added, *submodule_imports(code)]):
         changes.append(f"the script lacks imports, so these were added: {'; '.join(added)}")
         code = PythonCode("\n".join([*added, code.text]))
     helpers = _helpers(code, [each for each in placed if each is not own])
@@ -163,7 +166,7 @@ def _script_of(
     has_run = own.snippet.is_session or exceptions_in(own.shown)
     is_tried = own.snippet.unparsed or (has_run and not code.defined)
     acts = code.acts or code.has_tests or (has_imports and is_tried)
-    if not (is_foreign and acts) or (code.undefined and not has_imports):
+    if not (is_foreign and acts):
         return None
     code, shown = _with_output(code, own, changes)
     if unparsed := own.snippet.unparsed.rstrip():
@@ -179,6 +182,7 @@ def _script_of(
         defined=code.defined,
         undefined=sorted(code.undefined),
         changes=changes,
+        is_fragment=bool(code.undefined) and not has_imports,
     )
 
 

@@ -30,7 +30,9 @@ _START = re.compile(
 _OUTPUT = re.compile(
     r"(?:tensor|array|torch\.Size)\(|[\w.]+(?:Error|Exception|Warning)\b|\S+\.py\b"
 )
-_IN_A_LOG = re.compile(r"Traceback \(most|E {3}|_{3,} .* _{3,}$|self = <|\S+\.py:\d+: ")
+_IN_A_LOG = re.compile(
+    r"diff --git |@@ -\d|Traceback \(most|E {3}|_{3,} .* _{3,}$|self = <|\S+\.py:\d+: "
+)
 _MAGIC = re.compile(r"(?m)^( *)(?:%time(?:it)? +(?!-)|(?=[!%]%?[a-z]\w+(?: [\w-]|$)))")
 _OF_TORCH = re.compile(r"\b(?:torch\w*|nn|F|triton|tl)\.\w|(?m:^ *(?:import|from) \w)")
 _INLINE = re.compile(r"`((?:print\()?torch\.[^`]{0,300}\([^`]{0,300}\d[^`]{0,300}\))`")

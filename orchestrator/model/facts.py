@@ -36,6 +36,10 @@ class ReportedScript:
     """The names that it uses, and that nothing in the report defines."""
     changes: list[str]
     """What had to be done to the report's text."""
+    is_fragment: bool = False
+    """It has no import, and uses names that nothing defines, so it is not worth running."""
+    outranks_tests: bool = False
+    """The report's tests are only mentioned in its sentences."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,8 @@ class Facts:
     """Activation scripts that its steps run."""
     error: str | None = None
     """The first error message that it quotes."""
+    struck_tests: list[ReportedTest] = field(default_factory=list)
+    """Those that are struck through, as is done once they are fixed."""
     script: ReportedScript | None = None
     benchmarks: list[ReportedBenchmark] = field(default_factory=list)
     statuses: list[str] = field(default_factory=list)

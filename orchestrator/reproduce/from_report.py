@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from packaging.utils import canonicalize_name
 
@@ -52,23 +52,28 @@ def plan_of(facts: Facts, flags: Overrides, name: str) -> ReportPlan:
 
 def _workload(facts: Facts, flags: Overrides, name: str) -> Workload:
     """A test's name in a sentence says less than a script or a command does."""
-    script = facts.script
+    script = facts.script if facts.script and not facts.script.is_fragment else None
     is_exact = any(test.test_class or (test.file and test.name) for test in facts.tests)
-    if script and not is_exact and not ((facts.tests or facts.benchmarks) and script.undefined):
+    has_others = bool(facts.tests or facts.benchmarks)
+    if script and (script.outranks_tests or not is_exact) and not (has_others and script.undefined):
         workload = script_workload(script, facts)
-        if facts.benchmarks:
+        if facts.benchmarks or is_exact:
             workload.assumed.append(
-                "its script runs, and not its benchmark (--test MODEL runs that)"
+                "its script runs, and not its tests or models (--test runs those)"
             )
         return workload
     if facts.benchmarks and not is_exact:
         return benchmark_workload(facts)
-    if not facts.tests:
+    if not (facts.tests or facts.struck_tests):
+        lacking = ", ".join(facts.script.undefined) if facts.script else ""
         raise InputError(
-            f"{name} names no test, and has no script or benchmark command that can run",
-            "Name a test with --test FILE::CLASS::NAME, or add the script to a copy of the report.",
+            f"{name} names no test, and has no script or benchmark command that can run"
+            + (lacking and f": its code uses, but does not define, {lacking}"),
+            "Name a test with --test FILE::CLASS::NAME, or put a whole script into a copy of the report.",
         )
-    workload = tests_workload(facts, flags)
+    workload = tests_workload(replace(facts, tests=facts.tests or facts.struck_tests), flags)
+    if not facts.tests:
+        workload.assumed.append("all its tests are struck through, so they may have been fixed")
     if script:
         workload.assumed.append(
             f"its tests run, and not its script (--test {script.name} runs that)"

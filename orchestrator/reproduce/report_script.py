@@ -8,12 +8,13 @@ from packaging.utils import canonicalize_name
 from orchestrator.model.facts import Facts, ReportedScript
 from orchestrator.model.reproducer import PACKED
 from orchestrator.reproduce import ecosystem
-from orchestrator.reproduce.device_names import device_of, devices_in, without_comments
+from orchestrator.reproduce.device_names import device_of, devices_in, script_on, without_comments
 from orchestrator.reproduce.overrides import Stored, package_name
 from orchestrator.reproduce.workload import Workload
 
 _COME_WITH_TORCH = ("torch", "functorch", "torchgen", "triton", "sympy", "typing_extensions")
 _SECONDS_OF_A_HANG = 60
+_LOADS = re.compile(r"\.load\([\"']([^\"'\n]{1,200}\.\w{2,11})[\"']")
 _ASKS_FOR_A_DEVICE = re.compile(r"(?:[\"']\w+:[\"'], )?torch\.(?:backends\.)?\w+\.is_available\(\)")
 _ANY_DEVICE = re.compile(r"device(?:_map)? ?= ?(?![ \"']*cpu|torch\.device\([\"']cpu|\w+\.device)")
 
@@ -35,9 +36,15 @@ def script_workload(script: ReportedScript, facts: Facts) -> Workload:
         workload.needs.append(
             f"the script uses, but does not define: {', '.join(script.undefined)}"
         )
+    workload.needs += [f"the file {name}, which the script loads" for name in _inputs(text)]
     _choose_backend(workload, "\n".join([*script.files.values(), *script.command]), facts)
     _add_packages(workload, script, facts)
     return workload
+
+
+def _inputs(text: str) -> list[str]:
+    """The files that it loads, and has not written itself."""
+    return [name for name in _LOADS.findall(text) if text.count(name) == 1]
 
 
 def _choose_backend(workload: Workload, text: str, facts: Facts) -> None:
@@ -45,6 +52,13 @@ def _choose_backend(workload: Workload, text: str, facts: Facts) -> None:
     code = without_comments(text)
     used, device = devices_in(_ASKS_FOR_A_DEVICE.sub("", code)), device_of(facts.backend or "")
     is_optional = facts.backend == "cpu" and _ASKS_FOR_A_DEVICE.search(code)
+    if device in used and not _ASKS_FOR_A_DEVICE.search(code):
+        files = {name: script_on(device, own) for name, own in workload.files.items()}
+        if {*used} - {device, "accelerator"} and files != workload.files:
+            workload.files = files
+            workload.assumed.append(
+                f"the CPU stands in for the script's devices other than {device}"
+            )
     if device in used or is_optional:
         return
     if len(used) == 1 and used != ["accelerator"]:
@@ -53,7 +67,9 @@ def _choose_backend(workload: Workload, text: str, facts: Facts) -> None:
         workload.assumed.append(
             f"the script names {device} only in a comment (--backend {facts.backend} makes it use that)"
         )
-    elif not used and device in ("cuda", "xpu", "mps") and not _ANY_DEVICE.search(code):
+    elif _ANY_DEVICE.search(code) or _inputs(code):  # a saved tensor brings its device
+        return
+    elif not used and device in ("cuda", "xpu", "mps"):
         workload.backend = "cpu"
         workload.assumed.append(f"the script uses no {facts.backend} device, so it runs on the CPU")
 

@@ -192,3 +192,40 @@ def test_a_named_test_comes_before_a_script_and_a_script_before_a_mention():
 def test_a_token_in_a_report_is_not_taken_over():
     reproducer, notes = planned(f"x\n{SCRIPT.format('')}`HF_TOKEN=hf_abcdefgh A_B=1 python bug.py`")
     assert (reproducer.environment.env, "hf_abcdefgh" in notes) == ({"A_B": "1"}, False)
+
+
+def test_a_fragment_is_refused_with_the_names_that_it_lacks():
+    with pytest.raises(InputError, match="does not define, key, query"):
+        planned("x\n```\nout = torch.matmul(query, key)\n```")
+
+
+@pytest.mark.parametrize(
+    ("text", "tests", "said"),
+    [
+        (
+            "~~op_ut,test.xpu.test_a_xpu.TestAXPU,test_b_xpu~~",
+            ["test_a_xpu.py::TestAXPU::test_b_xpu"],
+            "struck through",
+        ),
+        (
+            f"{SCRIPT.format('')}We did not see it, as `test_a.py::test_b` has only float32.",
+            ["repro.py"],
+            "not its tests",
+        ),
+        (
+            "All tests in https://github.com/some/library/pull/1 pass.\nFAILED test/test_a.py::test_b",
+            ["test/test_a.py::test_b"],
+            "some/library",
+        ),
+        ("timm float16 accuracy\nxpu  train dla102\nfail_accuracy", ["dla102"], ""),
+        (SCRIPT.format("torch.load('query.pt')"), ["repro.py"], "the file query.pt"),
+        (SCRIPT.format("f('cuda') == f('xpu')"), ["repro.py"], "devices other than xpu"),
+    ],
+)
+def test_the_plan_says_what_it_made_of_a_loose_report(text, tests, said):
+    reproducer, notes = planned(f"[XPU] it is wrong\n{text}")
+    assert (reproducer.tests, said in notes) == (tests, True)
+
+
+def test_the_version_that_a_title_compares_with_is_not_the_reports():
+    assert read_facts("Regressions vs pytorch 2.13.0\ntest_a fails").torch is None

@@ -51,7 +51,7 @@ _UPGRADE = re.compile(
 )
 # Named only as a contrast or a requirement, up to the end of its clause.
 _CONTRAST = re.compile(
-    r"(?i)(?:\b(?:unlike|except|other than|instead of|compared (?:to|with)|duplicate of"
+    r"(?i)(?:\b(?:unlike|except|other than|instead of|compared (?:to|with)|vs\.?(?= (?:py)?torch)|duplicate of"
     r"|(?:unrelated|similar) to|skips? for(?= `?[Tt]est)|at least|minimum|built against)"
     r"|(?:\bnot|n't) (?:yet )?(?:tested|tried|checked)|(?:,|\bbut|\band) not) (?:[^,;.()]|\.\w){1,120}"
 )
