@@ -18,6 +18,7 @@ _STATUS = re.compile(
     r"|eager_(?:1st|2nd)_run_(?:fail|OOM)|infra_error)\b"
 )
 _RUN = re.compile(r"(?:\[[\d: -]+\] )?(?:xpu|cuda|cpu|mps) +(eval|train) +(\S+)")
+_MODEL_IN_TITLE = re.compile(r"\b(?:for|model) `?([A-Z][a-z0-9]+[A-Z]\w+|[a-z]+\d\w*)")
 _WORDS = {
     "program": r"huggingface|timm|torchbench",
     "dtype": r"amp[_ -]?(?:bf|fp)16|amp|b?float16|float32|bf16|fp16|fp32",
@@ -91,6 +92,9 @@ def _of_tables(lines: Sequence[Line]) -> Iterator[ReportedBenchmark]:
 def _of_logs(lines: Sequence[Line]) -> Iterator[ReportedBenchmark]:
     """The log names the model and the mode. The rest is in the title or near it."""
     start = " ".join(line.text[:300] for line in lines[:20])
+    for title in (line.text[:300] for line in lines[:1]):
+        for model in _MODEL_IN_TITLE.findall(title)[:1]:
+            yield from _of_words(title, model, ())
     for line in lines:
         if run := _RUN.fullmatch(line.failing[:200]):
             mode = "inference" if run[1] == "eval" else "training"
@@ -101,7 +105,8 @@ def _of_words(text: str, model: str, more: tuple[str, ...]) -> Iterator[Reported
     """With the arguments that torch-xpu-ops gives for such words."""
     found = [re.search(rf"(?<![a-z])(?:{each})(?![a-z])", text.lower()) for each in _WORDS.values()]
     program, dtype, mode, scenario = (each[0] if each else "" for each in found)
-    if not (program and dtype and mode and _MODEL.fullmatch(model)):
+    is_model = _MODEL.fullmatch(model) and not re.fullmatch(_WORDS["dtype"], model)
+    if not (program and dtype and mode and is_model):
         return
     dtype = re.sub(r"[_ -]", "", dtype)
     arguments = (

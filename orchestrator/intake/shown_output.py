@@ -15,7 +15,7 @@ WISHED_FOR = re.compile(
     r"|after (?:the )?fix|no|not rais\w+|without|missing)\b"
 )
 _REFERENCE = re.compile(
-    r"(?i)\b(?:expect\w*|should|correct\w*|desired|used to|for comparison)\b"
+    r"(?i)\b(?:expect\w*|should|correct\w*|desired|used to|fixes|for comparison)\b"
     r"|^\W*(?:(?:in|on|with|whereas|while) )?(?:eager|numpy|scipy|jax)\b[^,.]{0,25}$"
 )
 _ACTUAL = re.compile(

@@ -17,7 +17,7 @@ _NAMED_ERROR = re.compile(
 )
 _CRASH = re.compile(
     r"(?i)seg(?:mentation)?[ -]?(?:fault|v\b)|\bSIG(?:ABRT|FPE|BUS|ILL)\b|core dump|^\W*Abort"
-    r"|floating.point exception|bus error|access violation|failed assertion|Fatal Python error"
+    r"|floating.point exception|illegal (?:hardware )?instruction(?! was)|bus error|access violation|failed assertion|Fatal Python error"
 )
 _HANG = re.compile(r"(?i)\b(?:hangs?|hanging|deadlocks?|freezes|never (?:returns|ends|finishes))\b")
 _OF_ANOTHER_FAULT = re.compile(r"(?i)\b(?:related|similar|unlike|duplicate)\b|#\d{3}|/issues/\d")
@@ -40,8 +40,10 @@ def symptom_of(code: PythonCode, shown: list[str], context: Sequence[Passage]) -
     commented = [*code.text.split("\n"), *(line for line in shown if _COMMAND.match(line[:500]))]
     comments = [line.partition("#")[2] for line in commented if "#" in line]
     output = [line.strip() for line in without_noise(shown) if not _COMMAND.match(line[:500])]
+    if has_traceback := any(frame_file(line) is not None for line in shown):
+        output = []  # if its exception was cut off, there is nothing to compare
     # A script that catches an exception only prints it.
-    is_caught = code.catches and not any(frame_file(line) is not None for line in shown)
+    is_caught = code.catches and not has_traceback
     # The surest sign comes first. Output before a failure is not the fault.
     failure = _failure([] if is_caught else _errors_in(shown), shown)
     if not (failure or (is_caught and output)):
@@ -57,6 +59,8 @@ def symptom_of(code: PythonCode, shown: list[str], context: Sequence[Passage]) -
             e for e in _errors_in(list(_logs(context))) if e.partition(":")[0] in failure.errors
         ]
         failure = Symptom(errors=worded or failure.errors)
+    if failure and _HANG.search("".join(said[:1])):  # it may end in an error or a kill
+        failure = failure.model_copy(update={"hangs": True})
     # Neither the script's output nor its assertions show such a fault.
     is_unseen = _UNSEEN.search("".join(said[:1]))
     output = [] if is_unseen else output

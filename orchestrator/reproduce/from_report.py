@@ -24,6 +24,7 @@ MAX_TESTS = 10_000
 _IN_THE_WHEEL = (PYTORCH, XPU_OPS)
 _WITH_TORCH = ("torchvision", "torchaudio", "torchao", "pytest")
 _OLDEST_PYTHON = 9
+_TRITON_XPU_SINCE = (3, 6)
 _SECRET = re.compile(r"(?:TOKEN|SECRET|PASSWORD|API_KEY|ACCESS_KEY)$")
 
 
@@ -187,8 +188,11 @@ class _Planner:
             version, name = release(text), canonicalize_name(name)
             if version and "triton" in name and ecosystem.is_own_package(name):
                 is_unused = is_script and self._backend in ("cpu", "mps")
-                triton = None if is_unused else f"{name}=={version.public}"
                 packages.pop(name, None)
+                if name == "triton" and self._backend == "xpu":  # as people call Intel's wheel
+                    is_renamed = version.release >= _TRITON_XPU_SINCE
+                    name = "triton-xpu" if is_renamed else "pytorch-triton-xpu"
+                triton = None if is_unused else f"{name}=={version.public}"
             elif version and (name in packages or (name in _WITH_TORCH and not is_script)):
                 packages[name] = f"{name}=={version.public}"
             elif name not in workload.sources and not is_script:

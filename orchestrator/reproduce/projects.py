@@ -28,8 +28,8 @@ class Project:
     """A pattern for the paths that only its tests have."""
     packages: tuple[str, ...] = ()
     """What its tests import, besides its own dependencies."""
-    comes_with_torch: bool = False
-    """Otherwise it is built from its source."""
+    is_built: bool = True
+    """From its source. Otherwise what it tests comes as wheels with torch."""
 
     @property
     def url(self) -> str:
@@ -42,7 +42,7 @@ _TRITON = Project(
     "python/test/unit",
     r"python/test/|(?:^|/)(?:language|gluon)/test_|triton_kernels/|^test_core\.py",
     ("numpy", "scipy"),
-    comes_with_torch=True,
+    is_built=False,
 )
 _KNOWN = (
     _TRITON,
@@ -66,13 +66,14 @@ _KNOWN = (
     Project(
         "torchaudio", "pytorch/audio", "test", r"torchaudio_unittest/", ("scipy", "parameterized")
     ),
+    Project("therock", "ROCm/TheRock", paths="pytorch/smoke-tests/", is_built=False),
     Project(
         "torch-npu",
         "Ascend/pytorch",
         "test",
         r"torch_npu/test/|test/npu/",
         ("numpy", "expecttest"),
-        comes_with_torch=True,
+        is_built=False,
     ),
 )
 

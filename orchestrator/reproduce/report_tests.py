@@ -70,6 +70,9 @@ def _named_home(facts: Facts, flags: Overrides, files: list[str]) -> str | None:
         return named[0]
     if XPU_OPS in folder or re.search(r"_xpu\.py|torch-xpu-ops|\bregressions/", " ".join(files)):
         return XPU_OPS
+    # Its tests lie inside PyTorch's checkout, so both are searched.
+    if not (any(files) or repositories) and facts.posted_in == f"intel/{XPU_OPS}":
+        return XPU_OPS
     if others and PYTORCH not in repositories:
         return others[0]
     return PYTORCH if named or PYTORCH in flags.sources else None
@@ -86,7 +89,7 @@ def _add_project(
         workload.assumed.append(
             f"the tests are those of {project.repository} (--source names another)"
         )
-    source["install"] = not project.comes_with_torch
+    source["install"] = project.is_built
     if project.name != "triton":
         return
     workload.suite["args"] = ["--device", device_of(facts.backend or "cuda")]

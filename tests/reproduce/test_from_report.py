@@ -110,6 +110,8 @@ def test_the_index_follows_the_torch_that_a_flag_asks_for():
             None,
             "some/library",
         ),
+        ("TestAXPU.test_a_xpu fails", "intel/torch-xpu-ops", "intel/torch-xpu-ops"),
+        ("FAILED external-builds/pytorch/smoke-tests/a_test.py::test_a", None, "ROCm/TheRock"),
         ("FAILED test_nn.py::test_a", "ROCm/TheRock", "pytorch/pytorch"),
         ("FAILED inductor/test_a.py::test_a", "triton-lang/triton", "pytorch/pytorch"),
         (
@@ -229,3 +231,13 @@ def test_the_plan_says_what_it_made_of_a_loose_report(text, tests, said):
 
 def test_the_version_that_a_title_compares_with_is_not_the_reports():
     assert read_facts("Regressions vs pytorch 2.13.0\ntest_a fails").torch is None
+
+
+def test_a_title_can_name_a_model_job_and_intels_triton():
+    reproducer, _ = planned(
+        "[XPU] accuracy for GoogleFnet, huggingface, training, float32\ntriton 3.6.0"
+    )
+    assert (reproducer.tests, reproducer.environment.triton) == (
+        ["GoogleFnet"],
+        "triton-xpu==3.6.0",
+    )

@@ -22,6 +22,7 @@ _VARIABLES = {"PYTHONUNBUFFERED": "1", "PYTHONFAULTHANDLER": "1", "PYTHONIOENCOD
 _LACKS_SOMETHING = re.compile(
     r"(?:Name|Syntax|Indentation|Tab|ModuleNotFound|Import|FileNotFound|URL|Connection)Error\b"
     r"|AttributeError: module '[\w.]+' has no attribute|.*'ellipsis' object"
+    r"|RuntimeError: Expected one of cpu, "
 )
 _NEEDS_MORE = re.compile(r"(?i)\b(?:needs?|requires|required|not available|skipping|usage)\b")
 _OF_ASSERTIONS = re.compile(r"[/\\](?:testing|unittest)[/\\]")
