@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import faulthandler
+import gc
 import importlib
 import sys
 from typing import Any
@@ -37,6 +39,9 @@ def main() -> None:
     name, timeout, *modules = sys.argv[2:]
     del sys.argv[1:]
     faulthandler.dump_traceback_later(float(timeout), exit=True)
+    # Collecting what the imports leave would take a third of the time, much of it at exit.
+    gc.disable()
+    atexit.register(gc.freeze)
     torch = importlib.import_module("torch")
     if not hasattr(torch, name):
         for module in modules:

@@ -4,6 +4,7 @@ This is a script, not `-m` or `-c`: a frame without a source file makes every `i
 scan all loaded modules, and OpInfo tests call that for each sample.
 """
 
+import gc
 import importlib
 import importlib.util
 import os
@@ -20,4 +21,8 @@ if __name__ == "__main__":
     sys.modules[PACKAGE] = importlib.util.module_from_spec(spec)
     if sys.pycache_prefix:
         importlib.import_module(f"{PACKAGE}.cut_bytecode").write_only_whole()
-    importlib.import_module(f"{PACKAGE}.{sys.argv[1]}").main()
+    gc.disable()  # imports leave no garbage
+    program = importlib.import_module(f"{PACKAGE}.{sys.argv[1]}")
+    gc.freeze()
+    gc.enable()
+    program.main()

@@ -5,7 +5,9 @@ whatever the model does.
 """
 
 import argparse
+import atexit
 import csv
+import gc
 import time
 import traceback
 
@@ -59,6 +61,8 @@ def parse_flags():
 
 def main():
     flags = parse_flags()
+    gc.disable()  # as timeit does; it also spares seconds in dynamo's imports
+    atexit.register(gc.freeze)  # Python would collect once more as it exits
     torch.manual_seed(0)
     model = MODELS[flags.only]().to(flags.device).eval()
     x = torch.randn(BATCH_SIZE, *model.shape, device=flags.device)
