@@ -10,6 +10,8 @@ from support.project import TORCH, Project, absent
 pytest_plugins = ["support.cards", "support.engine", "support.judged_runs"]
 
 PRINT_PYTHON = "import sys; print(sys.executable)"
+# Their slow tests take minutes. By their names they would come last, and leave the other workers idle.
+START_EARLY = ("test_page.py", "test_environment_build.py", "test_docker.py", "test_contract.py")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -21,6 +23,7 @@ def pytest_collection_modifyitems(items):
         # With `--dist loadgroup`, only one worker installs and compiles torch.
         group = "torch" if "torch_python" in item.fixturenames else item.location[0]
         item.add_marker(pytest.mark.xdist_group(group))
+    items.sort(key=lambda i: not (i.path.name in START_EARLY and i.get_closest_marker("slow")))
 
 
 @pytest.fixture(scope="session")
