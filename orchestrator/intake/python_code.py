@@ -6,6 +6,7 @@ import re
 import symtable
 import warnings
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,8 +20,16 @@ _CHECK = re.compile(r"(?:^|\.)_?(?:assert\w*|gradcheck|gradgradcheck|opcheck|exi
 _OF_THE_FORM = re.compile(r"\.(?:shape|dtype|device|size\(\))|isinstance")
 
 
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Python warns of a stranger's escapes and comparisons while it parses them."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        yield
+
+
 def _parsed(text: str) -> ast.Module:
-    with warnings.catch_warnings(action="ignore"):
+    with _quietly():
         return ast.parse(text)
 
 
@@ -82,7 +91,7 @@ class PythonCode:
     def _names(self) -> tuple[set[str], set[str]] | None:
         """The global names that it binds, and those that it reads. None if it cannot be a module."""
         try:
-            with warnings.catch_warnings(action="ignore"):
+            with _quietly():
                 compile(self.text, "script", "exec", dont_inherit=True)
                 tables = [symtable.symtable(self.text, "script", "exec")]
         except (SyntaxError, ValueError, RecursionError, MemoryError):

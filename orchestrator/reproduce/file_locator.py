@@ -38,13 +38,12 @@ def located(reproducer: Reproducer, commits: Mapping[str, str], offline: bool) -
     trees = _Trees(reproducer, commits, offline)
     places = [trees.test(suite.dir, *split_id(test)) for test in reproducer.tests]
     # To look for such a test in every file would take hours, and show other files' faults.
+    anywhere = f"{suite.dir}/{ANY_FILE}"
     absent = [
-        f"no file of {suite.source} defines {name}"
-        for path, name in places
-        if path.endswith(ANY_FILE)
+        f"no file of {suite.source} defines {name}" for path, name in places if path == anywhere
     ]
     needs = [*reproducer.needs, *absent]
-    if not (places := [place for place in places if not place[0].endswith(ANY_FILE)]):
+    if not (places := [place for place in places if place[0] != anywhere]):
         return Located(reproducer.model_copy(update={"needs": needs}), [], absent)
     top = f"{WORKSPACE}/{spec.sources[suite.source].path or suite.source}"
     folders = (f"{top}/{each}" for each in _WORKING_FOLDERS)

@@ -40,6 +40,19 @@ def test_a_script_is_shown_and_runs_only_with_consent(project, tmp_path):
     assert "Cannot tell: the script ran, but the report shows no error" in ran.stdout
 
 
+@pytest.mark.parametrize(
+    ("title", "code"), [("A segfault", "ctypes.string_at(0)"), ("It hangs", "time.sleep(600)")]
+)
+def test_a_crash_or_a_hang_is_reproduced_with_the_output_before_it(project, title, code):
+    project.write("bug.md", f"{title}\n```\nimport ctypes, pluggy, time\nprint('hi')\n{code}\n```")
+    project.call("repro", "bug.md", "--trust", *HERE, "--no-run", "--save", "x.json")
+    saved = json.loads((project.path / "x.json").read_bytes())
+    if saved["suite"].get("timeout") == 60:
+        saved["suite"]["timeout"] = 4
+    ran = project.call("repro", "-", "--trust", stdin=json.dumps(saved))
+    assert (ran.code, "| hi" in ran.stdout, "\nReproduced" in ran.stdout) == (1, True, True), ran
+
+
 def test_a_reproducer_cannot_show_one_script_and_run_another(project):
     project.write("bug.md", MARKS.format("x"))
     project.call("repro", "bug.md", "--trust", *HERE, "--no-run", "--save", "x.json")
