@@ -44,9 +44,14 @@ class Exec:
         self._socket = cast(socket.socket, getattr(self._stream, "_sock", self._stream))
         self._socket.settimeout(None)
         self._ended = threading.Event()
+        self._has_reader = False
         self.errors = bytearray()
 
     def lines(self, sink: Sink | None = None) -> Iterator[bytes]:
+        self._has_reader = True
+        return self._lines(sink)
+
+    def _lines(self, sink: Sink | None) -> Iterator[bytes]:
         pending = bytearray()
         try:
             with contextlib.suppress(*ENGINE_ERRORS, ValueError):
@@ -73,6 +78,8 @@ class Exec:
 
     def close(self, is_unresponsive: bool = False) -> str:
         self.end_input()
+        if not self._has_reader:  # only a reader notices that the process has ended
+            threading.Thread(target=list, args=[self.lines()], daemon=True).start()
         self._ended.wait(0 if is_unresponsive else 20)
         self._stream.close()
         self._socket.close()

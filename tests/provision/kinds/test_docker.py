@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from orchestrator.provision.docker_exec import Exec
 from support.cards import run_on_near_cpus
 from support.compilers import KILLS_ITS_BUILD
 from support.docker import GROUP, IMAGE
@@ -118,6 +119,14 @@ def test_devices_and_settings_reach_one_unprivileged_container(project, engine, 
     ran = project.run(env={"TOY_UNIT": "tile", "TOY_SDK_PATH": "/opt/sdk"})
     assert (ran.code, len(ran.results)) == (0, 4), ran
     assert len(set((project.path / "t" / "hosts").read_text().split())) == 1
+
+
+def test_closing_a_process_that_nobody_reads_notices_its_end(engine):
+    container = engine.api.create_container(IMAGE, ["sleep", "600"], network_disabled=True)["Id"]
+    engine.api.start(container)
+    said = Exec(engine, container, ["sh", "-c", "cat; echo ended >&2"], {}, None).close()
+    engine.api.remove_container(container, force=True)
+    assert said == "ended\n"
 
 
 def test_a_reports_script_runs_without_network(project, engine, wheels):
