@@ -10,8 +10,14 @@ from support.project import TORCH, Project, absent
 pytest_plugins = ["support.cards", "support.engine", "support.judged_runs"]
 
 PRINT_PYTHON = "import sys; print(sys.executable)"
-# Their slow tests take minutes. By their names they would come last, and leave the other workers idle.
-START_EARLY = ("test_page.py", "test_environment_build.py", "test_docker.py", "test_contract.py")
+# Their slow tests take minutes. In their usual place they end last, and leave the other workers idle.
+START_EARLY = (
+    "test_page.py",
+    "test_environment_build.py",
+    "test_docker.py",
+    "test_contract.py",
+    "test_run_on_windows.py",
+)
 
 
 @pytest.hookimpl(tryfirst=True)
