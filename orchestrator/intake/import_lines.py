@@ -7,7 +7,7 @@ from orchestrator.intake.python_code import PythonCode
 
 _MODULES = """torch numpy torchvision torch_npu triton pytest unittest copy functools gc io itertools
 math os pickle random sys tempfile time warnings"""
-_USUAL = f"""
+_USUAL = PythonCode(f"""
 import {", ".join(_MODULES.split())}
 import numpy as np, torch.nn.functional as F, torch.distributed as dist, triton.language as tl
 from functools import partial
@@ -24,14 +24,14 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 from torch.utils.data import DataLoader
 from torch.testing._internal.common_utils import TestCase, run_tests
-"""
+""")
 _NOT_LOADED_BY_TORCH = ("torch._dynamo.testing", "torch.utils.checkpoint", "torch.utils.benchmark")
 
 
 def import_lines(snippets: Iterable[PythonCode]) -> dict[str, str]:
     """The line that gives each name. One of the snippets' own beats the usual one."""
     lines = {}
-    for statement in (each for code in (PythonCode(_USUAL), *snippets) for each in code.imports):
+    for statement in (each for code in (_USUAL, *snippets) for each in code.imports):
         start = f"from {statement.module} " if isinstance(statement, ast.ImportFrom) else ""
         for alias in statement.names:
             name = alias.asname or alias.name.partition(".")[0]

@@ -10,8 +10,8 @@ from orchestrator.intake.forms.variables import split_prefix
 from orchestrator.intake.lines import Line
 from orchestrator.model.facts import ReportedScript
 
-ALONE = r"(?<![\w/\\.-])"
-FILE = re.compile(rf"{ALONE}(?:\./)?(\w[\w-]{{0,80}}\.py)\b")
+FILE_NAME = r"(?:\./)?(\w[\w-]{0,80}\.py)\b"
+FILE = re.compile(rf"(?<![\w/\\.-]){FILE_NAME}")
 _PROGRAM = re.compile(r"(?:.*[/\\])?(python[\d.]*|py|pytest|torchrun)(?:\.exe)?")
 _AS_MODULE = {"pytest": ["-m", "pytest"], "torchrun": ["-m", "torch.distributed.run"]}
 _OF_OTHERS = ("setup.py", "collect_env.py", "run_test.py", "install.py", "get-pip.py")

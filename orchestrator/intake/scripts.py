@@ -5,13 +5,14 @@ import sys
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 from orchestrator.intake.import_lines import import_lines, submodule_imports
 from orchestrator.intake.last_good import says_fails
 from orchestrator.intake.lines import Line
 from orchestrator.intake.python_code import PythonCode, displayed, is_python
-from orchestrator.intake.script_commands import ALONE, FILE, command_of
+from orchestrator.intake.script_commands import FILE, FILE_NAME, command_of
 from orchestrator.intake.shown_output import (
     VALUE,
     is_about_what_works,
@@ -32,7 +33,7 @@ _IS_NO_REPRODUCER = re.compile(
     r"|generated|source code of|implementation)\b|/blob/"
 )
 _NAMING = re.compile(
-    rf"(?i)(?:^|\b(?:as|to|into|named|called|file|script|create|cat|tee|repro\w*)\b)\W{{0,8}}(?:\w+/)?{FILE.pattern.removeprefix(ALONE)}(?!::)"
+    rf"(?i)(?:^|\b(?:as|to|into|named|called|file|script|create|cat|tee|repro\w*)\b)\W{{0,8}}(?:\w+/)?{FILE_NAME}(?!::)"
 )
 _IS_REPRODUCER = re.compile(r"(?i)\b(?:repro\w*|minimal|minified|mwe|mre)\b")
 
@@ -49,11 +50,10 @@ class _Placed:
     def lead(self) -> str:
         return lead_of(self.before)
 
-    @property
+    @cached_property
     def shown(self) -> list[str]:
         """The output that follows it. A session has its own."""
-        after = shown_after(self.after)
-        return [line for line in self.snippet.printed or after if line.strip()]
+        return [line for line in self.snippet.printed or shown_after(self.after) if line.strip()]
 
     @property
     def name(self) -> str | None:
