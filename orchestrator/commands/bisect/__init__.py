@@ -21,7 +21,10 @@ from orchestrator.system.text import one_line, printable
 
 app = typer.Typer()
 
-_FORMS = "Give MATRIX with --source or --package, --good and --bad; or a good run and a bad run; or a bug report with --good."
+_FORMS = (
+    "Give MATRIX with --good, --bad and either --source or --package. "
+    "You can also give a good run and a bad run, or a bug report with --good."
+)
 
 
 @app.command(
@@ -39,11 +42,12 @@ def bisect(
     test: Annotated[
         str | None,
         typer.Option(
-            metavar="ID", help="The test, class or file that fails. A report has its own."
+            metavar="ID",
+            help="The test, class or file that fails. Default for a bug report: the report's test.",
         ),
     ] = None,
     second: Annotated[
-        Path | None, typer.Argument(metavar="[BAD_RUN]", help="A run in which it failed.")
+        Path | None, typer.Argument(metavar="[BAD_RUN]", help="A run in which the test failed.")
     ] = None,
     source: Annotated[
         str | None, typer.Option(metavar="NAME", help="Search this source's commits.")
@@ -52,27 +56,35 @@ def bisect(
         str | None, typer.Option(metavar="NAME", help="Search this package's published versions.")
     ] = None,
     good: Annotated[
-        str | None, typer.Option(metavar="A", help="A commit or version at which it passes.")
+        str | None, typer.Option(metavar="A", help="A commit or version at which the test passes.")
     ] = None,
     bad: Annotated[
         str | None,
-        typer.Option(metavar="B", help="One at which it fails. Default for a report: its torch."),
+        typer.Option(
+            metavar="B",
+            help="A commit or version at which the test fails. Default for a bug report: the report's torch version.",
+        ),
     ] = None,
     cell: Cells = None,
     suite: Suites = None,
     repeat: Annotated[
-        int, typer.Option(min=1, metavar="N", help="A step is good only if it passes N times.")
+        int,
+        typer.Option(
+            min=1, metavar="N", help="Count a step as good only if the test passes N times."
+        ),
     ] = 1,
     metric: Annotated[
         str | None,
         typer.Option(
             metavar="NAME",
-            help="Find where this number got worse. Each step takes the median of --repeat tries, at least 3.",
+            help="Find where this metric got worse. Each step uses the median of --repeat measurements (at least 3).",
         ),
     ] = None,
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="The steps' folder. Default: in runs/.bisect."),
+        typer.Option(
+            metavar="DIR", help="The folder for the steps. Default: a new folder in runs/.bisect."
+        ),
     ] = None,
     lock: LockPath = None,
     ignore_host: IgnoreHost = False,
@@ -85,7 +97,10 @@ def bisect(
     as_json: Json = False,
     trust: Trust = False,
 ) -> None:
-    """Find the commit or the version at which a test began to fail, or got slower."""
+    """Find the commit or version that broke a test.
+
+    With --metric, find the commit or version that made the test slower.
+    """
     settings = StepSettings(
         printed_id(test) if test else "",
         repeat,
@@ -106,16 +121,20 @@ def bisect(
     if not has_report and flags != Overrides():
         raise InputError(
             "--backend, --index, --python, --image and --no-network are for a bug report",
-            "A matrix or a run has its own settings, so leave them out.",
+            "A matrix or a run has its own settings, so remove these options.",
         )
     if not (has_report or test):
         raise InputError("there is no test to run", "Give --test ID.")
     if second:
         if source or package or good or bad or lock:
-            raise InputError("two runs bring their own pins and ends", _FORMS)
+            raise InputError(
+                "--source, --package, --good, --bad and --lock cannot be used with two runs", _FORMS
+            )
         conclusion = bisect_runs(Path(first), second, request, consent_terms(trust, offline))
     elif source and package:
-        raise InputError("one pin moves at a time, so --source and --package exclude each other")
+        raise InputError(
+            "--source and --package cannot be used together", "Bisect one pin at a time."
+        )
     elif has_report and good and not lock:
         pin = PinEnds(source or package or "torch", bool(source), good, bad)
         conclusion = bisect_report(first, pin, flags, request, consent_terms(trust, offline))
@@ -140,10 +159,12 @@ def _conclude(conclusion: Conclusion, as_json: bool) -> None:
     if culprit:
         lines = [f"First bad: {pin} {culprit} {conclusion.subject}".rstrip()]
     elif candidates:
-        lines = [f"It is one of these {len(candidates)}, between which no step could be tested:"]
+        lines = [
+            f"Some steps could not be tested. The first bad one is among these {len(candidates)} candidates:"
+        ]
         lines += [f"  {pin} {each}" if pin else f"  {each}" for each in candidates]
     else:
-        lines = [f"It lies in {pin}, but no single commit was found."]
+        lines = [f"The cause is in {pin}, but no single commit was found."]
     lines += [f"Last good: {pin} {conclusion.last_good}"] if conclusion.last_good else []
     text = printable("\n".join([*lines, *conclusion.notes]))
     if as_json:

@@ -42,9 +42,11 @@ def bisect_report(
     given = of_report(name, [test] if test else [], request.cells, request.suites, flags)
     reported = given.reproducer.reported
     if not pin.bad and not (is_torch and (not reported or reported.torch)):
-        raise InputError(f"the report does not say which {pin.name} is bad", "Give --bad.")
+        raise InputError(
+            f"the report does not say which version of {pin.name} is bad", "Give --bad."
+        )
     if pin.is_source and not given.reproducer.environment.sources:
-        raise InputError("a script has no source to bisect", "Leave --source out, to bisect torch.")
+        raise InputError("a script has no source to bisect", "Remove --source to bisect torch.")
     plan = ReproPlanner(name, given, flags, terms, Display()).plan("run", request.settings.options)
     reproducer, tests = plan.reproducer, plan.reproducer.tests
     if plan.absent or len(tests) != 1:

@@ -114,15 +114,15 @@ def bisect_runs(
         _check_host(cell, request)
     if not (changes := changes_between(good, bad)):
         raise InputError(
-            f"{good_path} and {bad_path} differ in no pin that can be swapped",
-            "The test may be flaky, or depend on the host, on local files or on what an `existing` "
-            "environment holds. `orchestrate compare` shows what differs.",
+            f"{good_path} and {bad_path} do not differ in any pin that `bisect` can change",
+            "The test may be flaky. It may also depend on the host, on local files or on the packages of an `existing` "
+            "environment. `orchestrate compare` shows how the runs differ.",
         )
     matrix = Matrix(path=bad_run.record.matrix, cells=[bad.cell], backends=bad_run.record.backends)
     states = [mixed(good, bad, changes[:count]) for count in range(len(changes) + 1)]
     labels = [
         f"the pins of {good_path}",
-        *(f"the swaps up to {each.name}" for each in changes[:-1]),
+        *(f"the changes up to {each.name}" for each in changes[:-1]),
     ]
     points = [
         Point(label, mix.cell, mix.lock.model_copy)
@@ -165,7 +165,7 @@ def bisect_runs(
             return Conclusion(
                 culprit.name, [culprit.new or "none"], culprit.old or "none", notes=notes
             )
-        request.say("bisect", f"the guilty pin is {_shown(culprit)}")
+        request.say("bisect", f"the change that breaks the test is {_shown(culprit)}")
         pin_range.known = {culprit.old: points[before], culprit.new: points[after]}
         over = pin_range.over_commits if culprit.kind == "source" else pin_range.over_versions
         return over(culprit.name, culprit.old, culprit.new)
@@ -197,12 +197,12 @@ def step_runner(
         open_state(asked, request.out) as state,
     ):
         done = len(state.record.steps)
-        resumed = f", going on after {counted(done, 'step')}" if done else ""
+        resumed = f"; resuming after {counted(done, 'step')}" if done else ""
         request.say("bisect", f"the steps are in {state.path}{resumed}")
         try:
             yield StepRunner(settings, matrix_in(state.path), origin, state, request.tell)
         except (Interrupted, NetworkError):
-            request.say("bisect", "the same command goes on from here")
+            request.say("bisect", "run the same command again to resume")
             raise
         except (InputError, SetupError):
             state.write(has_ended=True)
@@ -217,7 +217,8 @@ def _only(cells: Sequence[Cell]) -> Cell:
     ):
         if len(names) > 1:
             raise InputError(
-                f"the test could be in any of: {', '.join(names[:20])}", f"Choose one with {flag}."
+                f"the test could be in more than one {flag[2:]}: {', '.join(names[:20])}",
+                f"Choose one with {flag}.",
             )
     return cells[0]
 
@@ -229,7 +230,7 @@ def check_pin(cell: Cell, pin: PinEnds) -> None:
         )
     if not pin.is_source and not kind_of(cell.spec).installs_packages:
         raise InputError(
-            f"{cell.name} is an `{cell.spec.kind}` environment, into which nothing is installed",
+            f"{cell.name} is an `{cell.spec.kind}` environment, so its packages cannot be changed",
             "Bisect a package in a venv, conda or container cell.",
         )
 
@@ -237,7 +238,7 @@ def check_pin(cell: Cell, pin: PinEnds) -> None:
 def _check_host(cell: Cell, request: BisectRequest) -> None:
     if not request.settings.options.ignore_host and (mismatches := HostProbe().inspect(cell)[1]):
         raise SetupError(
-            f"this host does not fit {cell.name}: {'; '.join(mismatches)}",
+            f"this host does not meet the requirements of {cell.name}: {'; '.join(mismatches)}",
             "Bisect on another machine, or give --ignore-host.",
         )
 
@@ -245,7 +246,9 @@ def _check_host(cell: Cell, request: BisectRequest) -> None:
 def _ends(pin: PinEnds, current: str, resolve: Callable[[str], str]) -> list[str]:
     good, bad = resolve(pin.good), resolve(pin.bad or current)
     if good == bad:
-        raise InputError(f"--good and --bad are both {good}", "Give two different ends.")
+        raise InputError(
+            f"--good and --bad are both {good}", "Give two different commits or versions."
+        )
     return [good, bad]
 
 
@@ -258,7 +261,7 @@ def _commit(repository: Repository, revision: str) -> str:
         raise
     except SetupError as error:
         raise InputError(
-            error.cause, "Check --good and --bad, and that both were pushed."
+            error.cause, "Check --good and --bad. Both commits must have been pushed."
         ) from None
 
 
@@ -320,7 +323,9 @@ def _suites_with(test: str, cell: Cell, keys: list[tuple[str, str]]) -> list[str
 def _runnable(lock: Lock, cell: Cell, run: RunFolder) -> Lock:
     here = this_machine.OS, this_machine.ARCH
     if not kind_of(cell.spec).own_system and (lock.platform.os, lock.platform.arch) != here:
-        raise SetupError(f"{run.path} was locked for {lock.platform}", "Bisect on such a machine.")
+        raise SetupError(
+            f"{run.path} was locked for {lock.platform}", "Bisect on a machine of that platform."
+        )
     return lock
 
 

@@ -98,7 +98,7 @@ class PinRange:
         ):
             note = (
                 f"{bad[:12]} does not come after {good[:12]}, and the test does not pass at "
-                f"{commits[0][:12]}, where their histories part. Bisect from an older good commit."
+                f"{commits[0][:12]}, where their histories diverge. Bisect from an older good commit."
             )
             return Conclusion(name, [], notes=[note])
         while True:
@@ -124,5 +124,7 @@ class PinRange:
         notes = self._runner.how_it_fails(points[bad])
         old, new = ({**each.lock.pins(), pin: ""} if each.lock else {} for each in (before, after))
         if moved := differences(old, new):
-            notes.append(f"These moved with it, and the fault may lie in them: {', '.join(moved)}")
+            notes.append(
+                f"These pins changed at the same step, and may be the cause: {', '.join(moved)}"
+            )
         return Conclusion(name, values[good + 1 : bad + 1], values[good], notes=notes)

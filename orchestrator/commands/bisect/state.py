@@ -77,11 +77,14 @@ def open_state(question: object, out: Path | None) -> Iterator[BisectState]:
         if record.question == fresh.question and not record.has_ended:
             break
     else:
-        raise InputError(f"{out} already holds a bisection", "Choose another --out.")
+        raise InputError(f"{out} already contains a bisection", "Choose another --out.")
     if record is fresh and path.exists() and (path.is_file() or any(path.glob("[!.]*"))):
         raise InputError(f"{path} is not an empty folder", "Choose another --out.")
     if (lock := try_lock(path / ".lock")) is None:
-        raise InputError(f"{path} is still running", "Wait for it, or stop it with Ctrl-C.")
+        raise InputError(
+            f"the bisection in {path} is still running",
+            "Wait for it to finish, or stop it with Ctrl-C.",
+        )
     try:
         state = BisectState(path, record)
         state.write()

@@ -33,8 +33,8 @@ from orchestrator.verdicts.entries import ExpectationList
 from orchestrator.verdicts.expected_csv import is_expected_csv
 
 _UNFIT_SCRIPT = {
-    "incomplete-script": "Complete the script in a copy of the report.",
-    "nothing-to-compare": "Add an `assert` that fails to the script, in a copy of the report.",
+    "incomplete-script": "Copy the report, and complete the script in the copy.",
+    "nothing-to-compare": "Copy the report, and add an `assert` to the script that fails when the bug is present.",
 }
 
 
@@ -109,31 +109,31 @@ class StepRunner:
                 raise SetupError(f"{where}, cannot be set up: {step.message}")
             if name == "bad" and (advice := _UNFIT_SCRIPT.get(step.reason_code or "")):
                 raise InputError(
-                    f"{self._settings.test} cannot show the fault at {where}: {step.message}",
+                    f"{self._settings.test} cannot reproduce the bug at {where}: {step.message}",
                     advice,
                 )
             if step.result == "absent":
                 raise InputError(
-                    f"{self._settings.test} {'has no number' if self._settings.metric else 'does not run'} at {where}: {step.message}",
-                    "Check the id, or choose an end at which the test exists and is not skipped.",
+                    f"{self._settings.test} {'has no value for the metric' if self._settings.metric else 'does not run'} at {where}: {step.message}",
+                    "Check the test id, or choose a commit or version at which the test exists and is not skipped.",
                 )
             if self._settings.metric:
                 if not step.values:
                     raise InputError(
-                        f"{self._settings.test} fails at {where}, so it has no number: {step.message}",
-                        "Choose another end, or leave --metric out to look for that failure.",
+                        f"{self._settings.test} fails at {where}, so the metric cannot be measured: {step.message}",
+                        "Choose another commit or version, or remove --metric to bisect this failure.",
                     )
             elif name == "bad" and step.result == "passed":
                 raise InputError(
                     f"{self._settings.test} passes at {where}",
-                    "Check the ends. If the test fails only at times, give --repeat N. If it fails "
+                    "Check the good end and the bad end. If the test fails only sometimes, give --repeat N. If it fails "
                     "only after other tests, give its class or its file as --test. If it got slower, give --metric NAME.",
                 )
             elif name == "good" and step.result != "passed":
                 raise InputError(
                     f"{self._settings.test} fails at {where}, too: {step.message}",
-                    "Choose an earlier end. If it passed there once, the cause is not a pin: "
-                    "look at the driver, the machine and local files.",
+                    "Choose an earlier good end. If the test passed there before, the cause is not a pin. "
+                    "In that case, check the driver, the machine and local files.",
                 )
         if metric := self._settings.metric:
             (suite,) = bad.cell.suites.values()
@@ -149,12 +149,12 @@ class StepRunner:
         if ends := self._threshold:
             good, bad = map(number_text, (ends.good, ends.bad))
             return [
-                f"There, {step.message}. It is {good} at the good end and {bad} at the bad end."
+                f"At the first bad step, {step.message}. The metric is {good} at the good end and {bad} at the bad end."
             ]
-        notes = [f"It fails with: {step.message}"]
+        notes = [f"The test fails with: {step.message}"]
         if step.cause != end.cause or _error_type(step) != _error_type(end):
             notes.append(
-                f"The bad end fails in another way, so there may be a second cause: {end.message}"
+                f"The bad end fails with a different error, so there may be a second cause: {end.message}"
             )
         return notes
 
@@ -268,13 +268,14 @@ def _measured(folder: RunFolder, cell: Cell, settings: StepSettings) -> Step:
     found = {id: each[name] for id, each in rows.items() if name in each}
     if len(found) > 1:
         raise InputError(
-            f"{name} is a metric of each of: {first_names(list(found), 20)}",
+            f"several tests report the metric {name}: {first_names(list(found), 20)}",
             "Choose one with --test.",
         )
     if not found:
         names = first_names(sorted({key for each in rows.values() for key in each}), 20)
         return Step(
-            result="absent", message=f"it gives no metric {name}{names and f', only {names}'}"
+            result="absent",
+            message=f"the test reports no metric {name}{names and f', only {names}'}",
         )
     return Step(result="passed", values=list(found.values()))
 
@@ -310,7 +311,9 @@ def _outcome(folder: RunFolder, cell: Cell, test: str, polluters: Sequence[str])
     outcomes = {row.outcome for row in rows.values()}
     has_run = outcomes & {"passed", "xfailed", *(FAILURES if scope_of(test) else ())}
     if reasons.get(test) == "nothing-to-compare":
-        return Step(result="passed", message="it ends without an error", reason_code=reasons[test])
+        return Step(
+            result="passed", message="the script ends without an error", reason_code=reasons[test]
+        )
     if has_run and "not-run" not in outcomes:
         return Step(result="passed")
     if "skipped" in outcomes:
