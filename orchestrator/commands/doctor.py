@@ -20,7 +20,11 @@ app = typer.Typer()
 
 @app.command(epilog="Example: orchestrate doctor matrix.yaml")
 def doctor(matrix: MatrixPath = None, cell: Cells = None, as_json: Json = False) -> None:
-    """Say which cells this host can run, and why not the others. Exit 3 if it can run none."""
+    """Check which cells this host can run.
+
+    The command shows the host, its devices and its driver. For each cell that cannot run here, it
+    gives the reason. It downloads nothing. The exit code is 3 if the host can run no cell.
+    """
     found = list(_diagnose(choose(open_matrix(matrix), cell or ())))
     if as_json:
         for each, host, problems in found:
@@ -55,7 +59,7 @@ def _device_rows(cell: Cell, host: Host) -> Iterator[tuple[str, ...]]:
         used = "yes"
         if device in host.left_out:
             used = "no: it is integrated"
-            used += f"; {cell.backend.mask}={device.id} uses it" if cell.backend.mask else ""
+            used += f"; to use it, set {cell.backend.mask}={device.id}" if cell.backend.mask else ""
         group = "" if device.link_group is None else str(device.link_group)
         yield f"{cell.spec.backend} {device.id}", device.name, group, device.cpus, used
 

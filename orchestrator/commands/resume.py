@@ -37,7 +37,11 @@ def resume(
     wheels: WheelsDir = None,
     trust: Trust = False,
 ) -> None:
-    """Finish an interrupted run, without repeating the tests that have a result."""
+    """Finish a run that was interrupted or is incomplete.
+
+    Tests that already have a result do not run again. The other tests run with the same lock and
+    the same expectations as before.
+    """
     budget = seconds(time_budget, "--time-budget")
     folder = RunFolder.open(run)
     recall_credentials(folder.record)

@@ -46,8 +46,8 @@ def device_fault(
             return DeviceFault(device, why, is_of_torch=True)
         name = answer.text.partition(f"\n{DEVICE_NAME}")[2].partition("\n")[0].strip()
         if listed and not listed.is_integrated and backend.is_integrated(name):
-            why = f"torch finds the integrated {name} under this id, and not the {listed.name}"
+            why = f"for torch, this device id is the integrated {name}, and not the {listed.name}"
             return DeviceFault(
-                device, f"{why}; choose the card with {backend.mask}", is_of_torch=True
+                device, f"{why}; choose the device with {backend.mask}", is_of_torch=True
             )
     return None

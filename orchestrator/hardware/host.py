@@ -127,11 +127,11 @@ class HostProbe:
         if backend.has_devices and not devices:
             why = "; ".join(listing.complaints)
             if mask is not None and not why:
-                why = f"{backend.mask}={','.join(mask)} allows none"
+                why = f"{backend.mask}={','.join(mask)} allows no device"
                 if not mask and (own := spec.env.get(backend.mask or "")):
                     why = f"the matrix's {backend.mask}={own} is outside the caller's mask"
                 if inner := inner_masks_of(cell):
-                    why = f"{' with '.join(inner)} chooses none of those that {backend.mask} allows"
+                    why = f"{' with '.join(inner)} selects none of the devices that {backend.mask} allows"
             mismatches.append(f"device: wanted {spec.backend}, found none{why and f' ({why})'}")
         least = min((suite.devices for suite in cell.suites.values()), default=0)
         if 0 < len(devices) < least:

@@ -27,36 +27,36 @@ class Probe(Model):
     command: Annotated[Scalars, Field(min_length=1)]
     """A program and its arguments."""
     pattern: Regex = r"(?m)^[ \t]*(?P<value>\S.*?)\s*$"
-    """Finds each `value`, and a device's `name`, as groups. Devices without a value count from 0."""
+    """A regex for the output. The group `value` is a version or a device id (default: 0, 1, ...), and `name` is a device's name."""
     os: Os | None = None
-    """The only system on which to try it."""
+    """Run the probe only on this operating system."""
 
 
 class DeviceProbe(Probe):
     """A probe that prints devices."""
 
     lists: Literal["cards", "tiles"] | None = None
-    """For one that does not count as the mask does: what it lists. `numbering` gives the ids."""
+    """What the probe lists, if its ids differ from the ids in the mask. `numbering` then gives the ids."""
 
 
 class TopologyProbe(Probe):
     """A probe that prints a table of the links between devices, in the order of the bus."""
 
     pattern: Regex
-    """Finds each row, with the groups `value` (its card), `links` (its columns) and `cpus`."""
+    """A regex for each row, with the groups `value` (the card), `links` (the link columns) and `cpus`."""
     link: Regex
-    """Matches a column that means a direct link."""
+    """A regex for a column value that means a direct link."""
 
 
 class Numbering(Model):
     """How the mask counts devices: each tile, and integrated GPUs last."""
 
     tiles: dict[Regex, Annotated[int, Field(ge=1, le=64)]] = {}
-    """Patterns for the names of cards with several tiles, each with their number."""
+    """Maps a regex for the name of a card to the number of tiles on that card."""
     whole_cards_with: Variables = {}
-    """With one of these values, the mask counts cards."""
+    """If one of these variables has the given value, the mask counts cards instead of tiles."""
     bus_order_with: Variables = {}
-    """With one of these values, integrated GPUs come first, as on the bus."""
+    """If one of these variables has the given value, integrated GPUs come first, as on the PCI bus."""
 
 
 Command = list[Scalar]
@@ -68,50 +68,50 @@ class Passthrough(Model):
     devices: Scalars = []
     """Device nodes that a container needs. `*` is a wildcard. A folder is mounted, read-only."""
     gpus: bool = False
-    """Whether to ask the NVIDIA container runtime for the cards."""
+    """Whether to ask the NVIDIA container runtime for the GPUs."""
 
 
 class Backend(Model):
     """How one type of device is listed, masked and checked, and how it words its errors."""
 
     mask: VariableName | None = None
-    """The variable that limits a process to some devices."""
+    """The environment variable that limits a process to some devices."""
     outer_mask: VariableName | None = None
-    """A second mask that the caller may have set, into which the ids of `mask` then point."""
+    """A second mask variable. If the caller sets it, the ids in `mask` are positions in this mask."""
     inner_masks: dict[VariableName, Regex] = {}
-    """Variables of `inherit_env` that point into `mask`, each with a pattern for the positions."""
+    """Variables of `inherit_env` that select devices by position in `mask`, each with a regex that finds the positions."""
     empty_mask_hides: bool = True
-    """Whether an empty mask means no device, as opposed to all."""
+    """Whether an empty mask means no device. If false, an empty mask means all devices."""
     env: Variables = {}
-    """Variables that every test on this back end gets."""
+    """Environment variables that every test on this back end gets."""
     inherit_env: Annotated[list[VariableName], OneOrMany] = []
-    """The caller's variables that tests and probes get. They are recorded, so name no secret."""
+    """The caller's environment variables that tests and probes get. The run records them, so do not list secrets."""
     torch_device: VariableName | None = None
     """The device type that the cell's torch must be able to compute on."""
     devices: Command | list[DeviceProbe] = []
-    """A command that prints one device id a line, or probes of which the first to answer counts."""
+    """A command that prints one device id per line, or a list of probes. The first probe that finds devices is used."""
     integrated: Annotated[list[Regex], OneOrMany] = []
-    """Patterns for the names of integrated GPUs, which get no worker beside a discrete one."""
+    """Regexes for the names of integrated GPUs. These GPUs get no worker if the host has a discrete GPU."""
     numbering: Numbering = Numbering()
-    """How the mask counts, for the probes that count otherwise."""
+    """How the mask numbers the devices. This applies to probes that have `lists`."""
     topology: list[TopologyProbe] = []
-    """Probes for the devices' links and CPUs, of which the first to answer counts."""
+    """Probes for the links between devices and for the CPUs near them. The first probe that answers is used."""
     driver: Command | list[Probe] = []
-    """A command that prints the driver's version, or probes, each for one of its spellings."""
+    """A command that prints the driver's version, or a list of probes, one for each form of the version."""
     health: Command = []
-    """A command that exits 0 if the devices in its mask work."""
+    """A command that exits with 0 if the devices in its mask work."""
     fallback: dict[Literal["on", "off"], Variables] = {}
-    """The variables for `fallback: on` and `fallback: off`."""
+    """The environment variables for `fallback: on` and `fallback: off`."""
     fallback_debug: Variables = {}
-    """Variables that make the back end name each operator that falls back to the CPU."""
+    """Environment variables that make the back end print each operator that falls back to the CPU."""
     always_debug_fallback: bool = True
-    """Whether every cell gets `fallback_debug`. Otherwise only those that set `fallback` do."""
+    """Whether every cell gets `fallback_debug`. If false, only cells that set `fallback` get it."""
     fallback_messages: Annotated[list[Regex], OneOrMany] = []
-    """Patterns whose first group is an operator that fell back."""
+    """Regexes for the output of a test. The first group is the name of an operator that fell back."""
     fallback_caveat: str | None = None
-    """Why those messages do not name every operator in every test."""
+    """A note for reports that explains why `fallback_messages` cannot find every operator in every test."""
     errors: dict[Cause, Annotated[list[Regex], OneOrMany]] = {}
-    """Patterns for each cause. After `device-lost` or `out-of-memory` the process is replaced."""
+    """Regexes for the error messages of each cause. After `device-lost` or `out-of-memory`, the worker process is replaced."""
     container: Passthrough = Passthrough()
     """What a container needs to reach the devices."""
 

@@ -11,7 +11,7 @@ def test_doctor_names_the_integrated_gpu_that_is_left_out(project):
     ran = project.call("doctor", "m.yaml", env=tools | {"ZE_FLAT_DEVICE_HIERARCHY": "FLAT"})
     assert {
         "xpu 1 Intel(R) Arc(TM) A770 Graphics yes",
-        "xpu 0 Intel(R) UHD Graphics 770 no: it is integrated; ZE_AFFINITY_MASK=0 uses it",
+        "xpu 0 Intel(R) UHD Graphics 770 no: it is integrated; to use it, set ZE_AFFINITY_MASK=0",
         "ZE_FLAT_DEVICE_HIERARCHY FLAT",
     } <= {" ".join(line.split()) for line in ran.stdout.splitlines()}, ran
 

@@ -127,7 +127,7 @@ def test_a_test_whose_id_changes_between_processes_is_not_run_and_says_so(projec
     )
     project.matrix(suite={"restart": "spawn"})
     ran = project.run("--workers", "1")
-    assert (ran.code, "make its id the same" in ran.stdout) == (3, True)
+    assert (ran.code, "give the test the same id" in ran.stdout) == (3, True)
 
 
 def test_the_death_of_the_supervisor_is_incomplete_and_can_be_resumed(project):

@@ -71,7 +71,7 @@ def test_no_test_runs_where_torch_finds_an_integrated_gpu_in_place_of_the_card(p
     project.write("t/test_a.py", PASSES)
     sim(backend_keys={"integrated": "UHD"})
     ran = project.run(env={"SIM_VISIBLE_DEVICES": "0"})
-    assert (ran.code, "torch finds the integrated UHD Graphics" in ran.said) == (3, True), ran
+    assert (ran.code, "this device id is the integrated UHD Graphics" in ran.said) == (3, True), ran
     assert "passed" not in ran.by_id("outcome").values()
 
 

@@ -59,18 +59,24 @@ def shell(
         Path, typer.Argument(metavar="MATRIX|RUN", help="A matrix file, or a run folder.")
     ],
     command: Annotated[
-        list[str] | None, typer.Argument(metavar="[-- COMMAND...]", help="Default: a shell.")
+        list[str] | None,
+        typer.Argument(
+            metavar="[-- COMMAND...]", help="The command to run. Default: an interactive shell."
+        ),
     ] = None,
     cell: Cells = None,
     suite: Suites = None,
     test: Tests = None,
     output: Annotated[
-        bool, typer.Option("-s", help="Run the test at once, and show its output.")
+        bool, typer.Option("-s", help="Run the test instead of a shell, and show its output.")
     ] = False,
     pdb: Annotated[
-        bool, typer.Option("--pdb", help="Run the test at once, and open pdb where it fails.")
+        bool,
+        typer.Option("--pdb", help="Run the test instead of a shell, and open pdb where it fails."),
     ] = False,
-    gdb: Annotated[bool, typer.Option("--gdb", help="Run the test at once, under gdb.")] = False,
+    gdb: Annotated[
+        bool, typer.Option("--gdb", help="Run the test under gdb instead of opening a shell.")
+    ] = False,
     commit: Commits = None,
     source: Sources = None,
     torch: Torch = None,
@@ -84,9 +90,13 @@ def shell(
     ignore_host: IgnoreHost = False,
     offline: Offline = False,
 ) -> None:
-    """Open a shell, or run a command: in a cell, or as one test of a run had it, on a leased device.
+    """Open a shell in the environment of a cell or of one test.
 
-    Changes to the checkouts last until the next run.
+    With a matrix file, the shell has the environment of one cell. With a run folder, the shell has
+    the environment that one test had in that run, and a leased device. Put a command after `--` to
+    run that command instead of a shell.
+
+    Changes that you make in the checkouts last until the next run.
     """
     _refuse_together({"--pdb": pdb, "--gdb": gdb})
     _refuse_together({"-s, --pdb or --gdb": output or pdb or gdb, "a command": bool(command)})
@@ -104,7 +114,7 @@ def shell(
         code = enter_result(request, overrides, consent_terms(trust, offline))
     elif test or mode:
         raise InputError(
-            f"{mode or '--test'} needs a result, and {origin} is not a run folder",
+            f"{mode or '--test'} needs the results of a run, but {origin} is not a run folder",
             "Give the folder of a run, such as one in runs/.",
         )
     else:
@@ -117,7 +127,7 @@ def shell(
 
 def _refuse_together(given: Mapping[str, bool]) -> None:
     if all(given.values()):
-        raise InputError(" cannot go with ".join(given), "Leave one of them out.")
+        raise InputError(" cannot be used with ".join(given), "Leave one of them out.")
 
 
 def _leave(*_: object) -> None:
@@ -153,7 +163,7 @@ def opened(
 def _only_cell(cells: Sequence[Cell]) -> Cell:
     if len(cells) > 1:
         raise InputError(
-            f"this could be any of: {', '.join(cell.name for cell in cells[:20])}",
+            f"more than one cell matches: {', '.join(cell.name for cell in cells[:20])}",
             "Choose one with --cell.",
         )
     return cells[0]

@@ -94,7 +94,8 @@ def _tests_of_one_file(reproducer: Reproducer) -> tuple[str, list[str]]:
     files, names = zip(*map(reproducer.suite.split_id, reproducer.tests), strict=True)
     if len(distinct := list(dict.fromkeys(files))) > 1:
         raise InputError(
-            f"this could mean tests in any of: {', '.join(distinct[:20])}", "Choose with --test."
+            f"the selected tests are in more than one file: {', '.join(distinct[:20])}",
+            "Choose one test with --test.",
         )
     return files[0], list(names)
 
@@ -105,7 +106,7 @@ def _modes_of(reproducer: Reproducer, asked: DebugMode | None) -> list[DebugMode
     if asked and asked not in modes:
         raise InputError(
             f"the suite {reproducer.suite_name} cannot be run with {asked}, only with {' or '.join(modes)}",
-            f"Leave {asked} out: the shell shows the test's command, to which you can add a debugger.",
+            f"Leave {asked} out. The shell then shows the test's command, and you can add a debugger to it.",
         )
     return [asked] if asked else [None, *modes]
 
@@ -114,8 +115,8 @@ def _fitting_host(cell: Cell, is_ignored: bool) -> Host:
     host, mismatches = HostProbe().inspect(cell)
     if mismatches and not is_ignored:
         raise SetupError(
-            f"this host does not fit: {'; '.join(mismatches)}",
-            "Use a host that does, or add --ignore-host.",
+            f"this host does not match the cell: {'; '.join(mismatches)}",
+            "Use a host that matches, or add --ignore-host.",
         )
     return host
 
@@ -124,7 +125,7 @@ def _check_gdb(environment: Environment) -> None:
     if environment.launcher.run(["gdb", "--version"], environment.variables, timeout=60).code:
         raise SetupError(
             "gdb cannot be started in this cell",
-            "Install it on this machine, or for a container in its image.",
+            "Install gdb on this machine. If the cell uses a container, install gdb in the image.",
         )
 
 
@@ -132,9 +133,9 @@ def _notes(reproducer: Reproducer) -> Iterator[str]:
     if reproducer.sample is not None:
         yield f"{SAMPLE_VARIABLE}={reproducer.sample} is set, so only the failing sample runs"
     if reproducer.in_order:
-        yield "the test fails only after earlier ones, so its command runs those first"
+        yield "the test fails only after other tests, so its command runs those tests first"
     if reproducer.tolerances:
-        yield "a rule loosened the test's tolerance in the run, but does not here"
+        yield "a rule loosened the test's tolerance in the run, but the rule does not apply in this shell"
 
 
 def _overview(
@@ -142,7 +143,7 @@ def _overview(
 ) -> str:
     rows = [("folder", job.suite.dir)]
     if job.artifacts:
-        rows.append(("{out}", f"{job.artifacts}, until the shell ends"))
+        rows.append(("{out}", f"{job.artifacts} (deleted when the shell ends)"))
     if devices:
         rows.append(("leased", f"{job.cell.backend.mask or 'device'}={','.join(devices)}"))
     for mode, line in lines.items():

@@ -39,13 +39,15 @@ def leased(job: Job, host: Host, earlier: str | None, notify: Notify) -> Iterato
     ]
     if not pools:
         raise SetupError(
-            f"the suite {job.suite_name} has `devices: {count}`, and this host offers fewer",
-            "`orchestrate doctor` says what it has.",
+            f"the suite {job.suite_name} has `devices: {count}`, but this host has fewer usable devices",
+            "Run `orchestrate doctor` to see the devices of this host.",
         )
     with contextlib.closing(Leases()) as leases:
         if not (devices := _take(leases, job, pools)):
             held = ", ".join(id for pool in pools for id in pool)
-            notify(f"waiting for a device, since other runs hold too many of: {held}")
+            notify(
+                f"waiting for a device, because other runs have leased too many of these devices: {held}"
+            )
         while not devices:
             time.sleep(_RETRY_SECONDS)
             devices = _take(leases, job, pools)

@@ -126,7 +126,10 @@ class Dispatcher:
         self._jobs[job.number] = job
         self._run.jobs = sorted([*self._run.jobs, job], key=lambda each: each.number)
         if lacks_links(event.setup, job.per_worker):
-            job.say(f"no link group has {job.per_worker} devices, so a worker's are not all linked")
+            job.say(
+                f"no link group has {job.per_worker} devices,"
+                " so the devices of a worker are not all linked to each other"
+            )
         if self._stop_reason:
             self._close(job, self._stop_reason)
 
@@ -152,7 +155,7 @@ class Dispatcher:
         if job := self._jobs.pop(event.job, None):
             for worker in list(job.pool.workers.values()):
                 if event.has_survivors and worker not in worker.slot.parents:
-                    self._give_up_on(worker, "its worker's supervisor did not answer")
+                    self._give_up_on(worker, "the supervisor of its worker did not answer")
                 job.pool.forget(worker)
 
     def _give_up_on(self, worker: WorkerProcess, why: str) -> None:
@@ -186,7 +189,7 @@ class Dispatcher:
                 self._close(job, None)
         elif not job.capacity and not any(work.workers or work.held for work in job.queue.begun):
             faults = [each.fault or each.refused.get(job.cell) for each in job.devices]
-            why = f"a worker needs {job.suite.devices} devices, and there are fewer"
+            why = f"a worker needs {job.suite.devices} devices, but fewer are available"
             if any(faults):
                 why = f"no device is left: {[*filter(None, faults)][-1]}"
             self._close(job, why)

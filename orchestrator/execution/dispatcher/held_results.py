@@ -87,7 +87,7 @@ def _blame(held: HeldResult, result: RunResult) -> None:
     elif may_run_again:
         work.retries.append(last.name)
     elif last.name not in work.failures:
-        message = f"{_MAX_DEATHS} devices died while it ran, so it is not tried again"
+        message = f"{_MAX_DEATHS} devices died while this test ran, so it is not tried again"
         results.record(work, Attempt(work.file, last.name, "not-run", message=message))
 
 

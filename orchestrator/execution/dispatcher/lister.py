@@ -17,10 +17,13 @@ from orchestrator.model.ids import WHOLE_SUITE
 from orchestrator.model.job import FileRecord
 
 _IF_EXPECTED = "if that is expected, list it in `may_be_empty`"
-_IN_ANOTHER_SHARD = "cannot be collected here; its result is another shard's, and `merge` checks it"
+_IN_ANOTHER_SHARD = (
+    "cannot be collected here; another shard reports the result of this file,"
+    " and `merge` checks that result"
+)
 _UNSTABLE = (
-    "a new process did not collect this test again: if the device that collected it still works,"
-    " make its id the same every time (no addresses, times or random values in parameters)"
+    "a new process did not collect this test again; if the device that collected it still works,"
+    " give the test the same id in every process (no addresses, times or random values in parameters)"
 )
 _MAX_STARTUP_FAILURES = 3
 _MAX_ID_CHANGES = 3
@@ -68,7 +71,7 @@ class Lister:
         """`problems` are the folders that pytest could not enter, or that skip themselves."""
         sizes, absent = self._selector.files(entries)
         for pattern in filter(self._selector.fits_no_file, self._setup.absent_settings):
-            self._results.remark(f"`files` has settings for {pattern}, which fits no file")
+            self._results.remark(f"`files` has settings for {pattern}, which matches no file")
         results = {
             folder: _attempt_of(folder, problem)
             for folder, problem in problems.items()
@@ -105,7 +108,7 @@ class Lister:
 
     def _leave_out_vanished(self, file: str) -> None:
         record = self._past.files[file]
-        why = f"{file} was there when the run began, and is now gone; put it back, and resume"
+        why = f"{file} was there when the run began, and is now gone; restore the file, and resume the run"
         for name in [""] if record.tests is None else record.tests:
             if not record.is_settled(name):
                 self._results.write(Attempt(file, name, "not-run", message=why))
@@ -180,9 +183,11 @@ class Lister:
             settled = [_attempt_of(file, problem, event.output)]
             if problem.outcome == "skipped" and self._selector.must_hold_tests(file):
                 why = f"it skips itself ({problem.message}); {_IF_EXPECTED}"
-                self._results.remark(f"{file} holds no test, since {why}", is_problem=True)
+                self._results.remark(f"{file} contains no test, because {why}", is_problem=True)
         elif not event.tests and not event.deselected and self._selector.must_hold_tests(file):
-            settled = [Attempt(file, "", "not-run", message=f"it holds no test; {_IF_EXPECTED}")]
+            settled = [
+                Attempt(file, "", "not-run", message=f"the file contains no test; {_IF_EXPECTED}")
+            ]
         is_empty = not (event.tests or event.deselected or settled)
         is_empty &= not file.endswith(("conftest.py", "__init__.py"))  # found by --doctest-modules
         if event.dropped or (is_empty and not self._selector.may_be_empty(file)):
@@ -214,7 +219,7 @@ class Lister:
             return
         if self._job.share:
             if not listed_before.issuperset(new):
-                why = "so its shards cannot agree on them; run it without --shard"
+                why = "so the shards cannot divide the file's tests; run the file without --shard"
                 self._results.remark(f"workers collected different tests from {file}, {why}", True)
             return
         self._results.remark(

@@ -93,7 +93,7 @@ class ResultTracker:
         if attempt.outcome == "timeout":
             work.timeouts.add(attempt.name)
             if len(work.timeouts) == (most := self._job.suite.max_timeouts):
-                work.given_up = f"{most} tests of its file timed out in a row; `max_timeouts` changes that limit"
+                work.given_up = f"{most} tests of the same file timed out in a row; `max_timeouts` changes that limit"
         elif work.timeouts and attempt.outcome != "skipped":  # a skip says nothing about a hang
             work.timeouts.clear()
 

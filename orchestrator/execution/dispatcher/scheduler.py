@@ -148,4 +148,4 @@ class Scheduler:
         device.taken_until = run.now + _LEASE_RETRY_SECONDS
         job = next((each for each in run.jobs if each.can_use(device)), None)
         if job and not any(each.slot.backend == job.backend for each in run.slots):
-            job.say("waiting for a device that another run holds", is_note=False)
+            job.say("waiting for a device that another run has leased", is_note=False)

@@ -36,7 +36,9 @@ class ScopeFailures:
         if not scope and event.timed_out:
             if not event.has_survived:
                 whose = f" of {work.file}" if work else ""
-                worker.job.say(f"outside any test, a worker{whose} did not exit, and was killed")
+                worker.job.say(
+                    f"a worker{whose} did not exit, and was killed; no test was running in it"
+                )
         elif scope or event.code:
             doing = " outside any test"
             ending = crash_message(event, doing, worker.job.pool.timeout(work))

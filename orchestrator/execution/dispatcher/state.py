@@ -183,8 +183,8 @@ class ActiveJob:
         self._said: set[str] = set()
         if takes_turns:
             self.say(
-                "its commands write the same `csv` or `artifacts` path, so they run one at a time;"
-                " with {out}, or {test} and each parameter, in the path they run side by side"
+                "the suite's commands write the same `csv` or `artifacts` path, so they run one at a time;"
+                " to run them in parallel, put {out} in the path, or put {test} and every parameter in it"
             )
 
     def accept(self, work: FileWork, result: WorkerResult, may_retry: bool = True) -> None:

@@ -36,8 +36,8 @@ from orchestrator.model.attempt import Attempt
 from orchestrator.model.ids import WHOLE_SUITE, join_id
 
 _TAKING_TURNS = (
-    "its commands write JUnit files that could be each other's, so they run again, one at a time;"
-    " with {test} in `junit` they run side by side"
+    "the suite's commands could read each other's JUnit files, so they run again, one at a time;"
+    " to run them in parallel, put {test} in `junit`"
 )
 _FORK_SECONDS = 0.02
 
@@ -278,7 +278,7 @@ class WorkerEventHandler:
         if event.has_survived:
             why = f"a worker{f' of {work.file}' if work else ''} could not be killed"
             if had_slot and slot.devices:
-                self._checks.retire_slot(slot, job, f"{why}, and may still be using it")
+                self._checks.retire_slot(slot, job, f"{why}, and may still be using the device")
             else:
                 job.say(f"{why}, and may still be running")
 

@@ -49,7 +49,7 @@ class CommandRunner(Runner):
         if not suite.command:
             return f"`runner: {suite.runner}` needs `command`"
         if suite.select or any("::" in entry for entry in suite.tests):
-            return "a command runs whole, so `select` and `::` in `tests` cannot narrow it"
+            return "a command always runs all of its tests, so the suite cannot use `select`, or `::` in `tests`"
         return placeholder_mistake(suite)
 
     def entries(self, name: str, suite: Suite) -> list[str]:

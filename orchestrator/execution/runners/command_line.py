@@ -80,15 +80,17 @@ def placeholder_mistake(suite: Suite) -> str | None:
     paths = [*report_patterns(suite), *suite.artifacts]
     for name in (name for text in (*texts, *paths) for name in placeholders_in(text)):
         if name not in known:
-            advice = f"{nearest(name, known)} For the text {{{name}}}, write {{{{{name}}}}}."
+            advice = (
+                f"{nearest(name, known)} For the literal text {{{name}}}, write {{{{{name}}}}}."
+            )
             return f"unknown placeholder {{{name}}}. {advice}"
     used = {name for text in texts for name in placeholders_in(text)}
     as_words = {match["word"] for word in _words(suite) for match in AS_ARGUMENTS.finditer(word)}
     for name, values in suite.params.items():
         if name not in used:
-            return f"neither `command`, `args` nor `env` has {{{name}}}, so its values would change nothing"
+            return f"the parameter {{{name}}} is not used in `command`, `args` or `env`, so its values would have no effect"
         if name not in as_words and any(each != [label] for label, each in values.items()):
-            return f"the values of '{name}' stand for arguments, so the command needs {{{name}}} or --{{{name}}} as a word of its own"
+            return f"the values of '{name}' expand to arguments, so the command must have {{{name}}} or --{{{name}}} as a separate word"
     return None
 
 

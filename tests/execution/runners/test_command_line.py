@@ -47,8 +47,8 @@ def test_a_suite_of_the_first_release_keeps_its_braces(command):
     [
         ({"command": "x {dtpye}"}, "unknown placeholder {dtpye}. Did you mean 'dtype'?"),
         ({"artifacts": "{outt}/x"}, "unknown placeholder {outt}"),
-        ({"command": "x"}, "neither `command`, `args` nor `env` has {dtype}"),
-        ({"command": "x --t={dtype}", "params": {"dtype": {"a": "b c"}}}, "as a word of its own"),
+        ({"command": "x"}, "{dtype} is not used in `command`, `args` or `env`"),
+        ({"command": "x --t={dtype}", "params": {"dtype": {"a": "b c"}}}, "as a separate word"),
         ({"params": {"dtype": []}}, "'dtype' has no value"),
         ({"params": {"dtype": ["a", "a"]}}, "duplicate value 'a'"),
         ({"params": {"dtype": [["a", "b"]]}}, "give several arguments a label"),
