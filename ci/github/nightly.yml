@@ -17,7 +17,7 @@ concurrency:
 env:
   MATRIX_FILE: matrix.yaml
   SHARDS: "4"
-  # Also the Python of cells that name none, so every job needs the same.
+  # Cells that do not set `python` also use this version, so it must be the same in every job.
   ORCHESTRATOR_PYTHON: "3.12"
   ORCHESTRATOR_SOURCE: ${{ vars.ORCHESTRATOR_SOURCE }}
 
@@ -40,7 +40,7 @@ jobs:
       - uses: astral-sh/setup-uv@v7
       - name: Install
         run: uv tool install --python "$ORCHESTRATOR_PYTHON" "${ORCHESTRATOR_SOURCE:?set this repository variable}"
-      - name: Fetch the last night
+      - name: Download the last nightly run
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
@@ -57,7 +57,7 @@ jobs:
           orchestrate plan "$MATRIX_FILE" --update --shards "$SHARDS" \
             --lock runs/plan/plan.lock --builds runs/builds.json > runs/plan/plan.json
       # A cell that cannot be locked fails this job. The other cells still run.
-      - name: Hand over the jobs
+      - name: Pass the job lists to the next jobs
         id: jobs
         if: ${{ !cancelled() }}
         run: |
@@ -101,7 +101,7 @@ jobs:
           uv tool install --python "$env:ORCHESTRATOR_PYTHON" "$env:ORCHESTRATOR_SOURCE"
           if ($LASTEXITCODE) { exit $LASTEXITCODE }
           orchestrate build "$env:MATRIX_FILE" --job "$env:BUILD_JOB" --lock runs/plan/plan.lock --out runs/wheels
-      # Also after a failure, so that no shard tries the same build again.
+      # Upload after a failed build too, so that no shard tries the same build again.
       - uses: actions/upload-artifact@v5
         if: ${{ !cancelled() }}
         with:
@@ -125,7 +125,7 @@ jobs:
     env:
       CELL: ${{ matrix.cell }}
       SHARD: ${{ matrix.shard }}
-      # Below the job's own limit, so that a shard that is too slow is still uploaded.
+      # This is shorter than the job's timeout, so that the results of a slow shard are still uploaded.
       TIME_BUDGET: 11h30m
     steps:
       - uses: actions/checkout@v5
@@ -143,7 +143,7 @@ jobs:
           path: runs/wheels
       - name: Run
         if: runner.os != 'Windows'
-        # For `expectations` that read issues. Tests do not inherit it.
+        # The token is for `expectations` that read GitHub issues. Tests do not inherit it.
         env:
           GITHUB_TOKEN: ${{ github.token }}
         run: |
@@ -172,7 +172,7 @@ jobs:
           overwrite: true
           retention-days: 7
 
-  # The only job that knows whether everything ran.
+  # Only this job checks that every test ran.
   merge:
     needs: [plan, run]
     if: ${{ !cancelled() && needs.plan.outputs.jobs != '' }}
@@ -192,8 +192,8 @@ jobs:
       - name: Summary
         if: ${{ !cancelled() }}
         run: cat runs/night/summary.md >> "$GITHUB_STEP_SUMMARY"
-      # It only informs: the expectations decide whether the night is green.
-      - name: Compare with the last night
+      # The comparison is only for information. The expectations decide whether the run passes.
+      - name: Compare with the last nightly run
         if: ${{ !cancelled() && hashFiles('runs/plan/last/run.json') != '' }}
         run: orchestrate compare runs/plan/last runs/night --markdown >> "$GITHUB_STEP_SUMMARY" || true
       - uses: actions/upload-artifact@v5

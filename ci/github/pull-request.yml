@@ -6,7 +6,7 @@
 # - make the environment `fork-pull-requests`, with required reviewers and no secrets.
 name: pull-request
 
-# Never `pull_request_target`, which would give a fork's code the secrets and a token that writes.
+# Never use `pull_request_target`. It would give a fork's code the secrets and a token with write access.
 on: pull_request
 
 permissions:
@@ -21,11 +21,12 @@ env:
   # The name that this repository has among the matrix's `sources`.
   SOURCE_NAME: project
   SHARDS: "4"
-  # Also the Python of cells that name none, so every job needs the same.
+  # Cells that do not set `python` also use this version, so it must be the same in every job.
   ORCHESTRATOR_PYTHON: "3.12"
-  # Or `git+https://HOST/PATH@COMMIT`. A fork's pull request gets no repository variables.
+  # A path in this repository, or `git+https://HOST/PATH@COMMIT`. Write the value here,
+  # because a fork's pull request gets no repository variables.
   ORCHESTRATOR_SOURCE: ./tools/orchestrator
-  # Not the cache of the nights, so that they use nothing that a pull request has built.
+  # Pull requests have a separate cache, so that nightly runs use nothing that a pull request built.
   ORCHESTRATOR_CACHE_DIR: ~/.cache/orchestrate-pull-requests
 
 defaults:
@@ -33,7 +34,7 @@ defaults:
     shell: bash
 
 jobs:
-  # Waits for a reviewer, again after each push.
+  # For a fork, this job waits for a reviewer's approval after each push.
   approve:
     if: ${{ github.event.pull_request.head.repo.full_name != github.repository }}
     runs-on: ubuntu-latest
@@ -41,7 +42,7 @@ jobs:
     permissions:
       actions: read
     steps:
-      # GitHub makes a missing environment by itself, and that one lets every job through.
+      # If the environment does not exist, GitHub creates it without reviewers, and no job has to wait.
       - name: Check that a reviewer has approved
         env:
           GH_TOKEN: ${{ github.token }}
@@ -68,7 +69,7 @@ jobs:
       - name: Find the base
         id: base
         run: echo "commit=$(git rev-parse --verify "$GITHUB_SHA^1")" >> "$GITHUB_OUTPUT"
-      # The matrix, its lock, its expectations and the orchestrator are those of the base.
+      # The matrix, its lock, its expectations and the orchestrator come from the base commit.
       - uses: actions/checkout@v5
         with:
           ref: ${{ steps.base.outputs.commit }}
@@ -87,7 +88,7 @@ jobs:
             --commit "$SOURCE_NAME=$GITHUB_SHA" --compare-base --base-commit "$SOURCE_NAME=$BASE_SHA" \
             --lock runs/plan/plan.lock --builds runs/builds.json > runs/plan/plan.json
       # A cell that cannot be locked fails this job. The other cells still run.
-      - name: Hand over the jobs
+      - name: Pass the job lists to the next jobs
         id: jobs
         if: ${{ !cancelled() }}
         run: |
@@ -137,7 +138,7 @@ jobs:
           uv tool install --no-cache --python "$env:ORCHESTRATOR_PYTHON" "$env:ORCHESTRATOR_SOURCE"
           if ($LASTEXITCODE) { exit $LASTEXITCODE }
           orchestrate build "$env:MATRIX_FILE" --job "$env:BUILD_JOB" --lock runs/plan/plan.lock --out runs/wheels
-      # Also after a failure, so that no shard tries the same build again.
+      # Upload after a failed build too, so that no shard tries the same build again.
       - uses: actions/upload-artifact@v5
         if: ${{ !cancelled() }}
         with:
@@ -168,7 +169,7 @@ jobs:
     env:
       CELL: ${{ matrix.cell }}
       SHARD: ${{ matrix.shard }}
-      # Below the job's own limit, so that a shard that is too slow is still uploaded.
+      # This is shorter than the job's timeout, so that the results of a slow shard are still uploaded.
       TIME_BUDGET: 5h30m
     steps:
       - uses: actions/checkout@v5
@@ -190,10 +191,10 @@ jobs:
         with:
           name: ${{ matrix.wheels }}
           path: runs/wheels
-      # The plan's lock holds the pull request's commit and that of its base.
+      # The plan's lock contains the pull request's commit and the base commit.
       - name: Run
         if: runner.os != 'Windows'
-        # For `expectations` that read issues. It can only read, and tests do not inherit it.
+        # The token is for `expectations` that read GitHub issues. It is read-only. Tests do not inherit it.
         env:
           GITHUB_TOKEN: ${{ github.token }}
         run: |
@@ -220,8 +221,8 @@ jobs:
           overwrite: true
           retention-days: 7
 
-  # The only job that knows whether everything ran. It is never skipped, since GitHub lets a
-  # required check pass when it is.
+  # Only this job checks that every test ran. It must never be skipped, because GitHub counts a
+  # skipped required check as passed.
   merge:
     needs: [plan, build, run]
     if: ${{ always() }}
@@ -269,7 +270,7 @@ jobs:
         if: ${{ !cancelled() }}
         with: {name: result, path: runs/result, overwrite: true}
 
-  # The only job whose token can write. It checks nothing out, and only passes a text on.
+  # Only this job has a token with write access. It checks out no code, and only posts the summary.
   comment:
     needs: merge
     if: ${{ !cancelled() }}

@@ -40,7 +40,7 @@ jobs:
         with:
           tool-dir: ${{ runner.temp }}/tools
           tool-bin-dir: ${{ runner.temp }}/bin
-      # The job fails if the bug shows here too.
+      # The job fails if the bug is reproduced on this runner.
       - name: Reproduce
         if: runner.os != 'Windows'
         shell: bash

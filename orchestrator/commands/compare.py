@@ -24,19 +24,29 @@ app = typer.Typer()
 @app.command(epilog="Example: orchestrate compare runs/yesterday runs/today")
 def compare(
     before: Annotated[
-        Path, typer.Argument(metavar="A", help="A run folder, a JUnit file or a folder of them.")
+        Path,
+        typer.Argument(
+            metavar="A",
+            help="The earlier results: a run folder, a JUnit file or a folder of JUnit files.",
+        ),
     ],
-    after: Annotated[Path, typer.Argument(metavar="B", help="The later one.")],
+    after: Annotated[
+        Path, typer.Argument(metavar="B", help="The later results, in any of the same forms.")
+    ],
     cell: Cells = None,
     suite: Suites = None,
     as_json: Json = False,
     markdown: Annotated[
-        bool, typer.Option("--markdown", help="Print Markdown, as for a step summary.")
+        bool,
+        typer.Option("--markdown", help="Print Markdown, for example for a GitHub step summary."),
     ] = False,
 ) -> None:
-    """Show what changed between two runs. Exits 1 for a newly failing test, 3 if B left some out."""
+    """Show what changed between two runs.
+
+    The exit code is 3 if B is incomplete. Otherwise it is 1 if a test is newly failing in B.
+    """
     if as_json and markdown:
-        raise InputError("--json and --markdown contradict each other", "Give one of them.")
+        raise InputError("--json and --markdown cannot be used together", "Give one of them.")
     comparison, gaps = compare_paths(before, after, cell or (), suite or ())
     if as_json:
         for each in comparison_objects(comparison):
@@ -56,7 +66,7 @@ def _narrow(sides: Sequence[ResultSet], cells: Sequence[str], suites: Sequence[s
     runs = [side for side in sides if not side.is_junit]
     if (cells or suites) and not runs:
         raise InputError(
-            "--cell and --suite choose from a run folder, and both sides are JUnit",
+            "--cell and --suite need a run folder, but both A and B are JUnit files",
             "Give only the files that you want to compare.",
         )
     names = chosen_names("--cell", cells, {name for side in runs for name in side.cells})
@@ -101,5 +111,5 @@ def compare_paths(
         comparison = compare_sides(old, new)
         gaps = [] if new.is_junit else list(_gaps(new, suites))
     if comparison.not_run:
-        gaps.append(f"{comparison.not_run:,} of its tests or files did not run")
+        gaps.append(f"{comparison.not_run:,} of the later run's tests or files did not run")
     return comparison, gaps

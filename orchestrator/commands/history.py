@@ -34,27 +34,38 @@ app = typer.Typer()
 def history(
     folders: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[RUNS]...", help="Run folders, or their parents. Default: runs."),
+        typer.Argument(
+            metavar="[RUNS]...", help="Run folders, or folders that contain them. Default: runs."
+        ),
     ] = None,
     test: Annotated[
-        str | None, typer.Option(metavar="ID", help="Show this test, run by run.")
+        str | None, typer.Option(metavar="ID", help="Show the outcome of this test in each run.")
     ] = None,
     metric: Annotated[
         str | None,
         typer.Option(
             metavar="NAME",
-            help="Show the nights on which this number stepped, and the pins that changed.",
+            help="Show the runs in which this metric moved to a new level, and the pins that changed.",
         ),
     ] = None,
     cell: Cells = None,
     suite: Suites = None,
-    top: Annotated[int, typer.Option(min=1, metavar="N", help="The length of each ranking.")] = 10,
+    top: Annotated[
+        int,
+        typer.Option(
+            min=1, metavar="N", help="How many of the flakiest and the slowest tests to show."
+        ),
+    ] = 10,
     rebuild: Annotated[
         bool, typer.Option("--rebuild", help="Read every run folder again.")
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Show a test's outcomes or a metric night by night, or else the flakiest and the slowest tests."""
+    """Show how tests and metrics changed over many runs.
+
+    With --test or --metric, show that test or metric in each run. Without them, list the flakiest
+    and the slowest tests.
+    """
     asked = HistoryQuery(folders or [Path("runs")], cell or (), suite or (), rebuild, say)
     if metric is not None:
         points = asked.of_metric(metric, test)
@@ -109,7 +120,7 @@ class HistoryQuery:
                     f"no run has the test {test_id}",
                     f"Did you mean {' or '.join(list(like)[:3])}?"
                     if like
-                    else "Give its whole id, as results.jsonl has it.",
+                    else "Give the full test id, as it appears in results.jsonl.",
                 )
             tests = self._chosen(tests)
             for flag, given, names in (
@@ -118,7 +129,7 @@ class HistoryQuery:
             ):
                 if not given and len(names) > 1:
                     raise InputError(
-                        f"{test_id} is in each of: {', '.join(sorted(names)[:20])}",
+                        f"{test_id} is in more than one {flag[2:]}: {', '.join(sorted(names)[:20])}",
                         f"Choose with {flag} ({flag} '*' means all).",
                     )
             return [night for test in tests for night in found[test]]
@@ -164,7 +175,7 @@ class HistoryQuery:
         folders = [folder.resolve() for root in self.roots for folder in run_folders(root)]
         if absent := [root for root in self.roots if not (folders and root.exists())]:
             raise InputError(
-                f"there is no run folder in {absent[0]}", "Give the folder that holds the runs."
+                f"there is no run folder in {absent[0]}", "Give the folder that contains the runs."
             )
         path = index_path(self.roots)
 
@@ -177,17 +188,19 @@ class HistoryQuery:
                 return ask(index, counted_runs(index))
 
         with locked(
-            path.with_suffix(".lock"), lambda: self.say("history", "waiting for the index")
+            path.with_suffix(".lock"),
+            lambda: self.say("history", "waiting for another process that is using the index"),
         ):
             try:
                 return answer(self.rebuild)
             except sqlite3.DatabaseError as error:
-                self.say("history", f"the index is built again: {error}")
+                self.say("history", f"rebuilding the index: {error}")
             try:
                 return answer(afresh=True)
             except sqlite3.DatabaseError as error:
                 raise StorageError(
-                    f"{path}: {error}", "Make room, or move the cache with ORCHESTRATOR_CACHE_DIR."
+                    f"{path}: {error}",
+                    "Free some disk space, or move the cache with ORCHESTRATOR_CACHE_DIR.",
                 ) from None
 
     def _refresh(self, index: Index, folders: Sequence[Path]) -> None:
@@ -203,7 +216,7 @@ class HistoryQuery:
             try:
                 _add(index, path, stamp)
             except InputError as error:
-                self.say("history", f"left out: {error.cause}")
+                self.say("history", f"ignoring a run: {error.cause}")
 
 
 def _add(index: Index, path: str, stamp: str) -> None:

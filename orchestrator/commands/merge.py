@@ -16,14 +16,23 @@ app = typer.Typer()
 @app.command(epilog="Example: orchestrate merge shards/ --plan plan.json --out runs/tonight")
 def merge(
     runs: Annotated[
-        list[Path], typer.Argument(metavar="RUN...", help="Run folders, or folders that hold them.")
+        list[Path],
+        typer.Argument(
+            metavar="RUN...", help="The run folders of the shards, or folders that contain them."
+        ),
     ],
     out: Out = None,
     plan: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="What `plan` printed. Each of its jobs must be there."),
+        typer.Option(
+            metavar="FILE",
+            help="The JSON that `plan` printed. Every job in this plan must have a shard.",
+        ),
     ] = None,
     baseline: BaselineRun = None,
 ) -> None:
-    """Make one run folder out of shards, and check that nothing is missing."""
+    """Merge shards into one run folder.
+
+    The command checks that no shard or test is missing, and that all shards used the same settings.
+    """
     conclude(merge_runs(runs, out, read_plan(plan) if plan else None, baseline))

@@ -59,16 +59,22 @@ def plan(
     compare_base: CompareBase = False,
     base_commit: BaseCommits = None,
     lock: Annotated[
-        Path, typer.Option(metavar="FILE", help="The lock to write, for each job's `run --lock`.")
+        Path,
+        typer.Option(
+            metavar="FILE", help="The lock file to write. Give it to each job with `run --lock`."
+        ),
     ] = Path("plan.lock"),
     builds: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Also write a job for each `build` to this file."),
+        typer.Option(metavar="FILE", help="Also write the build jobs to this file, as JSON."),
     ] = None,
     update: Update = False,
     offline: Offline = False,
 ) -> None:
-    """Resolve the pins once, and print the jobs as JSON for a CI engine."""
+    """Split a matrix into jobs for a CI engine.
+
+    The command resolves the pins once, writes them to a lock file, and prints the jobs as JSON.
+    """
     request = RunRequest(
         matrix=matrix,
         cells=cell or (),
@@ -91,7 +97,7 @@ def _plan_matrix(
     cells = choose(matrix, request.cells)
     check_size(cells, shards)
     if builds_file and builds_file.resolve() in (lock.resolve(), Path(matrix.path).resolve()):
-        raise InputError(f"--builds would write over {builds_file}", "Choose another file.")
+        raise InputError(f"--builds would overwrite {builds_file}", "Choose another file.")
     if lock.exists():
         try:
             read_lock_file(lock)

@@ -89,7 +89,7 @@ def check_size(cells: Sequence[Cell], shards: int) -> None:
     if len(cells) * shards > MAX_JOBS:
         most = MAX_JOBS // len(cells)
         raise InputError(
-            f"with --shards {shards} there are {len(cells) * shards} jobs, and a plan holds at most {MAX_JOBS}",
+            f"with --shards {shards} there are {len(cells) * shards} jobs, but a plan can have at most {MAX_JOBS}",
             f"Use --shards {most}, or fewer cells." if most else "Choose fewer cells with --cell.",
         )
 
@@ -141,7 +141,7 @@ def make_plan(
 
 
 def read_plan(path: Path) -> CiPlan:
-    save = "Save what `orchestrate plan` prints."
+    save = "Save the output of `orchestrate plan` to a file, and give that file."
     try:
         tree = json.loads(read_text(path))
     except (ValueError, RecursionError) as error:

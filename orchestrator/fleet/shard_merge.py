@@ -68,11 +68,11 @@ def merge_shard_jobs(
     merged = MergedJob([])
     count = usual_and_odd(parts, lambda part: part.shard[1])[0].shard[1]
     if planned not in (None, count):
-        merged.conflicts.append(f"it was run in {count} shards, and the plan has {planned}")
+        merged.conflicts.append(f"it was run in {count} shards, but the plan has {planned}")
     _choose(merged, cell, parts, count)
     is_any_missing = len(merged.parts) < count
     usual, odd = usual_and_odd(merged.parts, lambda part: part.split)
-    merged.conflicts += [f"{part} was split by other --durations than {usual}" for part in odd]
+    merged.conflicts += [f"{part} used different --durations than {usual}" for part in odd]
     _join_files(merged, lists_tests)
     _check_listing(merged, is_any_missing)
     whole = merged.whole
@@ -87,8 +87,12 @@ def _cut_off(cell: str, part: ShardJob) -> str | None:
     if cell in part.run.problems:
         return f"{part} could not be set up: {part.run.problems[cell]}"
     if part.job.stop_reason:
-        return f"{part} was cut off: {part.run.stop_reason or part.job.stop_reason}"
-    return f"{part} was cut off: it never ended" if part.run.state == "running" else None
+        return f"{part} did not finish: {part.run.stop_reason or part.job.stop_reason}"
+    return (
+        f"{part} did not finish: it was killed, or is still running"
+        if part.run.state == "running"
+        else None
+    )
 
 
 def _choose(merged: MergedJob, cell: str, parts: Sequence[ShardJob], count: int) -> None:
@@ -97,7 +101,9 @@ def _choose(merged: MergedJob, cell: str, parts: Sequence[ShardJob], count: int)
         if part.shard[1] == count:
             by_number[part.shard[0]].append(part)
         else:
-            merged.conflicts.append(f"{part} is left out: the others are shards of {count}")
+            merged.conflicts.append(
+                f"{part} is ignored, because the other shards were run with --shard I/{count}"
+            )
     if missing := [f"{each}/{count}" for each in range(1, count + 1) if each not in by_number]:
         names = ", ".join(missing)
         merged.gaps.append(
@@ -106,7 +112,7 @@ def _choose(merged: MergedJob, cell: str, parts: Sequence[ShardJob], count: int)
     for _, copies in sorted(by_number.items()):
         kept, *others = sorted(copies, key=lambda part: bool(_cut_off(cell, part)))
         merged.parts.append(kept)
-        merged.conflicts += [f"{kept} is duplicated: {each.folder} is left out" for each in others]
+        merged.conflicts += [f"{kept} is duplicated: {each.folder} is ignored" for each in others]
         merged.gaps += filter(None, [_cut_off(cell, kept)])
 
 
@@ -120,12 +126,12 @@ def _check_listing(merged: MergedJob, is_any_missing: bool) -> None:
     for part in odd:
         only = sorted(part.job.files.keys() ^ usual.job.files.keys())
         which = f": {first_names(only, 3)}" if only and not (part.split or usual.split) else ""
-        merged.conflicts.append(f"{part} has another collection of files than {usual}{which}")
+        merged.conflicts.append(f"{part} collected different files than {usual}{which}")
     found = digest(sorted(merged.whole.files.keys() - {WHOLE_SUITE}))
     is_checked = merged.whole.is_listed and usual.job.fingerprint and not odd
     if is_checked and usual.job.fingerprint not in (found, digest(sorted(merged.whole.files))):
         merged.whole.is_listed = False
-        merged.gaps.append("some of its files are in no shard")
+        merged.gaps.append("some test files are not in any shard")
 
 
 def _join_files(merged: MergedJob, lists_tests: bool) -> None:
@@ -149,7 +155,7 @@ def _join_files(merged: MergedJob, lists_tests: bool) -> None:
             # Nobody knows the names of the tests that it lacks. This line stands for them.
             joined.tests = [*filter(None, tests), ""]
     merged.conflicts += [
-        f"{part} has another collection of tests than the other shards in {first_names(files, 3)}"
+        f"{part} collected different tests than the other shards in {first_names(files, 3)}"
         for part, files in unlike.items()
     ]
     for part in merged.parts:
@@ -158,7 +164,7 @@ def _join_files(merged: MergedJob, lists_tests: bool) -> None:
                 f"{part} repeats tests of another shard: {first_names(twice, 3)}"
             )
     if short and not merged.gaps:
-        merged.gaps.append(f"some tests of {first_names(short, 3)} are in no shard")
+        merged.gaps.append(f"some tests of {first_names(short, 3)} are not in any shard")
 
 
 def _covers(tests: list[str], fingerprint: str) -> bool:

@@ -41,8 +41,8 @@ def check_locking(folder: Path, mounts: Mapping[str, str]) -> None:
     point = next((str(each) for each in (real, *real.parents) if str(each) in mounts), "")
     if local := _LOCAL_LOCKS.intersection(mounts.get(point, "").split(",")):
         raise SetupError(
-            f"the cache {folder} lies on {point}, where `{min(local)}` keeps nodes from seeing each other's locks",
-            "Put it on another file system, with ORCHESTRATOR_CACHE_DIR. A node's own disk will do.",
+            f"the cache {folder} is on {point}, where the mount option `{min(local)}` prevents nodes from seeing each other's locks",
+            "Move the cache to another file system with ORCHESTRATOR_CACHE_DIR. A node's local disk works.",
         )
 
 
@@ -75,7 +75,10 @@ def sbatch_options(cell: Cell, is_build: bool = False) -> dict[str, str | bool]:
     section, settings = _settings(cell, is_build)
     for key, value in settings.items():
         if key.replace("_", "-") in _OURS:
-            raise InputError(f"{cell.name}: {section}.{key} is `submit`'s own to set", "Remove it.")
+            raise InputError(
+                f"{cell.name}: {section}.{key} is reserved for `submit`",
+                "Remove this key from the matrix.",
+            )
         # It is written into a comment of the batch script, which a line break would end.
         if not value.isprintable():
             raise InputError(f"{cell.name}: {section}.{key} must be one line of text")
@@ -166,7 +169,7 @@ def _ask(*argv: str) -> str:
             start_new_session=True,
         )
     except subprocess.TimeoutExpired:
-        raise SetupError(f"{argv[0]} gave no answer in {_ANSWER_SECONDS} s") from None
+        raise SetupError(f"{argv[0]} did not answer within {_ANSWER_SECONDS} s") from None
     if answer.returncode:
         raise SetupError(f"{argv[0]} failed: {answer.stderr.strip()}")
     return answer.stdout

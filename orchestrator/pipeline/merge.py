@@ -97,7 +97,7 @@ def _open_all(paths: Sequence[Path]) -> tuple[list[RunFolder], list[str]]:
     if not shards:
         raise InputError(
             f"there is nothing to merge: {unread[0]}",
-            "Give the shards' run folders, or a folder that holds them.",
+            "Give the shards' run folders, or a folder that contains them.",
         )
     return sorted(shards, key=lambda shard: shard_of(shard.record)), unread
 
@@ -124,7 +124,9 @@ def _of_other_plans(shards: Sequence[RunFolder], plan: CiPlan | None) -> list[st
     if not (planned := [shard for shard in shards if shard.record.planned]):
         return []
     usual, odd = usual_and_odd(planned, lambda shard: shard.record.plan_pins)
-    return [f"{_label(shard)} has the lock of another plan than {_label(usual)}" for shard in odd]
+    return [
+        f"{_label(shard)} used the lock of a different plan than {_label(usual)}" for shard in odd
+    ]
 
 
 def _joint_record(
@@ -135,7 +137,7 @@ def _joint_record(
         shards, lambda shard: digest(shard.record.selection.model_dump(exclude={"shard"}))
     )
     findings.conflicts += [
-        f"{_label(shard)} selects other tests (-k, --test, --failed, --repeat) than {_label(usual)}"
+        f"{_label(shard)} selects different tests (-k, --test, --failed, --repeat) than {_label(usual)}"
         for shard in odd
     ]
     findings.conflicts += [text for run in runs for text in run.merge_problems]
@@ -145,12 +147,16 @@ def _joint_record(
     cells = _joint_cells(runs, list(planned))
     for name, suites in planned.items():
         if name not in cells:
-            findings.conflicts.append(f"{name}: it is in the plan, and all its shards are missing")
+            findings.conflicts.append(
+                f"{name}: the cell is in the plan, but all its shards are missing"
+            )
         elif lacking := [suite for suite in suites if suite not in cells[name].suites]:
-            findings.conflicts.append(f"{name}: no shard ran the planned {', '.join(lacking)}")
+            findings.conflicts.append(
+                f"{name}: no shard ran these planned suites: {', '.join(lacking)}"
+            )
     others = [name for run in runs for name in run.other_cells if name not in cells]
     # Without a plan, nothing tells a cell that was lost from one that was not wanted.
-    left_out = {} if planned else dict.fromkeys(others, "no merged run has it")
+    left_out = {} if planned else dict.fromkeys(others, "none of the merged runs has this cell")
     left_out |= {name: why for run in runs for name, why in run.left_out.items()}
     first = usual.record
     return RunRecord(
@@ -201,14 +207,16 @@ def _merge_cell(
         usual, odd = usual_and_odd(hosted, lambda shard: digest(facts[shard]))
         merged.set_for_cell(name, hosts=usual.record.hosts[name])
         notes += [
-            f"{_label(shard)} ran on another kind of host: {', '.join(differences(facts[usual], facts[shard]))}"
+            f"{_label(shard)} ran on a different kind of host: {', '.join(differences(facts[usual], facts[shard]))}"
             for shard in odd
         ]
     if all(name in shard.record.problems for shard in shards):
         merged.set_for_cell(name, problems=shards[0].record.problems[name])
     baselines = [baseline_file(shard, name) for shard in shards]
     if not _copy_usual(baselines, baseline_file(merged, name)):
-        notes.append("its shards had different baselines, and the most common one judges all")
+        notes.append(
+            "its shards had different baselines, so the most common baseline was applied to all shards"
+        )
     if name in merged.record.base:
         _merge_base(merged, cell, shards, findings)
     said: defaultdict[tuple[str, bool], list[str]] = defaultdict(list)
@@ -228,7 +236,7 @@ def _merge_cell(
         ]
         if not _copy_usual(snapshots, merged.expectations(name, suite)):
             notes.append(
-                f"the shards of {suite} had different expectations, and the most common judge all"
+                f"the shards of {suite} had different expectations, so the most common expectations were applied to all shards"
             )
     for (text, is_gap), suites in said.items():
         subject = name if len(suites) == len(cell.suites) else f"{name} {', '.join(suites)}"
@@ -244,7 +252,7 @@ def _merge_base(
         shards, lambda shard: digest((base := shard.record.base.get(name)) and base.lock.stored())
     )
     findings.conflicts += [
-        f"{name}: {_label(shard)} has another base than {_label(usual)}" for shard in odd
+        f"{name}: {_label(shard)} has a different base than {_label(usual)}" for shard in odd
     ]
     kept = [(shard.record.cells[name].suites, kept_base_results(shard, name)) for shard in shards]
     suites = {
@@ -265,7 +273,9 @@ def _check_locks(cell: str, shards: Sequence[RunFolder], findings: _Findings) ->
     )
     for shard in odd:
         what = "settings" if shard.record.locks[cell] == usual.record.locks[cell] else "lock"
-        changes = ", ".join(differences(facts[usual], facts[shard])[:5]) or "other hashes or URLs"
+        changes = (
+            ", ".join(differences(facts[usual], facts[shard])[:5]) or "different hashes or URLs"
+        )
         findings.conflicts.append(
             f"{cell}: {_label(shard)} differs in its {what} from {_label(usual)}: {changes}"
         )

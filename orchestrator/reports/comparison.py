@@ -14,7 +14,7 @@ from orchestrator.system.text import and_more, counted, duration, first_lines, f
 
 _TITLES: dict[ChangeKind, str] = {
     "newly-failing": "newly failing",
-    "cause-changed": "failing with another cause",
+    "cause-changed": "failing with a different cause",
     "fixed": "fixed",
     "no-longer-run": "no longer run",
     "vanished": "vanished",
@@ -82,7 +82,7 @@ def _sections(comparison: Comparison, gaps: list[str]) -> Iterator[tuple[str, li
 def _conclusion(comparison: Comparison, gaps: list[str]) -> str:
     failing = sum(change.kind == "newly-failing" for change in comparison.changes)
     found = counted(failing, "newly failing test") if failing else "No newly failing test"
-    lack = " The later one is incomplete." if gaps else ""
+    lack = " The later run is incomplete." if gaps else ""
     lack += f" {shrinkage_phrase(comparison.shrunk)}." if comparison.shrunk else ""
     return (
         f"{found} from {comparison.before} to {comparison.after}, "

@@ -18,7 +18,7 @@ def _when(night: HistoryPoint | MetricPoint) -> str:
 
 
 def _onset(night: HistoryPoint) -> Iterator[str]:
-    began = f"It began to fail in {night.run} ({_when(night)})"
+    began = f"The test began to fail in {night.run} ({_when(night)})"
     if night.last_passed is None:
         yield f"{began}, and had not passed before."
     elif night.changed:
@@ -54,7 +54,7 @@ def nights_text(nights: Sequence[HistoryPoint]) -> str:
 def _step_lines(points: Sequence[MetricPoint]) -> Iterator[str]:
     """Of the tests that stepped between the same two runs."""
     first = points[0]
-    yield f"{first.metric} stepped in {first.run} ({_when(first)}), in {first.cell}:"
+    yield f"{first.metric} moved to a new level in {first.run} ({_when(first)}), in {first.cell}:"
     for each in points[:_STEPS]:
         yield f"  - {one_line(each.id, 1000)} ({each.suite}): {change_text(each.before, each.after or 0)}"
     if more := and_more(len(points), _STEPS):
@@ -85,8 +85,8 @@ def numbers_text(points: Sequence[MetricPoint], has_every_night: bool) -> str:
     if not steps:
         tests, runs = len(set(map(test_of, points))), len({each.run for each in points})
         blocks.append(
-            f"No step was found in {counted(tests, 'test')} over {counted(runs, 'run')}."
-            " A step needs two runs on each side of it."
+            f"No step (a move to a new level) was found in {counted(tests, 'test')} over {counted(runs, 'run')}."
+            " A step needs at least two runs at each level."
         )
     return for_log("\n\n".join(blocks))
 

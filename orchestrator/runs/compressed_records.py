@@ -25,5 +25,7 @@ def read_compressed(path: Path, kind: type[M], what: str) -> M | None:
     try:
         content = gzip.decompress(path.read_bytes())
     except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise InputError(f"{path}: is damaged", f"Remove it to judge without {what}.") from None
+        raise InputError(
+            f"{path}: is damaged", f"Remove this file to compute the verdicts without {what}."
+        ) from None
     return load_stored(kind, path, what, content)

@@ -56,7 +56,7 @@ class RunFolder:
         if not (path / "run.json").is_file():
             raise InputError(
                 f"{path} is not a run folder: it has no run.json",
-                "Runs lie in runs/, or where --out said.",
+                "Run folders are in runs/, unless the run was started with --out.",
             )
         record = load_stored(RunRecord, path / "run.json", "the record of a run")
         return cls(path, public_run(record))
@@ -65,7 +65,7 @@ class RunFolder:
     def writing(self) -> Iterator[None]:
         if (lock := try_lock(self.path / ".lock")) is None:
             raise InputError(
-                f"{self.path} is still running", "Wait for it, or stop it with Ctrl-C."
+                f"{self.path} is still running", "Wait for it to finish, or stop it with Ctrl-C."
             )
         try:
             remove_abandoned_drafts(self.path)
@@ -122,7 +122,7 @@ def place_for_run(out: Path | None, name: str, *also_written: str) -> Path:
         return _free_folder(out, also_written) if out else _new_folder(name)
     except OSError as error:
         raise InputError(
-            f"{out or 'runs'}: cannot be made: {error.strerror}", "Choose another --out."
+            f"{out or 'runs'}: cannot be created: {error.strerror}", "Choose another --out."
         ) from None
 
 
@@ -130,8 +130,8 @@ def _free_folder(path: Path, also_written: tuple[str, ...]) -> Path:
     path.mkdir(parents=True, exist_ok=True)
     if (path / "run.json").exists() or (path / "journal").exists():
         raise InputError(
-            f"{path} already holds a run",
-            f"Choose another --out, or finish it with `orchestrate resume {path}`.",
+            f"{path} already contains a run",
+            f"Choose another --out, or finish that run with `orchestrate resume {path}`.",
         )
     refuse_writing_over(path, *also_written)
     return path
@@ -140,7 +140,7 @@ def _free_folder(path: Path, also_written: tuple[str, ...]) -> Path:
 def refuse_writing_over(path: Path, *also_written: str) -> None:
     for name in (*_CONTENTS, *also_written):
         if (path / name).exists():
-            raise InputError(f"the run would write over {path / name}", "Choose another --out.")
+            raise InputError(f"the run would overwrite {path / name}", "Choose another --out.")
 
 
 def _new_folder(matrix: str) -> Path:

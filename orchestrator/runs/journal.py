@@ -33,7 +33,7 @@ _TEXTS = ("message", "details", "output")
 def storage_error(path: Path, error: OSError) -> StorageError:
     return StorageError(
         f"{path} cannot be written: {error.strerror}",
-        "Make room, then finish the run with `orchestrate resume`.",
+        "Free some disk space, then finish the run with `orchestrate resume`.",
     )
 
 

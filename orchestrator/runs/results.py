@@ -31,7 +31,10 @@ def _signatures(fields: dict[str, Any], sign: Signer | None) -> tuple[str, ...]:
 
 def read_rows(folder: Path, sign: Signer | None = None) -> dict[str, dict[ResultKey, ResultRow]]:
     """By cell. Only a failure keeps its message, and only the first line of it."""
-    path, derive = folder / RESULTS, f"Derive it with `orchestrate report {folder}`."
+    path, derive = (
+        folder / RESULTS,
+        f"Create this file from the journals with `orchestrate report {folder}`.",
+    )
     cells: dict[str, dict[ResultKey, ResultRow]] = {}
     try:
         with path.open("rb") as file:

@@ -100,7 +100,7 @@ def test_wrong_ends_are_refused_with_their_reason(project, repo):
         ran = between(project, good, bad)
         assert (ran.code, said in ran.stderr) == (2, True), ran
     assert "Did you mean 'lib'" in between(project, "a", "b", pin=("--source", "libb")).stderr
-    assert "nothing is installed" in between(project, "1", "2", pin=("--package", "x")).stderr
+    assert "cannot be changed" in between(project, "1", "2", pin=("--package", "x")).stderr
 
 
 @pytest.mark.slow
@@ -239,9 +239,9 @@ def test_two_runs_give_the_guilty_package_and_its_version(project, wheels, repo)
         assert project.run().code == at
     ran = bisect(project, "run1", "run2")
     assert (ran.code, ran.lines[-1]) == (0, {"pin": "lib", "culprit": "1.3"}), ran
-    assert "moved with it" not in ran.stderr
+    assert "changed at the same step" not in ran.stderr
     assert "no result for" in bisect(project, "run1", "run2", test="test_b.py").stderr
-    assert "differ in no pin" in bisect(project, "run2", "run2").stderr
+    assert "do not differ in any pin" in bisect(project, "run2", "run2").stderr
 
 
 @pytest.mark.slow
@@ -289,4 +289,4 @@ def test_a_sources_requirements_follow_it_and_other_packages_stay(project, wheel
     make_wheel(wheels, "other", "2.0")
     ran = between(project, commits[0], "main")
     assert ran.lines[-1]["culprit"] == commits[2], ran
-    assert ran.stderr.rstrip().endswith("them: lib 1.0 -> 2.0")
+    assert ran.stderr.rstrip().endswith("may be the cause: lib 1.0 -> 2.0")

@@ -65,7 +65,7 @@ def test_only_a_marked_slowdown_is_named(lab, tmp_path, before, after, is_marked
 def test_an_incomplete_later_run_never_compares_as_fine(lab, tmp_path):
     lost = {"outcome": "not-run", "verdict": "missing"}
     ran = lab.call("compare", "run1", copy_run(lab.path / "run1", tmp_path / "b", test_steady=lost))
-    assert (ran.code, "The later one is incomplete" in ran.stdout) == (3, True)
+    assert (ran.code, "The later run is incomplete" in ran.stdout) == (3, True)
 
 
 @pytest.mark.slow
@@ -104,7 +104,7 @@ def test_a_missing_shard_of_another_cell_does_not_count(lab, tmp_path, asked, ot
 
 @pytest.mark.slow
 def test_junit_files_have_no_suites_to_choose_from(lab):
-    with pytest.raises(InputError, match="both sides are JUnit"):
+    with pytest.raises(InputError, match="both A and B are JUnit"):
         compare_paths(lab.path / "1.xml", lab.path / "2.xml", (), ["s"])
 
 

@@ -50,7 +50,7 @@ def test_history_names_the_pins_that_changed_when_a_test_began_to_fail(lab, nigh
     assert outcomes(nights) == "c:p a:p e:p b:f d:f"
     ran = lab.call("history", nights, "--test", f"./{BREAKS}")
     assert (ran.code, ran.stdout.count("accuracy: off by 1\n")) == (0, 2)
-    assert f"It began to fail in {nights / 'b'}" in ran.stdout
+    assert f"The test began to fail in {nights / 'b'}" in ran.stdout
     assert ran.stdout.endswith(f"in {nights / 'e'}:\n  - torch 2.9.0.dev2 -> 2.9.0.dev3\n")
 
 
@@ -74,7 +74,7 @@ def test_the_index_follows_the_run_folders(lab, nights):
     (nights / "c" / "results.jsonl").write_text("{")
     said = []
     assert outcomes(nights, said) == "e:p b:f d:p"
-    assert f"left out: {nights / 'c' / 'results.jsonl'}: is damaged" in said
+    assert f"ignoring a run: {nights / 'c' / 'results.jsonl'}: is damaged" in said
 
 
 @pytest.mark.slow
@@ -146,7 +146,7 @@ def test_the_night_on_which_a_number_stepped_is_found_with_its_pins(project):
         record = {"id": str(night), "started": STARTED + 86400 * night, "locks": {"e": lock}}
         write_reports(write_run(path, {("e", "s"): attempts}, **record))
     said = project.call("history", "--metric", "ms").stdout
-    assert "ms stepped in" in said and "night5" in said and "B[fp16]" not in said
+    assert "ms moved to a new level in" in said and "night5" in said and "B[fp16]" not in said
     assert "A[fp16] (s): 10 -> 13 (1.30x)" in said and "triton 3.0 -> 3.1" in said
     nights = project.call("history", "--metric", "ms", "--test", "A", "--json").lines
     assert [Path(each["run"]).name for each in nights if each["stepped"]] == ["night5"]

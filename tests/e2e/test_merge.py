@@ -112,7 +112,7 @@ def test_an_earlier_merge_that_lies_beside_its_shards_is_no_shard(shards):
     assert merge_runs([shards], shards / "first").exit_code == 3
     Path("late").rename(shards / "a2")
     assert merge_runs([shards], shards / "second").exit_code == 0
-    assert "is left out" in refusal("shards", "shards/second")
+    assert "is ignored" in refusal("shards", "shards/second")
 
 
 @pytest.mark.slow
@@ -132,7 +132,7 @@ def test_shards_from_two_checkouts_with_a_file_that_cannot_be_collected(project,
 
 @pytest.mark.slow
 def test_a_cell_whose_shards_are_all_missing(shards):
-    assert "e+X=b: it is in the plan, and all" in refusal("shards/a1", "shards/a2")
+    assert "e+X=b: the cell is in the plan, but all" in refusal("shards/a1", "shards/a2")
 
 
 @pytest.mark.slow
@@ -140,7 +140,7 @@ def test_the_plan_names_a_missing_cell_where_only_the_lock_reached_the_jobs(lab,
     for name in ("a1", "a2"):
         edit_record(shards / name, lambda record: record.pop("planned"))
     plan = read_plan(lab.path / "plan.json")
-    assert "e+X=b: it is in the plan" in refusal("shards/a1", "shards/a2", plan=plan)
+    assert "e+X=b: the cell is in the plan" in refusal("shards/a1", "shards/a2", plan=plan)
 
 
 @pytest.mark.slow
@@ -156,7 +156,7 @@ def test_a_journal_cut_at_any_line_or_lacking_any_result(shards):
     lines = journal(shards / "a2").read_bytes().strip().split(b"\n")
     for at, line in enumerate(lines):
         journal(shards / "a2").write_bytes(b"\n".join([*lines[:at], line[:-3]]))
-        assert "shard 2/2 (shards/a2) was cut off" in refusal()
+        assert "shard 2/2 (shards/a2) did not finish" in refusal()
         if b"test_it[" in line and b'"t":"claimed"' not in line:
             journal(shards / "a2").write_bytes(b"\n".join([*lines[:at], *lines[at + 1 :]]))
             assert "e+X=a" in refusal()
@@ -184,7 +184,7 @@ def test_expectations_that_are_damaged(shards):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (lambda run: run.update(state="running"), "(shards/a2) was cut off: it never ended"),
+        (lambda run: run.update(state="running"), "(shards/a2) did not finish: it was killed"),
         (lambda run: run.update(problems={"e+X=a": "no card"}), "could not be set up: no card"),
         (
             lambda run: run["locks"]["e+X=a"]["packages"]["pytest"].update(version="1.0"),
@@ -198,9 +198,12 @@ def test_expectations_that_are_damaged(shards):
             lambda run: run["cells"]["e+X=a"]["suites"]["s"].update(env={"SLOW": "1"}, timeout=5),
             "(shards/a2) differs in the suite's settings from shard 1/2 (shards/a1): env, timeout",
         ),
-        (lambda run: run.update(plan_pins="other"), "(shards/a2) has the lock of another plan"),
-        (lambda run: run["selection"].update(shard=[2, 3]), "shard 2/3 (shards/a2) is left out"),
-        (lambda run: run["selection"].update(keyword="it"), "(shards/a2) selects other tests"),
+        (
+            lambda run: run.update(plan_pins="other"),
+            "(shards/a2) used the lock of a different plan",
+        ),
+        (lambda run: run["selection"].update(shard=[2, 3]), "shard 2/3 (shards/a2) is ignored"),
+        (lambda run: run["selection"].update(keyword="it"), "(shards/a2) selects different tests"),
         (lambda run: run.update(version=99), "newer"),
     ],
 )
@@ -215,21 +218,19 @@ def test_shards_of_another_plan(lab, shards):
     other_lock = CiPlan(include=[job | {"pins": "other"} for job in jobs])
     assert "(shards/b2) did not run with the plan's lock" in refusal(plan=other_lock)
     more_shards = CiPlan(include=[job | {"shard": "1/3"} for job in jobs])
-    assert "it was run in 2 shards, and the plan has 3" in refusal(plan=more_shards)
+    assert "it was run in 2 shards, but the plan has 3" in refusal(plan=more_shards)
 
 
 @pytest.mark.slow
 def test_a_shard_with_another_collection_of_tests(lab, shards):
     run_shard(lab, shards / "a2", env={"COUNT": "11"})
-    assert (
-        "(shards/a2) has another collection of tests than the other shards in test_a" in refusal()
-    )
+    assert "(shards/a2) collected different tests than the other shards in test_a" in refusal()
 
 
 @pytest.mark.slow
 def test_a_file_that_only_one_machine_cannot_collect(lab, shards):
     run_shard(lab, shards / "a2", env={"COUNT": "many"})
-    assert "another collection of tests" in refusal()
+    assert "collected different tests" in refusal()
 
 
 @pytest.mark.slow
@@ -237,14 +238,14 @@ def test_a_shard_with_another_collection_of_files(lab, shards):
     extra = lab.write("t/test_c.py", "def test_new(): pass")
     run_shard(lab, shards / "a2")
     extra.unlink()
-    assert "another collection of files than shard 1/2 (shards/a1): test_c.py" in refusal()
+    assert "collected different files than shard 1/2 (shards/a1): test_c.py" in refusal()
 
 
 @pytest.mark.slow
 def test_a_shard_that_was_split_by_other_durations(lab, shards):
     merge_runs([shards], Path("earlier"))
     run_shard(lab, shards / "a2", "--durations", Path("earlier").resolve())
-    assert "(shards/a2) was split by other --durations" in refusal()
+    assert "(shards/a2) used different --durations" in refusal()
 
 
 @pytest.mark.slow
@@ -275,7 +276,7 @@ def test_what_was_wrong_survives_another_merge_and_a_resume(lab, shards):
 def test_nothing_to_merge_and_nothing_overwritten(shards):
     with pytest.raises(InputError, match="nothing to merge"):
         merge_runs([Path("absent")], None)
-    with pytest.raises(InputError, match="already holds a run"):
+    with pytest.raises(InputError, match="already contains a run"):
         merge_runs([shards], shards / "a1")
 
 
@@ -302,7 +303,7 @@ def test_the_entries_of_a_command_suite_each_run_in_one_shard(project):
 def test_a_planned_suite_that_no_shard_ran(shards):
     for shard in shards.iterdir():
         edit_record(shard, lambda record: record["planned"]["e+X=a"].append("other"))
-    assert "e+X=a: no shard ran the planned other" in refusal()
+    assert "e+X=a: no shard ran these planned suites: other" in refusal()
 
 
 def test_a_file_that_is_in_no_shard(shards):
@@ -314,4 +315,4 @@ def test_a_file_that_is_in_no_shard(shards):
                 record["files"] = [each for each in record["files"] if each != "test_b.py"]
         kept = [json.dumps(each) for each in records if each.get("file") != "test_b.py"]
         path.write_text("\n".join(kept) + "\n")
-    assert "some of its files are in no shard" in refusal()
+    assert "some test files are not in any shard" in refusal()

@@ -36,7 +36,7 @@ def test_jobs_get_the_versions_of_the_plan_and_not_newer_ones(project, wheels):
     make_wheel(wheels, "kernels", "2.0")
     assert project.run("--cell", "here", "--shard", here["shard"], "--lock", here["lock"]).code == 0
     merged = project.call("merge", "run1", "--out", "all")
-    assert (merged.code, "broken: it is in the plan" in merged.stdout) == (3, True)
+    assert (merged.code, "broken: the cell is in the plan" in merged.stdout) == (3, True)
 
 
 @pytest.mark.slow
@@ -95,10 +95,10 @@ def test_cells_that_share_a_wheel_share_its_build_job(project, repo, wheels):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["--shards", "129"], "a plan holds at most 256\nUse --shards 128"),
+        (["--shards", "129"], "a plan can have at most 256\nUse --shards 128"),
         (["--lock", "m.yaml"], "m.yaml exists, and is not a lock file"),
         (["--lock", "m.lock", "--env", "A=1"], "m.lock is the matrix's own lock"),
-        (["--builds", "m.yaml"], "--builds would write over m.yaml"),
+        (["--builds", "m.yaml"], "--builds would overwrite m.yaml"),
         (["--compare-base"], "Add one, such as --commit"),
         (["--commit", "absent=main"], "no selected cell has the source 'absent'"),
     ],

@@ -101,7 +101,7 @@ def test_a_job_killed_midway_changes_no_result(project, cluster, submit, wheels,
     wait_until(lambda: victim not in cluster.jobs())
     (project.path / "hold").unlink()
     merged = project.finish(process, "out")
-    assert (merged.code, merged.stderr.count("it was cut off, and resumes")) == (1, 1), merged
+    assert (merged.code, merged.stderr.count("did not finish; submitted again")) == (1, 1), merged
     assert {node for _, node in starts(project)} == {"n1", "n2"}
     # Only the test that was under way began twice.
     assert Counter(Counter(test for test, _ in starts(project)).values()) == {1: 23, 2: 1}
@@ -137,7 +137,7 @@ def test_ctrl_c_cancels_running_and_waiting_jobs_and_submit_goes_on_later(projec
     process.send_signal(signal.SIGINT)
     stopped = project.finish(process)
     assert (stopped.code, "cancelled 3 jobs" in stopped.stderr) == (130, True), stopped
-    assert "To go on: orchestrate submit out" in stopped.stderr
+    assert "To resume: orchestrate submit out" in stopped.stderr
     wait_until(lambda: not cluster.jobs() and not processes_with(mark))
     (project.path / "hold").unlink()
     merged = project.call("submit", "out", folder="out")
@@ -150,8 +150,8 @@ def test_a_shard_that_is_given_up_is_named(project, cluster, submit):
     process = submit("--restarts", "0")
     cluster.ask("scancel", *waiting_jobs(project, process, 1))
     merged = project.finish(process, "out")
-    assert (merged.code, "given up after 1 job" in merged.stderr) == (3, True), merged
-    assert "shard 1/1" in merged.stdout and "was cut off" in merged.stdout
+    assert (merged.code, "gave up after 1 job" in merged.stderr) == (3, True), merged
+    assert "shard 1/1" in merged.stdout and "did not finish" in merged.stdout
 
 
 def test_one_job_builds_for_shards_that_each_have_their_own_cache(
@@ -211,8 +211,8 @@ def test_refused_settings_leave_no_job_behind(project, cluster, submit):
     ("environment", "code", "words"),
     [
         ({"slurm": {"comment": "a\nb"}}, 2, "slurm.comment must be one line"),
-        ({"slurm": {"job_name": "mine"}}, 2, "slurm.job_name is `submit`'s own"),
-        ({"build_slurm": {"wait": True}}, 2, "build_slurm.wait is `submit`'s own"),
+        ({"slurm": {"job_name": "mine"}}, 2, "slurm.job_name is reserved for `submit`"),
+        ({"build_slurm": {"wait": True}}, 2, "build_slurm.wait is reserved for `submit`"),
         ({"os": "windows"}, 2, "e needs windows"),
         ({}, 3, "sbatch, squeue, scancel, srun cannot be found"),
     ],
@@ -230,5 +230,5 @@ def test_a_users_file_in_the_out_folder_is_named_before_any_job_runs(project):
     project.write("night/summary.md", "mine")
     project.matrix()
     ran = project.call("submit", "m.yaml", "--out", "night")
-    assert (ran.code, "the run would write over night" in ran.stderr) == (2, True), ran
+    assert (ran.code, "the run would overwrite night" in ran.stderr) == (2, True), ran
     assert [each.name for each in (project.path / "night").iterdir()] == ["summary.md"]

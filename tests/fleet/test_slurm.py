@@ -14,7 +14,7 @@ def test_a_cache_whose_locks_other_nodes_cannot_see_is_refused():
     mounts = {"/": "rw", "/shared": "rw,localflock", "/shared/nfs": "rw,local_lock=none"}
     check_locking(Path("/shared/nfs/cache"), mounts)
     check_locking(Path("/shared-not/cache"), mounts)
-    with pytest.raises(SetupError, match="lies on /shared, where `localflock`"):
+    with pytest.raises(SetupError, match="is on /shared, where the mount option `localflock`"):
         check_locking(Path("/shared/cache"), mounts)
 
 

@@ -28,8 +28,8 @@ class Threshold:
         metric = metric or Metric(better="lower" if ends.bad > ends.good else "higher")
         if not metric.is_worse(ends.good, ends.bad):
             raise InputError(
-                f"{name} is {number_text(ends.good)} at the good end and {number_text(ends.bad)} at the bad end."
-                f" The bad end is not worse by more than the metric's tolerance of {metric.tolerance}",
+                f"{name} is {number_text(ends.good)} at the good end and {number_text(ends.bad)} at the bad end,"
+                f" so the metric is not worse by more than its tolerance of {metric.tolerance}",
                 "Check the good end and the bad end. If the metric is noisy, give a larger --repeat.",
             )
         return ends

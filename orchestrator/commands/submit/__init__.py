@@ -75,7 +75,8 @@ def submit(
     matrix: Annotated[
         Path,
         typer.Argument(
-            metavar="MATRIX", help="A matrix file, or an interrupted `submit`'s folder."
+            metavar="MATRIX",
+            help="A matrix file, or the folder of an interrupted `submit` to resume.",
         ),
     ],
     shards: Shards = 1,
@@ -94,7 +95,8 @@ def submit(
     durations: DurationsRun = None,
     baseline: BaselineRun = None,
     restarts: Annotated[
-        int, typer.Option(min=0, metavar="N", help="How often a killed job is submitted again.")
+        int,
+        typer.Option(min=0, metavar="N", help="How many times a killed job is submitted again."),
     ] = 3,
     workers: Workers = None,
     out: Out = None,
@@ -103,7 +105,10 @@ def submit(
     ignore_host: IgnoreHost = False,
     offline: Offline = False,
 ) -> None:
-    """Run each cell's shards as Slurm jobs, and merge them."""
+    """Run a matrix on a Slurm cluster.
+
+    The command submits a job for each shard of each cell, waits for the jobs, and merges the results.
+    """
     request = RunRequest(
         matrix=matrix,
         cells=cell or (),
@@ -124,8 +129,8 @@ def submit(
         conclude(_go_on(matrix, restarts, Display()))
     else:
         raise InputError(
-            f"{matrix} is a folder, and goes on as it was submitted",
-            "Give only --restarts with it.",
+            f"{matrix} is a folder, so `submit` resumes it with its original options",
+            "Remove all options except --restarts.",
         )
 
 
@@ -143,8 +148,8 @@ def _submit_matrix(
     out = request.out or Path("runs", f"{time.strftime('%Y%m%d-%H%M%S')}-{stem}")
     if (out / _SHARDS).exists() or (out / "run.json").exists():
         raise InputError(
-            f"{out} already holds a run",
-            f"Choose another --out, or go on with `{_going_on(out)}`.",
+            f"{out} already contains a run",
+            f"Choose another --out, or resume that run with `{_going_on(out)}`.",
         )
     refuse_writing_over(out)  # now, and not when the jobs have ended and are merged
     slurm.check_available()
@@ -193,15 +198,19 @@ def _check_cells(cells: Sequence[Cell], display: Display) -> None:
 def _go_on(out: Path, restarts: int, display: Display) -> FinishedRun:
     """Adopts the jobs that are still queued, and submits those that have not ended."""
     if (out / "run.json").exists():
-        raise InputError(f"{out} has been merged", f"Finish it here with `{_going_on(out)}`.")
+        raise InputError(
+            f"{out} has already been merged",
+            f"To finish the run on this machine, use `{_going_on(out)}`.",
+        )
     if not (paths := list(run_folders(out / _SHARDS))):
         raise InputError(
-            f"{out} holds no submission", "Give a matrix file, or the --out of an earlier `submit`."
+            f"{out} contains no submitted run",
+            "Give a matrix file, or the --out of an earlier `submit`.",
         )
     slurm.check_available()
     if (lock := try_lock(out / ".submitting")) is None:
         raise InputError(
-            f"another `submit` is watching {out}", "Wait for it, or stop it with Ctrl-C."
+            f"another `submit` is watching {out}", "Wait for it to finish, or stop it with Ctrl-C."
         )
     try:
         jobs = jobs_of(list(map(RunFolder.open, paths)), out / "wheels")
@@ -210,7 +219,7 @@ def _go_on(out: Path, restarts: int, display: Display) -> FinishedRun:
                 JobMonitor(out, jobs, restarts, display).until_ended()
             except BaseException:
                 cancel_jobs(jobs, display)
-                display.print(f"To go on: {_going_on(out)}")
+                display.print(f"To resume: {_going_on(out)}")
                 stop_flag.check()  # Ctrl-C also ends an sbatch, whose error would hide it
                 raise
     finally:

@@ -58,7 +58,7 @@ class JobMonitor:
             is_first = not any(job.seen or job.submissions for job in self._jobs)
             if is_first or time.monotonic() - self._answered > _SILENCE_SECONDS:
                 raise
-            self._display.say("slurm", f"{error.cause}; asking again")
+            self._display.say("slurm", f"{error.cause}; retrying")
             return None
         self._answered = time.monotonic()
         return queue
@@ -80,7 +80,7 @@ class JobMonitor:
             say(str(job), f"not submitted: {problem.splitlines()[0].rstrip(':')}")
         elif job.submissions > self._restarts:
             job.is_over = True
-            say(str(job), f"given up after {counted(job.submissions, 'job')}; see {self._logs}")
+            say(str(job), f"gave up after {counted(job.submissions, 'job')}; see {self._logs}")
         else:
             self._submit(job)
 
@@ -95,7 +95,7 @@ class JobMonitor:
                 raise
             self._display.say(str(job), error.cause)
         else:
-            how = "it was cut off, and resumes" if is_again else "submitted"
+            how = "did not finish; submitted again" if is_again else "submitted"
             self._display.say(str(job), f"{how} as job {id}")
 
     def _status(self) -> str:

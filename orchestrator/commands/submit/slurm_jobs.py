@@ -111,8 +111,8 @@ class SlurmShard(SlurmJob):
         if build.is_whole_in(wheels):
             return None
         if problem := build.problem_in(wheels):
-            return f"its build job failed: {problem}\nThe whole log is below {wheels.path}."
-        return "its build job was given up"
+            return f"its build job failed: {problem}\nThe full log is under {wheels.path}."
+        return "its build job did not finish, and no restarts are left"
 
     def end_without_running(self, problem: str) -> None:
         """As a cell that cannot be set up, which the merged run then reports."""
