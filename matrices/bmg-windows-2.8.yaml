@@ -14,7 +14,7 @@ environments:
       pytorch: {commit_from: null, commit: 03eb1e40f9ddf09cb9eef86ace74332e87f11a79}
       torch-xpu-ops: {commit_from: null, commit: 3a9419c8bb6a98dd3e3cd473c36691fb4abeae40}
     fallback: on
-  bmg-windows-libraries: # with the libraries that the report lists too, built at their commits
+  bmg-windows-libraries: # also builds the libraries that the bug report lists, at their commits
     extends: bmg-windows
     sources:
       vision: {url: "https://github.com/pytorch/vision", commit: 966da7e, install: true}
@@ -23,7 +23,7 @@ environments:
         url: https://github.com/huggingface/transformers
         commit: 243e186efbf7fb93328dd6b34927a4e8c8f24395
         install: true
-    # What their setup.py files ask for, which a lock cannot read.
+    # The setup.py files of these sources need these packages. `lock` cannot read a setup.py.
     packages: [pytest-timeout, torchao==0.11.0, huggingface-hub<1, regex, safetensors, tokenizers, tqdm]
     env: {DISTUTILS_USE_SDK: 1}
 

@@ -1,5 +1,5 @@
-# Three small models on the CPU, eager against torch.compile. It needs a C++ compiler.
-# Run it twice, the second time with --baseline, to see the numbers judged.
+# Compares torch.compile with eager mode for three small models on the CPU. It needs a C++ compiler.
+# To compare the metrics of two runs, give the first run's folder to the second run as --baseline.
 version: 1
 
 environments:
@@ -30,4 +30,4 @@ suites:
     workers: 1 # on the CPU, two benchmarks would slow each other down
     metrics:
       speedup: {better: higher, tolerance: 20%}
-      abs_latency: {better: lower, tolerance: 100%} # a shared machine changes its own speed
+      abs_latency: {better: lower, tolerance: 100%} # the speed of a shared machine varies a lot

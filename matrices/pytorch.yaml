@@ -1,5 +1,5 @@
 # Not run on its hardware, nor on the CPU. PyTorch's own operator tests, at the commit of the wheel.
-# `--runnable` picks the cells that this host has a device for.
+# With `--runnable`, only the cells for which this host has a device are run.
 version: 1
 
 environments:

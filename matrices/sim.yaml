@@ -1,4 +1,5 @@
-# A night on four simulated cards, one of which dies. It needs a clone of this project and g++.
+# A run on four simulated devices, one of which stops working. docs/tutorial.md explains this file.
+# It needs a clone of this project and g++.
 version: 1
 
 backends:
@@ -23,7 +24,7 @@ environments:
         build: cd torch_sim && python setup.py bdist_wheel --dist-dir ../dist
         build_inputs: [torch_sim]
     env:
-      # In the checkout, so that every run starts with four healthy cards.
+      # The devices keep their state in the checkout, so every run starts with four healthy devices.
       SIM_CARDS: "{workspace}/project/torch_sim/cards"
       SIM_MISSING_OPS: aten::histc
 

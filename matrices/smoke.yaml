@@ -1,4 +1,4 @@
-# The default matrix: ATen's plain kernels, and the vectorised ones that this CPU picks.
+# The default matrix. It tests ATen's plain kernels, and the vectorised kernels for this CPU.
 version: 1
 
 environments:
@@ -19,7 +19,7 @@ suites:
     runner: gtest
     dir: "{site_packages}/torch"
     tests: [test/atest, test/c10_Half_test, test/reduce_ops_test]
-    # Not every wheel ships its test programs.
+    # Some torch wheels do not include these test programs.
     may_be_empty: ["*"]
     min_tests: 0
     timeout: 300

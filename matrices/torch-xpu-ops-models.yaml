@@ -1,6 +1,6 @@
 # Not run on its hardware. The model jobs and the micro-benchmarks of torch-xpu-ops on Linux.
-# This is the weekly set. For less, give `-k`, as in -k 'bfloat16 and training'.
-# Give `--baseline` or `--compare-base` to judge the numbers. The pt2e job is not here.
+# This is the full weekly set. To run a part of it, give `-k`, as in -k 'bfloat16 and training'.
+# Metrics are compared only if you give `--baseline` or `--compare-base`. The pt2e job is not included.
 version: 1
 
 environments:
@@ -18,8 +18,8 @@ environments:
     pass_env: [HF_TOKEN]
     suites: [huggingface, huggingface_performance, timm_models, timm_models_performance, microbench]
   torchbench:
-    # TorchBench's install.py downloads data and changes packages, so no lock can hold it. Prepare
-    # it as torch-xpu-ops' `linux-testenv` action does, with torch in the same environment.
+    # TorchBench's install.py downloads data and changes packages, so it cannot be locked. Prepare
+    # this environment as torch-xpu-ops' `linux-testenv` action does, and install torch in it.
     kind: existing
     interpreter: /opt/torchbench/env
     backend: xpu
@@ -39,7 +39,8 @@ environments:
 x-dynamo: &dynamo
   runner: command
   source: torch-xpu-ops
-  # torch-xpu-ops lays its own batch sizes and tolerances over PyTorch's. Each model gets a copy.
+  # torch-xpu-ops overwrites PyTorch's batch sizes and tolerances with its own files. So each model
+  # runs in a temporary copy of the benchmark folder.
   command: >-
     work=$(mktemp -d) && trap 'rm -rf "$work"' EXIT &&
     cp -r ../../benchmarks/dynamo/. .ci/benchmarks/. "$work" && cd "$work" &&
@@ -54,7 +55,7 @@ x-dynamo: &dynamo
       amp_bf16: amp --amp-dtype bfloat16
       amp_fp16: amp --amp-dtype float16
     mode: [inference, training]
-  # check_expected.py does not judge these.
+  # torch-xpu-ops' check_expected.py ignores these models too.
   ignore: ["detectron2*", torchrec_dlrm, stable_diffusion_text_encoder, stable_diffusion_unet]
   timeout: 10800
 
@@ -70,7 +71,7 @@ x-performance: &performance
     abs_latency: {better: lower, tolerance: 10%}
     speedup: {better: higher, tolerance: 10%}
 
-# On the LTS driver, write `lts` for `rolling`.
+# If you use the LTS driver, replace `rolling` with `lts` in the paths below.
 x-huggingface: &huggingface
   env: {SUITE: huggingface}
   tests_from: &a "{source}/.github/ci_expected_accuracy/rolling/inductor_huggingface_{mode}.csv"
@@ -97,7 +98,7 @@ suites:
     source: torch-xpu-ops
     dir: test/microbench
     tests: ["*.py"]
-    # The summary script takes the operator from the name of the log.
+    # The summary script reads the operator's name from the name of the log file.
     command: >-
       python {test} > {out}/"$(basename {test} .py)".log &&
       python ../../.github/scripts/microbench_summary.py {out} {out}/forward.csv &&

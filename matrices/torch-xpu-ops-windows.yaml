@@ -39,11 +39,11 @@ suites:
     dir: test/xpu
     tests_from: "{source}/test/xpu/skip_list_common.py"
     may_be_empty:
-      # They hold tests only where there is CUDA.
+      # These files contain tests only on a host with CUDA.
       - test_cuda_primary_ctx_xpu.py
       - test_cuda_sanitizer_xpu.py
       - test_cuda_trace_xpu.py
-      # The list names them, but there are no such files. PyTorch has the last two in test/dynamo.
+      # The skip list names these files, but they do not exist. The last two are in PyTorch's test/dynamo.
       - dynamo/test_export_xpu.py
       - dynamo/test_logging_xpu.py
       - ../../../../test/test_callback.py
