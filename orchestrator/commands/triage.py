@@ -26,17 +26,22 @@ app = typer.Typer()
 @app.command(epilog="Example: gh run view 1234 --log | orchestrate triage -")
 def triage(
     log: Annotated[
-        Path, typer.Argument(metavar="LOG", help="A log of any size, or - for standard input.")
+        Path, typer.Argument(metavar="LOG", help="A log file of any size, or - for standard input.")
     ],
     expectations: Annotated[
         list[Path] | None,
-        typer.Option(metavar="FILE", help="Use this file's `causes` too. Repeatable."),
+        typer.Option(
+            metavar="FILE", help="Also use the `causes` patterns of this rules file. Repeatable."
+        ),
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """List the problems in a CI log, the likeliest root cause first."""
+    """List the problems in a CI log.
+
+    The problems that are most likely to be the root cause come first.
+    """
     if not (problems := triage_log(log, expectations or ())):
-        say(str(log), "no line of it is a known kind of error")
+        say(str(log), "no line of the log matches a known kind of error")
     elif as_json:
         for problem in problems:
             print_json(asdict(problem))

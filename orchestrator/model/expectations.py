@@ -26,58 +26,58 @@ Range = Annotated[Scalar, AfterValidator(checked_range)]
 
 
 class When(Model):
-    """All keys must hold. A list holds if any of its values does."""
+    """All keys must match. A list matches if any of its values matches."""
 
     backend: Scalars = []
     """The cell's back end."""
     os: Annotated[list[Os], OneOrMany] = []
-    """The system that the tests run on."""
+    """The operating system that the tests run on."""
     torch: Range | None = None
-    """A version or a range such as `<2.9`."""
+    """A torch version, or a range such as `<2.9`."""
     python: Range | None = None
-    """A version or a range."""
+    """A Python version or a range."""
     driver: Range | None = None
-    """A version or a range, in any spelling of the driver."""
+    """A driver version or a range, in any of the driver's version formats."""
     device: Scalars = []
-    """Part of a device's name, or a pattern with `*`, in any case."""
+    """Part of a device's name, or a pattern with `*`. Case is ignored."""
     cell: Scalars = []
     """A cell's or an environment's name, or a pattern with `*`."""
     suite: Scalars = []
     """A suite's name, or a pattern with `*`."""
     fallback: Switch | None = None
-    """The cell's `fallback`."""
+    """The cell's `fallback` setting."""
 
 
 class Tolerance(Model):
     """The tolerances below which `assertEqual` may not go."""
 
     atol: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
-    """The least absolute tolerance."""
+    """The minimum absolute tolerance."""
     rtol: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
-    """The least relative tolerance."""
+    """The minimum relative tolerance."""
 
 
 class Rule(Model):
     """What is expected of some tests."""
 
     tests: Annotated[Scalars, Field(min_length=1)]
-    """Test ids, in which only `*` is special. A file or a class covers its tests."""
+    """Test ids, in which only `*` is special. The id of a file or a class matches all its tests."""
     expect: Expect | None = None
-    """`fail`: it runs, and a failure is known. `flaky`: either outcome. `skip`: it never starts."""
+    """`fail`: the test is expected to fail. `flaky`: it may pass or fail. `skip`: it is not run."""
     tolerance: Tolerance | None = None
     """Loosens `assertEqual` in tests built on PyTorch's TestCase."""
     when: When = When()
     """Where the rule applies. Default: everywhere."""
     cause: Cause | None = None
-    """Failing with another cause is new."""
+    """The rule accepts only failures with this cause."""
     message: Regex | None = None
-    """Failing with a message that does not match is new."""
+    """The rule accepts only failures whose message matches this regular expression."""
     signature: Scalar | None = None
-    """Failing with another `signature` in results.jsonl is new."""
+    """The rule accepts only failures with this `signature`, as results.jsonl shows it."""
     issue: Scalar | None = None
-    """A link, for readers."""
+    """A link to the issue that tracks the failure."""
     reason: Scalar | None = None
-    """Shown as the message of a skipped test."""
+    """Why the rule exists. A skipped test shows this text as its message."""
 
     @model_validator(mode="after")
     def _says_something(self) -> "Rule":
@@ -90,34 +90,34 @@ class RulesFile(Model):
     """A file of expectations in the orchestrator's own format."""
 
     version: Scalar = "1"
-    """The format's version."""
+    """The version of the file format."""
     extends: Scalars = []
-    """Other expectation files, relative to this one."""
+    """Other expectations files to include. Paths are relative to this file."""
     rules: list[Rule] = []
-    """Where rules overlap, `skip` wins over `flaky`, and `flaky` over `fail`."""
+    """The rules. If several match a test, the order of priority is `skip`, `flaky`, `fail`."""
     causes: dict[Cause, Annotated[list[Regex], OneOrMany]] = {}
-    """Further patterns for each cause, tried before the built-in ones."""
+    """Your own regular expressions for each cause. They are tried before the built-in patterns."""
 
 
 class ExpectationSource(Model):
     """A skip list, a file of rules, the issues of a repository, or a program that prints tests."""
 
     file: Scalar | None = None
-    """A path, which may start with `{source}`."""
+    """The path of a rules file or a skip list. It may start with `{source}`."""
     section: Scalars = []
-    """With `file`: names that choose among its sections, such as a chip, a device or a mode."""
+    """The sections of `file` that apply, such as a chip, a device or a mode."""
     command: Scalar | list[Scalar] | None = None
-    """A shell line, or a program and its arguments, that prints one test id a line."""
+    """A shell command, or a program and its arguments, that prints one test id per line."""
     github: Annotated[str, matching(r"[\w.-]+/[\w.-]+", "OWNER/REPOSITORY")] | None = None
-    """The repository whose issues list known failures."""
+    """The GitHub repository whose issues list known failures, as `OWNER/REPOSITORY`."""
     labels: Scalars = []
-    """With `github`: the `Cases:` blocks of the open issues that have any of these labels."""
+    """With `github`, read the `Cases:` blocks of the open issues that have any of these labels."""
     issues: Annotated[list[Annotated[int, Field(ge=1)]], OneOrMany] = []
-    """With `github`: the whole text of the issues with these numbers, open or closed."""
+    """With `github`, read the whole text of the issues with these numbers, open or closed."""
     format: Format | None = None
-    """Needed only where the file does not make it clear."""
+    """The format of the file. Set it only if the format is not detected correctly."""
     expect: Expect | None = None
-    """Replaces what the format means by an entry, such as `flaky` for the label `random`."""
+    """Overrides the meaning of the entries. For example, use `flaky` for the label `random`."""
     when: When = When()
     """Where the file applies. Default: everywhere."""
 
@@ -129,13 +129,15 @@ class ExpectationSource(Model):
     @model_validator(mode="after")
     def _names_one_place(self) -> "ExpectationSource":
         if [self.file, self.github, self.command].count(None) != 2:
-            raise ValueError("give either `file` or `github`, or else `command`")
+            raise ValueError("give exactly one of `file`, `github` and `command`")
         if bool(self.github) != bool(self.labels or self.issues):
-            raise ValueError("`github` and `labels` go together, as do `github` and `issues`")
+            raise ValueError(
+                "`github` needs `labels` or `issues`, and those two keys need `github`"
+            )
         if self.section and self.file is None:
-            raise ValueError("`section` chooses within a `file`")
+            raise ValueError("`section` can only be used together with `file`")
         if self.command is not None and not "".join(self.command).strip():
             raise ValueError("`command` is empty")
         if self.command and self.format not in (None, "node-ids"):
-            raise ValueError("a `command` prints test ids, so it has no other `format`")
+            raise ValueError("a `command` prints test ids, so its `format` can only be `node-ids`")
         return self

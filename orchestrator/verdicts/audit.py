@@ -198,10 +198,10 @@ class Audit:
             else:
                 files = {file for each in jobs for file in each.files} - {key.test_file}
                 close = get_close_matches(key.test_file.replace("\t", "/t"), files, 1, 0.92)
-                escape = " (Python reads its backslash as an escape)" * (not key.text.isprintable())
+                escape = " (Python reads the backslash as an escape)" * (not key.text.isprintable())
                 detail = f"there is no such file{escape}{_hint(next(iter(close), None))}"
-            count = f"{key.entries:,} {'entry' if key.entries == 1 else 'entries'} without effect: "
-            detail = count * bool(key.entries) + detail
+            count = f"{key.entries:,} {'entry has' if key.entries == 1 else 'entries have'}"
+            detail = f"{count} no effect: " * bool(key.entries) + detail
             yield Flaw(key.file, key.line, key.text, "dead", detail, not exists)
 
     def _judge_entries(self) -> Iterator[Flaw]:
@@ -217,7 +217,7 @@ class Audit:
             if is_under_dead_key or (entry.file, entry.line, entry.text) in explained:
                 continue
             if len(repeats[key]) == len({id(job) for job, _ in uses}):
-                yield _flaw(entry, "duplicate", f"{repeats[key][0].place} says the same")
+                yield _flaw(entry, "duplicate", f"it repeats the entry at {repeats[key][0].place}")
             else:
                 yield from self._judge(entry, uses)
 

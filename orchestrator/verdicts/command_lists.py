@@ -51,15 +51,16 @@ class ListCommand:
         if done.code:
             raise SetupError(
                 f"the command {self.name} of `expectations` failed: {redact(done.complaint)}",
-                "It has the suite's `timeout`."
+                "Make the command faster, or raise the suite's `timeout`, which also limits it."
                 if done.code == TIMED_OUT
-                else f"Try it in {self.folder}. It must exit with 0.",
+                else f"Run the command yourself in {self.folder}. Its exit code must be 0.",
             )
         try:
             entries = read_node_ids(redact(as_text(done.stdout, self.name)), self.name).entries
         except InputError as error:
             raise SetupError(
-                error.cause, "The command must print one test id a line, and all else to stderr."
+                error.cause,
+                "The command must print one test id per line, and send all other output to stderr.",
             ) from None
         # A program that prints a set has another order each time, and shards must agree.
         unique = sorted({each.text: each for each in entries}.values(), key=lambda each: each.text)

@@ -16,8 +16,8 @@ ExpectationKind = Literal[
 ]
 Finding = Literal["dead", "duplicate", "broad", "passing"]
 OTHER_FORMAT = (
-    "For a format that is not read, give `command` in place of `file`:"
-    " a program that prints one test id a line."
+    "If the format is not supported, use `command` instead of `file`,"
+    " with a program that prints one test id per line."
 )
 
 

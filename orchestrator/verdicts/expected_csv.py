@@ -49,7 +49,7 @@ def models_in(path: str, suite: Suite) -> list[str]:
     files, entries = paths_at(path, suite.points), []
     for file, points in files.items():
         if not (models := _models(table_of(read_text(Path(file), MAX_CSV_MB), file), suite)):
-            raise InputError(f"{file} has no row, so `tests_from` names no test")
+            raise InputError(f"{file} has no rows, so `tests_from` finds no tests")
         entries += (
             [m + each.suffix for m in models for each in points] if len(files) > 1 else models
         )
@@ -60,7 +60,9 @@ def read_expected_csv(source: ExpectationSource, suite: Suite) -> ExpectationLis
     """An entry for each cell that applies. One for a pass expects nothing, and only names a model."""
     refuse_sections(source.file, source.section)
     if not suite.csv:
-        raise InputError(f"{source.file}: an expected CSV needs a suite with `csv`")
+        raise InputError(
+            f"{source.file}: an expected CSV can only be used in a suite that sets `csv`"
+        )
     listing = ExpectationList()
     for file, points in paths_at(source.file or "", suite.points).items():
         table = table_of(read_text(Path(file), MAX_CSV_MB), file)
@@ -69,7 +71,7 @@ def read_expected_csv(source: ExpectationSource, suite: Suite) -> ExpectationLis
         by_column = _by_column(table, suite.csv, points)
         for model, row in zip(_models(table, suite), table.rows, strict=True):
             if first.setdefault(model, row.line) != row.line:  # both projects take the first row
-                why = f"line {first[model]} has the same name, and only that one counts"
+                why = f"line {first[model]} has the same model name, and only the first row is used"
                 listing.flaws.append(Flaw(file, row.line, model, "duplicate", why, False))
                 continue
             for column, suffixes in by_column.items():
@@ -118,7 +120,7 @@ def lost_models(
         {name for file in record.files.values() for name in file.tests or ()} if writers else set()
     )
     for model, entry in expected.items():
-        why = f"{entry.place} lists it, but the command wrote no row for it"
+        why = f"{entry.place} lists this model, but the command wrote no row for it"
         suffix = model.removeprefix(model_of(entry))
         if own := record.files.get(model):
             if own.tests and "" not in own.tests:

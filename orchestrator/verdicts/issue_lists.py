@@ -26,7 +26,8 @@ def _bodies(
         memo.write(bodies := {str(each["number"]): each.get("body") or "" for each in ask()})
     if bodies is None:
         raise SetupError(
-            f"the issues of {repository} are not in the cache", "Run once without --offline."
+            f"the issues of {repository} are not in the cache",
+            "Run once without --offline to download them.",
         )
     return {number: body.replace("\r\n", "\n") for number, body in bodies.items()}
 

@@ -41,7 +41,10 @@ def _parse(text: str, path: Path, listing: ExpectationList) -> Any:
         for name, item in value:
             key = placed(name)
             if name in pairs:
-                first, detail = pairs[name][0], f"line {key.line} has the same key, and replaces it"
+                first, detail = (
+                    pairs[name][0],
+                    f"line {key.line} has the same key, and replaces this entry",
+                )
                 listing.flaws.append(Flaw(str(path), first.line, _name(name), "duplicate", detail))
             pairs[name] = key, placed(item)
         return dict(pairs.values())
@@ -68,9 +71,7 @@ def _disabled_entry(key: Text, value: Any, name: str, test_class: str) -> Expect
         case dict() if all(isinstance(each, str) for each in value.values()):
             entry.reason = "; ".join(f"{kind}: {why}" for kind, why in value.items())
         case int() | float() if not isinstance(value, bool):
-            entry.reason = (
-                f"it takes {value} s; PYTORCH_TEST_WITH_SLOW=1 in the suite's `env` runs it"
-            )
+            entry.reason = f"the test takes {value} s; to run it, set PYTORCH_TEST_WITH_SLOW=1 in the suite's `env`"
             entry.is_slow = True
         case _:
             raise InputError(
@@ -90,7 +91,7 @@ def _read_disabled(tree: Any, path: Path, wanted: Sequence[str]) -> ExpectationL
     for key, value in tree.items():
         if not (match := _DISABLED.fullmatch(key)):
             # PyTorch passes over such a key too.
-            detail = "it is not `NAME (__main__.CLASS)`"
+            detail = "the key does not have the form `NAME (__main__.CLASS)`"
             listing.flaws.append(Flaw(str(path), key.line, str(key), "dead", detail))
             continue
         entry = _disabled_entry(key, value, match[1], match[2])

@@ -117,7 +117,7 @@ def read_rules(path: Path, content: bytes, parents: tuple[Path, ...] = ()) -> Ex
             raise mistake(
                 name,
                 "extends",
-                f"this is a cycle: {' -> '.join(each.name for each in (*parents, path, parent))}",
+                f"the files extend each other in a cycle: {' -> '.join(each.name for each in (*parents, path, parent))}",
             )
         if not parent.is_file():
             raise mistake(name, "extends", f"there is no file {parent}")
@@ -152,5 +152,5 @@ def tests_listed_in(path: str, suite: Suite) -> list[str]:
     if path.lower().endswith(".csv"):
         return models_in(path, suite)
     if not (keys := read_python(Path(path), "skip-dict").keys):
-        raise InputError(f"{path}: its `skip_dict` has no keys, so `tests_from` names no file")
+        raise InputError(f"{path}: `skip_dict` has no keys, so `tests_from` finds no test files")
     return [key.test_file for key in keys]

@@ -24,10 +24,19 @@ def read_name_folder(folder: Path) -> ExpectationList:
             listing.entries.append(Expectation("method", match[2], file, 1, expect, match[1]))
             listing.files[file] = path, "name-folder"
         else:
-            listing.flaws.append(Flaw(file, 1, name, "dead", "it is no file CLASS.TEST", False))
+            listing.flaws.append(
+                Flaw(
+                    file,
+                    1,
+                    name,
+                    "dead",
+                    "it is not a file with a name of the form CLASS.TEST",
+                    False,
+                )
+            )
     if names and not listing.entries:
         raise InputError(
-            f"{folder}: is a folder, but holds '{names[0]}' and no file named like TestA.test_b",
-            f"If it holds lists, name each of them. {OTHER_FORMAT}",
+            f"{folder}: this folder has no file named like TestA.test_b; it contains '{names[0]}'",
+            f"If the folder contains skip lists, add each list to `expectations`. {OTHER_FORMAT}",
         )
     return listing

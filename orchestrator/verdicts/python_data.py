@@ -64,7 +64,7 @@ class PythonData:
         try:
             module = parse_python(source)
         except (SyntaxError, RecursionError, MemoryError) as error:
-            said = getattr(error, "msg", "it is nested too deeply")
+            said = getattr(error, "msg", "the code is nested too deeply")
             raise InputError(
                 f"{path}:{getattr(error, 'lineno', 1)}: this is not valid Python: {said}"
             ) from None
@@ -84,7 +84,8 @@ class PythonData:
         code = ast.unparse(node).partition("\n")[0][:80]
         return InputError(
             f"{self.path}:{getattr(node, 'lineno', 1)}: cannot understand `{code}`{why}",
-            "The file is parsed, never executed: write the value out, and use `when` for conditions."
+            "The file is parsed and never executed. Write the value as a literal."
+            " For a condition, use `when` in the suite's `expectations`."
             f" {OTHER_FORMAT}",
         )
 
@@ -126,7 +127,7 @@ class PythonData:
         if sibling in (self.path, *self._importers):
             raise self._error(node, ": the imports form a cycle")
         if not sibling.is_file():
-            raise self._error(node, f": there is no {sibling.name} beside this file")
+            raise self._error(node, f": there is no {sibling.name} in the same folder")
         other = PythonData(sibling, (self.path, *self._importers))
         self.paths |= other.paths
         self.overridden += other.overridden
@@ -162,7 +163,7 @@ class PythonData:
 
     def _bounded(self, node: ast.expr, value: Any) -> Any:
         if len(value) > MAX_ITEMS:
-            raise self._error(node, f": it is longer than {MAX_ITEMS:,}")
+            raise self._error(node, f": the value has more than {MAX_ITEMS:,} items or characters")
         return value
 
     def _text(self, node: ast.expr, value: str) -> Text:

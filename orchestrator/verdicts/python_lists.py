@@ -34,7 +34,7 @@ def _checked_map(value: Any, name: str, place: str) -> dict[Text, Any]:
 
 def _map(data: PythonData, name: str) -> dict[Text, Any]:
     if name not in data.names:
-        raise InputError(f"{data.path}: has no `{name}`")
+        raise InputError(f"{data.path}: the file does not define `{name}`")
     return _checked_map(data.value(name), name, f"{data.path}:1")
 
 
@@ -47,27 +47,33 @@ def without_repeats(texts: list[Text], listing: ExpectationList) -> list[Text]:
     kept: dict[tuple[Path, int, str], Text] = {}
     for text in texts:
         if kept.setdefault((text.file, text.line, text), text) is not text:
-            listing.flaws.append(_flaw(text, "duplicate", "it is on this line twice"))
+            listing.flaws.append(_flaw(text, "duplicate", "the entry appears twice on this line"))
     return list(kept.values())
 
 
 def _names(key: Text, value: Any, listing: ExpectationList) -> list[Text]:
     if isinstance(value, Text):
-        detail = "a comma is missing after it, so Python reads a string, and upstream skips by single letters"
+        detail = "a comma is missing after the entry, so Python reads a string instead of a tuple, and the back end's own script skips by each single letter"
         listing.flaws.append(_flaw(value, "broad", detail, is_removable=False))
         return [value]
     if not isinstance(value or [], list) or not all(isinstance(each, Text) for each in value or []):
-        raise InputError(f"{key.place}: the value of '{key}' must be None, or hold only strings")
+        raise InputError(f"{key.place}: the value of '{key}' must be None, or contain only strings")
     for text in value or []:
         if isinstance(text, Fused):
             names = "' and '".join(text.pieces)
-            listing.flaws.append(_flaw(text, "dead", f"a missing comma fuses '{names}'"))
+            listing.flaws.append(
+                _flaw(text, "dead", f"a missing comma joins '{names}' into one string")
+            )
     return without_repeats(value or [], listing)
 
 
 def _overridden(data: PythonData) -> list[Flaw]:
     return [
-        _flaw(first, "duplicate", f"line {second.line} has the same key, and replaces all of this")
+        _flaw(
+            first,
+            "duplicate",
+            f"line {second.line} has the same key, and replaces this key with all its entries",
+        )
         for first, second in data.overridden
     ]
 
@@ -98,7 +104,7 @@ def _read_therock(data: PythonData, wanted: Sequence[str]) -> ExpectationList:
     chosen = chosen_sections(data.path, wanted, known)
     if gpus := table.keys() - {"common", *_SYSTEMS}:
         families = {"common", *gpus, *chosen.difference(_SYSTEMS)}
-        require_section(data.path, chosen, families, "GPU family, such as gfx942")
+        require_section(data.path, chosen, families, "GPU family (such as gfx942)")
     for section, modules in table.items():
         is_chosen = any(section.lower() in name.lower() for name in ("common", *chosen))
         if not is_chosen and section not in _SYSTEMS:
@@ -155,8 +161,8 @@ def _read_dipu_config(data: PythonData, wanted: Sequence[str]) -> ExpectationLis
     listing, (names, precisions) = ExpectationList(flaws=_overridden(data)), _dipu_names(data)
     if not names and not precisions:
         raise InputError(
-            f"{data.path}: has neither `skip_dict`, nor `skip_tests`, nor `DISABLED_TESTS`,"
-            " nor `TEST_PRECISIONS`",
+            f"{data.path}: the file defines none of `skip_dict`, `skip_tests`, `DISABLED_TESTS`"
+            " and `TEST_PRECISIONS`",
             OTHER_FORMAT,
         )
     # The last name is what the others were merged into.

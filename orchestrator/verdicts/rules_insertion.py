@@ -44,8 +44,8 @@ def with_rules_added(path: Path, content: bytes, rules: Sequence[Rule]) -> bytes
     except (yaml.YAMLError, InputError):
         pass
     raise InputError(
-        f"{path}: as it is written, no rule can be added without changing other text",
-        "\n".join(["Add this to its `rules` yourself:", *block_lines(rules)]),
+        f"{path}: a rule cannot be inserted without changing other text in this file",
+        "\n".join(["Add these lines under `rules` yourself:", *block_lines(rules)]),
     )
 
 

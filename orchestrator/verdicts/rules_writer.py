@@ -16,7 +16,7 @@ from orchestrator.system.files import read_limited, read_text, write_text
 from orchestrator.verdicts.list_reader import MAX_MB
 
 _MARK = "# Written by `orchestrate report --write-expectations`"
-_HEADER = f"""{_MARK}, which replaces all of it each time.
+_HEADER = f"""{_MARK}, which overwrites this file each time.
 # Keep your own rules in a file that `extends` this one.
 """
 
@@ -112,7 +112,7 @@ def check_replaceable(path: Path) -> None:
     if path.exists() and read_text(path, MAX_MB).strip() and not is_written_by_report(path):
         raise InputError(
             f"{path} exists, and --write-expectations did not write it",
-            "Give another name, and list that file under `extends` in this one.",
+            "Choose another file name. Then list the new file under `extends` in your existing file.",
         )
 
 

@@ -8,8 +8,8 @@ from orchestrator.errors import InputError
 def refuse_sections(file: object, wanted: Sequence[str]) -> None:
     if wanted:
         raise InputError(
-            f"{file}: has no sections, so `section` cannot choose '{wanted[0]}'",
-            "Remove `section`. To say where the whole file applies, use `when`.",
+            f"{file}: this list has no sections, so `section` cannot choose '{wanted[0]}'",
+            "Remove `section`. To apply the whole list only in some cells, use `when`.",
         )
 
 
@@ -19,7 +19,7 @@ def chosen_sections(file: object, wanted: Sequence[str], known: Iterable[str]) -
     for name in wanted:
         if name.lower() not in spellings:
             raise InputError(
-                f"{file}: `section` names '{name}', which is no section of this file",
+                f"{file}: `section` names '{name}', but this file has no such section",
                 f"Choose from: {', '.join(sorted(spellings.values()))}.",
             )
     return {spellings[name.lower()] for name in wanted}
@@ -30,7 +30,7 @@ def require_section(
 ) -> None:
     if not any(name in choices for name in chosen):
         raise InputError(
-            f"{file}: its entries differ by {what}, and no `section` says which applies",
-            "Give `section` beside `file` in the suite's `expectations`."
+            f"{file}: this list has separate entries for each {what}, but `section` does not choose one",
+            "Add `section` next to `file` in the suite's `expectations`."
             f" Choose from: {', '.join(sorted(choices))}.",
         )

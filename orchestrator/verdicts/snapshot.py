@@ -35,5 +35,6 @@ def load_snapshot(path: Path) -> ExpectationList:
         )
     except (ValueError, KeyError, TypeError):
         raise InputError(
-            f"{path}: is damaged", "Remove it to judge without expectations."
+            f"{path}: the file is damaged",
+            "Delete the file to compute the verdicts without these expectations.",
         ) from None

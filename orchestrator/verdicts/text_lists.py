@@ -42,8 +42,8 @@ def looks_like_cases(text: str, file: str) -> bool:
     if 2 * len(others) >= len(lines):
         raise InputError(
             f"{file}:{others[0][0]}: expected SUITE,CLASS,NAME, but found '{others[0][1][:100]}'",
-            "A CSV of cases has no header, and lines like `op_ut,test_a.TestA,test_b`."
-            f" If this file is one, give `format: cases`. {OTHER_FORMAT}",
+            "A CSV of cases has no header, and its lines look like `op_ut,test_a.TestA,test_b`."
+            f" If this file is such a CSV, set `format: cases`. {OTHER_FORMAT}",
         )
     return True
 
@@ -63,7 +63,9 @@ def read_cases(text: str, file: str, is_ours: bool = True) -> ExpectationList:
                 f"{file}:{number}: expected SUITE,CLASS,NAME, but found '{line[:100]}'"
             )
         else:
-            listing.flaws.append(Flaw(file, number, line, "dead", "it is not SUITE,CLASS,NAME"))
+            listing.flaws.append(
+                Flaw(file, number, line, "dead", "the line does not have the form SUITE,CLASS,NAME")
+            )
     return listing
 
 
@@ -78,7 +80,7 @@ def node_id_entry(text: str, file: str, line: int) -> Expectation:
     elif "::" not in text and not re.fullmatch(r"[^,;\t]+\.py|[\w./\\-]+", text):
         raise InputError(
             f"{file}:{line}: expected a test id such as test_a.py::TestA::test_b, but found '{text[:100]}'",
-            f"If this is no list of ids, give its `format`. For patterns, use rules. {OTHER_FORMAT}",
+            f"If the file is not a list of test ids, set its `format`. For patterns, use a rules file. {OTHER_FORMAT}",
         )
     return entry
 

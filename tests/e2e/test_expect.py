@@ -75,7 +75,7 @@ def test_flaky_and_skip_and_a_file_that_the_suite_does_not_read(project, expect)
     rule = {"tests": ["test_a.py::test_everywhere"], "expect": "skip", "reason": "no"}
     assert added(project) == [rule | {"when": {"cell": ["e+A=1"]}}]
     (link := project.path / "link.yaml").symlink_to(other := project.write("other.yaml", ""))
-    assert "is not among" in expect("::test_in_one", "--flaky", "--to", link).stderr
+    assert "does not read this file" in expect("::test_in_one", "--flaky", "--to", link).stderr
     assert yaml.safe_load(other.read_text())["rules"][0]["expect"] == "flaky"
 
 
@@ -84,7 +84,7 @@ def test_flaky_and_skip_and_a_file_that_the_suite_does_not_read(project, expect)
     [
         ("::test_ok", "did not fail"),
         ("::test_star[2*3] --skip", "would be skipped too"),
-        ("::test_in_one --to skips.txt", "not a file of rules"),
+        ("::test_in_one --to skips.txt", "not a rules file"),
         ("::test_in_one --to m.yaml", "unknown key"),
         ("::test_in_one --to absent.yaml", "there is no file"),
         ("::test_in_one --to all.yaml", "would be lost"),

@@ -107,11 +107,11 @@ def test_a_strangers_command_runs_only_with_consent(project):
 @pytest.mark.parametrize(
     ("entry", "said"),
     [
-        ({"command": "a", "file": "b"}, "give either"),
+        ({"command": "a", "file": "b"}, "give exactly one"),
         ({"command": []}, "is empty"),
-        ({"command": "a", "section": "b"}, "within a `file`"),
-        ({"command": "a", "format": "cases"}, "no other `format`"),
-        ({"file": "a", "issues": [1]}, "`github` and `issues`"),
+        ({"command": "a", "section": "b"}, "together with `file`"),
+        ({"command": "a", "format": "cases"}, "can only be `node-ids`"),
+        ({"file": "a", "issues": [1]}, "those two keys need `github`"),
     ],
 )
 def test_keys_that_would_have_no_effect_are_refused(entry, said):

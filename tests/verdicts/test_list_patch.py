@@ -125,6 +125,6 @@ def test_a_list_in_utf_16_is_left_out_of_the_patch(tmp_path):
     }
     flaws = [Flaw(name, 1, "a.py::test_a", "dead", "") for name in lists]
     notes = write_patches(tmp_path / "a.patch", flaws, lists, tmp_path)
-    assert notes[0] == "no patch can change utf-16, which is UTF-16; save it as UTF-8"
+    assert notes[0] == "the patch cannot change utf-16, because it is UTF-16; save it as UTF-8"
     patch = (tmp_path / "a.patch").read_text()
     assert "-a.py::test_a\n" in patch and "utf-16" not in patch

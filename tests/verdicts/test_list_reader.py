@@ -78,12 +78,12 @@ def test_a_damaged_list_is_read_or_refused_but_never_crashes(tmp_path, name):
         ("a.py", "skip_dict = {\n'a.py': ('test_a b',)}", "a.py:2: 'not test_a b' is not a -k"),
         ("a.py", "skip_dict = {\n'a.py': (1,)}", "a.py:2: the value of 'a.py'"),
         ("a.py", "skip_dict = {\n'a.py' None}", "a.py:2: this is not valid Python"),
-        ("a.py", "from tests.gone import T\nDISABLED_TESTS = T", "there is no gone.py beside"),
+        ("a.py", "from tests.gone import T\nDISABLED_TESTS = T", "there is no gone.py in the same"),
         ("a.py", "from a import T\nDISABLED_TESTS = T", "the imports form a cycle"),
         ("a.py", "DISABLED_TESTS = {'A': {\n'test_('}}", "a.py:2: 'test_(' is not a regular"),
         ("a.py", "TEST_PRECISIONS = {'a': '0.1'}", "must be a number"),
-        ("a.py", "x = 1", "has neither `skip_dict`"),
-        ("a.py", "a = ['x']\n" + "a = a + a\n" * 40 + "skip_dict = {'a.py': a}", "longer than"),
+        ("a.py", "x = 1", "defines none of `skip_dict`"),
+        ("a.py", "a = ['x']\n" + "a = a + a\n" * 40 + "skip_dict = {'a.py': a}", "has more than"),
         ("a.json", '{\n"a (A)": true}', "a.json:2: the value of 'a (A)'"),
         ("a.json", '{\n"a": }', "a.json:2: this is not valid JSON"),
         ("a.txt", "s,a.A,test_a\nsome prose", "a.txt:2: expected SUITE,CLASS,NAME"),
@@ -136,5 +136,5 @@ def test_a_table_of_something_else_is_no_list_of_cases(tmp_path, text):
     ],
 )
 def test_the_refusal_of_an_unknown_format_names_command(tmp_path, name, text):
-    with pytest.raises(InputError, match="give `command`"):
+    with pytest.raises(InputError, match="use `command`"):
         read(tmp_path / name, text)

@@ -46,16 +46,16 @@ def test_each_sample_skips_its_tests_also_from_the_run_folder(for_job, tmp_path,
 @pytest.mark.parametrize(
     ("name", "section", "said"),
     [
-        ("ascend-chip-tags.json", [], "differ by chip"),
+        ("ascend-chip-tags.json", [], "entries for each chip"),
         ("ascend-chip-tags.json", ["A22"], "Choose from: 910A, A2."),
-        ("xla-per-device.py", [], "differ by device"),
+        ("xla-per-device.py", [], "entries for each device"),
         ("xla-per-device.py", ["CPU", "GPU"], "names 'GPU'"),
-        ("therock-sections.py", [], "differ by GPU family"),
-        ("therock-sections.py", ["windows"], "differ by GPU family"),
+        ("therock-sections.py", [], "entries for each GPU family"),
+        ("therock-sections.py", ["windows"], "entries for each GPU family"),
         ("therock-sections.py", ["gxf1100"], "names 'gxf1100'"),
         ("therock-sections.py", ["gfx11"], "names 'gfx11'"),
-        ("gaudi-chip-mode.json", ["lazy"], "differ by chip"),
-        ("gaudi-chip-mode.json", ["gaudi3"], "differ by mode"),
+        ("gaudi-chip-mode.json", ["lazy"], "entries for each chip"),
+        ("gaudi-chip-mode.json", ["gaudi3"], "entries for each mode"),
         ("gaudi-chip-mode.json", ["gaudi3", "lasy"], "names 'lasy'"),
         ("triton-regexp.txt", ["a770"], "has no sections"),
         ("dynamo-skips-folder", ["cpu"], "has no sections"),
@@ -146,7 +146,7 @@ def test_a_folders_name_says_what_its_exact_names_mean(tmp_path, name, expect):
 
 def test_a_folder_of_lists_is_refused(tmp_path):
     (tmp_path / "language.txt").write_text("a.py::test_a")
-    with pytest.raises(InputError, match=r"holds 'language\.txt' and no file named like"):
+    with pytest.raises(InputError, match=r"no file named like .* contains 'language\.txt'"):
         read(tmp_path)
 
 

@@ -31,21 +31,35 @@ def expect(
     test: Annotated[
         list[str],
         typer.Option(
-            metavar="ID", help="This test, or the failures of a class or file. Repeatable."
+            metavar="ID",
+            help="The test that failed. For a class or a file, its failures are added. Repeatable.",
         ),
     ],
     to: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="A file of rules. Default: the suite's only one."),
+        typer.Option(
+            metavar="FILE",
+            help="The rules file to add to. Default: the suite's rules file, if it has exactly one.",
+        ),
     ] = None,
-    issue: Annotated[str, typer.Option(metavar="URL", help="The link to its issue.")] = "",
-    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why it is expected.")] = "",
-    flaky: Annotated[bool, typer.Option("--flaky", help="It may pass too.")] = False,
-    skip: Annotated[bool, typer.Option("--skip", help="It must never start.")] = False,
+    issue: Annotated[
+        str, typer.Option(metavar="URL", help="The issue that tracks the failure.")
+    ] = "",
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why the failure is expected.")] = "",
+    flaky: Annotated[
+        bool, typer.Option("--flaky", help="Write `expect: flaky`: the test may pass or fail.")
+    ] = False,
+    skip: Annotated[
+        bool, typer.Option("--skip", help="Write `expect: skip`: the test will not run.")
+    ] = False,
     cell: Cells = None,
     suite: Suites = None,
 ) -> None:
-    """Add a failure to a file of rules, with its signature, and keep the rest of that file."""
+    """Record a failure of a run as an expected failure.
+
+    The command adds a rule with the failure's cause and signature to a rules file.
+    The file keeps its comments and its layout.
+    """
     if flaky and skip:
         raise InputError("a rule cannot be both --flaky and --skip", "Give one of them.")
     folder = RunFolder.open(run)
@@ -71,7 +85,7 @@ def _failures(
     if passed or not failed:
         raise InputError(
             f"{', '.join(tests)} did not fail in {folder.path}",
-            "Give a run and a cell in which it failed.",
+            "Give a run and a cell in which the test failed.",
         )
     return [each for each in failed if each.verdict != "known" or each.last.id in asked] or failed
 
@@ -82,7 +96,7 @@ def _public(text: str) -> str | None:
 
 def _tell(path: Path, addition: Addition) -> None:
     for test, place in addition.covered.items():
-        say(place, f"already covers {test}")
+        say(place, f"this rule already covers {test}")
     if addition.rules:
         print("\n".join(block_lines(addition.rules)), flush=True)
     say(

@@ -125,8 +125,8 @@ def add_rules(
         after = coverage(content := with_rules_added(path, content, rules))
         if left := next((each for each in uncovered if not after[each.cell].place(each)), None):
             raise InputError(
-                f"a rule with its id would not cover {left.last.id}, so {path} is unchanged",
-                "Write its rule yourself, with `*` for the unusual part of the id.",
+                f"a rule with the id {left.last.id} would not match that test, so {path} was not changed",
+                "Write the rule yourself, and replace the unusual part of the id with `*`.",
             )
         _replace(path, content)
     return Addition(rules, covered, warnings)
@@ -148,16 +148,17 @@ def _wider_than_asked(folder: RunFolder, results: Sequence[Result]) -> Iterator[
         ids = (join_id(file, name) for file in files for name in files[file].tests or ())
         if others := [each for each in ids if each not in asked and glob_fits(pattern, each)]:
             count = counted(len(others), "other test")
-            yield f"in a rule, the `*` of {pattern} also covers {count}, such as {others[0]}"
+            yield f"`*` is a wildcard in a rule, so {pattern} also matches {count}, such as {others[0]}"
 
 
 def _check_skippable(folder: RunFolder, results: Sequence[Result], wider: Sequence[str]) -> None:
-    advice = "Leave --skip out."
+    advice = "Run the command again without --skip."
     for result in results:
         runner = runner_of(folder.record.cells[result.cell].suites[result.suite])
         if scope_of(name := result.last.name) or (name and not runner.lists_tests):
             raise InputError(
-                f"{result.last.id} does not start by itself, so it cannot be skipped", advice
+                f"{result.last.id} is not started as a separate test, so it cannot be skipped",
+                advice,
             )
     if wider:
         raise InputError(f"{wider[0]}, which would be skipped too", advice)
@@ -166,7 +167,9 @@ def _check_skippable(folder: RunFolder, results: Sequence[Result], wider: Sequen
 def _replace(path: Path, content: bytes) -> None:
     """A link stays a link, and the file keeps its permissions."""
     if not os.access(path, os.W_OK):
-        raise InputError(f"{path} is read-only", "Make it writable, or give another with --to.")
+        raise InputError(
+            f"{path} is read-only", "Make the file writable, or choose another file with --to."
+        )
     with replacing(path.resolve(), "wb") as file:
         shutil.copymode(path, file.name)
         file.write(content)

@@ -38,9 +38,9 @@ class SuiteFiles:
             if is_file_of_rules(path, source.format) and not is_written_by_report(path)
         )
         if len(paths) != 1:
-            found = f"several files of rules: {', '.join(map(str, paths))}"
+            found = f"several rules files: {', '.join(map(str, paths))}"
             raise InputError(
-                f"the suite {self._suite} has {found if paths else 'no file of your rules here'}",
+                f"the suite {self._suite} has {found if paths else 'no local rules file to add to'}",
                 "Name a file with --to.",
             )
         return next(iter(paths))
@@ -54,13 +54,13 @@ class SuiteFiles:
         given = (each.format for own, each in self._sources if own.resolve() == path.resolve())
         if not is_file_of_rules(path, next(given, None)):
             raise InputError(
-                f"{path} is not a file of rules, and no other format holds a signature",
-                "Give --to a YAML file with `rules`, and list it in the suite's `expectations`.",
+                f"{path} is not a rules file, and only a rules file can store a signature",
+                "Pass a YAML file with `rules` to --to, and list that file in the suite's `expectations`.",
             )
         if is_written_by_report(path):
             raise InputError(
-                f"`report --write-expectations` replaces all of {path}, so the rule would be lost",
-                "Give --to a file of your own, which `extends` that one.",
+                f"`report --write-expectations` overwrites {path}, so the rule would be lost",
+                "Pass a file of your own to --to, and list the generated file under its `extends`.",
             )
         return path
 
@@ -68,15 +68,15 @@ class SuiteFiles:
         """Why the next run may not take a rule of this file as it is written."""
         readers = [source for _, source in self._sources if _reads(source, path)]
         if not readers:
-            yield f"it is not among the `expectations` of the suite {self._suite}; add it there"
+            yield f"the suite {self._suite} does not read this file; add the file to its `expectations`"
             return
         run = self._run
         for cell in self._cells:
             conditions = Conditions(run.cells[cell], self._suite, run.locks[cell], run.hosts[cell])
             if not any(conditions.hold(each.when) for each in readers):
-                yield f"its `when` in the suite's `expectations` leaves out the cell {cell}"
+                yield f"this file does not apply to the cell {cell}, because of its `when` in the suite's `expectations`"
         for expect in dict.fromkeys(each.expect for each in readers if each.expect):
-            yield f"the suite's `expectations` turn all its rules into `expect: {expect}`"
+            yield f"the suite's `expectations` override every rule of this file with `expect: {expect}`"
 
 
 def _reads(source: ExpectationSource, path: Path) -> bool:

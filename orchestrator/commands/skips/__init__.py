@@ -17,7 +17,7 @@ from orchestrator.system.text import one_line
 
 app = typer.Typer()
 skips = typer.Typer(
-    help="Keep skip lists in order.",
+    help="Check skip lists for entries that are no longer needed.",
     epilog="Example: orchestrate skips audit matrix.yaml",
     no_args_is_help=True,
 )
@@ -36,13 +36,14 @@ def audit_command(
         typer.Option(
             min=0,
             metavar="N",
-            help="Run the skipped tests N times. With 0 they are only collected.",
+            help="Run the tests that are skipped or expected to fail N times. With 0, the tests are only collected.",
         ),
     ] = 3,
     patch: Annotated[
         Path | None,
         typer.Option(
-            metavar="FILE", help="Write the patch that removes dead, duplicate and passing entries."
+            metavar="FILE",
+            help="Write a patch that removes the dead, duplicate and passing entries.",
         ),
     ] = None,
     workers: Workers = None,
@@ -50,7 +51,11 @@ def audit_command(
     offline: Offline = False,
     as_json: Json = False,
 ) -> None:
-    """Find the entries that are dead, duplicate, too broad, or whose tests now pass."""
+    """Find skip list entries that can be removed or narrowed.
+
+    An entry is reported if it matches no test (dead), repeats another entry (duplicate),
+    skips tests with other names (broad), or has tests that now pass (passing).
+    """
     options = RunOptions(workers=workers, ignore_host=ignore_host, offline=offline)
     audited = audit_lists(matrix, cell or (), suite or (), repeat, patch, options, Display())
     for flaw in audited.flaws:
@@ -66,7 +71,7 @@ def audit_command(
     tally = ", ".join(f"{count:,} {finding}" for finding, count in counts.most_common())
     for line in (
         *audited.gaps,
-        f"{tally or 'no finding'}; entries read: {audited.entries:,}",
+        f"{tally or 'no findings'}; entries read: {audited.entries:,}",
         *audited.notes,
     ):
         say("audit", line)

@@ -132,7 +132,7 @@ class _Runs:
             if why := folder.record.problems.get(cell) or job.stop_reason:
                 raise SetupError(
                     f"{cell} {suite} cannot be audited: {why}",
-                    "Leave it out with --cell or --suite.",
+                    "Choose the other cells or suites with --cell or --suite.",
                 )
         return jobs
 
@@ -174,7 +174,8 @@ def audit_lists(
     for number in range(2, repeat + 1):
         if audit.candidates:
             display.say(
-                "audit", f"run {number} of {repeat}; entries to try: {len(audit.candidates):,}"
+                "audit",
+                f"run {number} of {repeat}; entries whose tests have passed so far: {len(audit.candidates):,}",
             )
             recorder.candidates = audit.candidates
             audit.learn([job.files for job in runs.run(recorder, audit.files_to_rerun()).values()])
@@ -182,14 +183,16 @@ def audit_lists(
         [*audit.flaws, *audit.passing(repeat)], key=lambda each: (each.file, each.line, each.entry)
     )
     gaps = [
-        f"{cell} {suite}: {file} was not collected, so the entries that may match in it were not judged: {_why(job, file)}"
+        f"{cell} {suite}: {file} was not collected, so the entries that may match its tests were not checked: {_why(job, file)}"
         for (cell, suite), job in jobs.items()
         for file in job.files
         if file in audit.uncollected and _why(job, file)
     ]
     audited = AuditReport(audit.size, flaws, gaps)
     if len(jobs) < sum(len(_whole_suites(cell).suites) for cell in matrix.cells):
-        audited.notes.append("the cells and suites that were left out may still need these entries")
+        audited.notes.append(
+            "the cells and suites that were not audited may still need these entries"
+        )
     if patch:
         audited.notes += write_patches(patch, flaws, recorder.lists, Path(matrix.path).parent)
     return audited

@@ -28,8 +28,8 @@ class ListFile:
 
 def _obstacle(file: ListFile | None) -> str | None:
     if file is None:
-        return "which is no file"
-    return "which is UTF-16; save it as UTF-8" if file.content[:2] in UTF_16 else None
+        return "because it is not a file"
+    return "because it is UTF-16; save it as UTF-8" if file.content[:2] in UTF_16 else None
 
 
 def write_patches(
@@ -55,14 +55,14 @@ def write_patches(
         inner = each.path if each.source else each.path.relative_to(root)
         rest = None if each.is_one_entry else pruned(text, each.form, removals[name])
         diffs[each.source] += unified_diff(inner.as_posix(), text, rest)
-    notes = [f"no patch can change {name}, {why}" for name, why in obstacles.items() if why]
+    notes = [f"the patch cannot change {name}, {why}" for name, why in obstacles.items() if why]
     for source, diff in (diffs or {None: ""}).items():
         own_name = f"{patch.stem}-{file_name(source or '')}{patch.suffix}"
         target = patch.with_name(own_name) if source and len(diffs) > 1 else patch
         write_text(target, diff)
         where = f"a checkout of {source}" if source else root
         notes.append(
-            f"{target}: use `git apply` in {where}"
+            f"wrote {target}; apply it with `git apply` in {where}"
             if diff
             else f"{target} is empty: nothing can be removed"
         )
