@@ -34,21 +34,31 @@ app = typer.Typer()
 def build(
     matrix: Annotated[
         Path,
-        typer.Argument(metavar="MATRIX", help="A matrix file, or a folder with run folders."),
+        typer.Argument(
+            metavar="MATRIX", help="A matrix file, or a folder that contains run folders."
+        ),
     ],
     out: Annotated[
-        Path, typer.Option(metavar="DIR", help="Where the wheels go, for `run --wheels`.")
+        Path,
+        typer.Option(metavar="DIR", help="The folder to write the wheels to, for `run --wheels`."),
     ] = Path("wheels"),
     cell: Cells = None,
     job: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="Only the cells of this job of `plan --builds`."),
+        typer.Option(
+            metavar="NAME",
+            help="Build only for the cells of this job. `plan --builds` lists the jobs.",
+        ),
     ] = None,
     lock: LockPath = None,
     offline: Offline = False,
     trust: Trust = False,
 ) -> None:
-    """Build the wheels of the cells' sources once, for other machines. It needs no device."""
+    """Build the wheels of the sources for use on other machines.
+
+    The command builds each source that has `build` or `install` once. It needs no device.
+    Give the output folder to `orchestrate run --wheels`.
+    """
     if job and cell:
         raise InputError("--job and --cell both choose the cells", "Give one of them.")
     if out.is_file():
@@ -56,7 +66,7 @@ def build(
     if not matrix.is_dir():
         builds = _of_matrix(matrix, cell or (), job, lock, offline)
     elif job or lock:
-        raise InputError(f"the runs in {matrix} have their own locks", "Drop --lock and --job.")
+        raise InputError(f"the runs in {matrix} have their own locks", "Remove --lock and --job.")
     else:
         builds = _of_runs(matrix, cell or (), trust, offline)
     if not builds:
@@ -80,8 +90,10 @@ def _of_matrix(
     matrix = open_matrix(path)
     if not (lock := lock or lock_path(matrix)).exists():
         raise InputError(
-            f"there is no {lock}, and a wheel fits only the lock that it was built for",
-            "Write one with `orchestrate plan` or `orchestrate lock`, and give it as --lock.",
+            f"there is no lock file {lock}, and a wheel can be used only with the lock that"
+            " it was built for",
+            "Write a lock file with `orchestrate plan` or `orchestrate lock`, and give it"
+            " as --lock.",
         )
     chosen = choose(matrix, cells_of_build_job(lock, job) if job else patterns)
     cells = [each for each in chosen if each.spec.builds_sources]
@@ -93,7 +105,7 @@ def _of_runs(path: Path, patterns: Sequence[str], trust: bool, offline: bool) ->
     """Each cell once, however many shards it has."""
     folders = [RunFolder.open(each) for each in run_folders(path)]
     if not (holders := {name: folder for folder in folders for name in folder.record.cells}):
-        raise InputError(f"{path} holds no run", "Give a matrix file, or a run folder.")
+        raise InputError(f"{path} contains no run folder", "Give a matrix file, or a run folder.")
     builds = []
     for cell in matching_cells([f.record.cells[name] for name, f in holders.items()], patterns):
         folder = holders[cell.name]

@@ -24,7 +24,11 @@ def _megabytes(size: int) -> str:
 
 @cache_app.callback(invoke_without_command=True)
 def cache(context: typer.Context, as_json: Json = False) -> None:
-    """Show what the cache holds. ORCHESTRATOR_CACHE_DIR moves it."""
+    """Show the entries of the cache, or prune them.
+
+    Each entry is shown with its size and the date of its last use. Set ORCHESTRATOR_CACHE_DIR
+    to use another cache folder.
+    """
     if context.invoked_subcommand:
         return
     usage = cache_usage()
@@ -59,21 +63,31 @@ def cache(context: typer.Context, as_json: Json = False) -> None:
 def prune_cache(
     older_than: Annotated[
         str | None,
-        typer.Option(metavar="TIME", help="Remove what was not used for this long, such as 30d."),
+        typer.Option(
+            metavar="TIME", help="Remove the entries that were not used for this long, such as 30d."
+        ),
     ] = None,
     max_size: Annotated[
         str | None,
         typer.Option(
-            metavar="SIZE", help="Remove the least recently used down to this, such as 100G."
+            metavar="SIZE",
+            help="Remove the least recently used entries until the cache is at most this size,"
+            " such as 100G.",
         ),
     ] = None,
 ) -> None:
-    """Remove entries by age or by size. What a run is using stays."""
+    """Remove cache entries by age or by total size.
+
+    An entry that a run is using is never removed.
+    """
     if older_than is None and max_size is None:
-        raise InputError("nothing says what to prune", "Give --older-than or --max-size.")
+        raise InputError(
+            "`cache prune` needs an age limit or a size limit", "Give --older-than or --max-size."
+        )
     if older_than and older_than.isdecimal() and int(older_than):
         raise InputError(
-            f"--older-than: {older_than} needs a unit", f"Such as {older_than}d for days."
+            f"--older-than: {older_than} needs a unit",
+            f"For example, write {older_than}d for days.",
         )
     size = re.fullmatch(r"(?i)(\d+(?:\.\d+)?) ?([kmgt]?)i?b?", max_size or "")
     if max_size is not None and not size:
@@ -81,5 +95,7 @@ def prune_cache(
     limit = int(float(size[1]) * 1024 ** " kmgt".index(size[2].lower() or " ")) if size else None
     removed, in_use = prune(seconds(older_than, "--older-than"), limit)
     print(
-        f"Removed {len(removed)}, of {_megabytes(sum(each.size for each in removed))}. Kept {len(in_use)} in use."
+        f"Entries removed: {len(removed)}"
+        f" ({_megabytes(sum(each.size for each in removed))}). Entries kept because they"
+        f" are in use: {len(in_use)}."
     )

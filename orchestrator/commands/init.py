@@ -54,17 +54,24 @@ suites:
 
 @app.command(epilog="Example: orchestrate init xpu.yaml --backend xpu")
 def init(
-    path: Annotated[Path, typer.Argument(metavar="[MATRIX]", help="The file to write.")] = Path(
-        "matrix.yaml"
-    ),
+    path: Annotated[
+        Path, typer.Argument(metavar="[MATRIX]", help="The matrix file to write.")
+    ] = Path("matrix.yaml"),
     backend: Annotated[
-        str, typer.Option(metavar="NAME", help="cpu, xpu, cuda, rocm, mps or npu.")
+        str,
+        typer.Option(
+            metavar="NAME", help="The back end to test: cpu, xpu, cuda, rocm, mps or npu."
+        ),
     ] = "cpu",
     index: Annotated[
-        str | None, typer.Option(metavar="URL", help="The index that serves torch.")
+        str | None, typer.Option(metavar="URL", help="The package index to install torch from.")
     ] = None,
 ) -> None:
-    """Write a matrix to start from, with a copy of the smoke suite beside it."""
+    """Write a starter matrix file.
+
+    The command also writes a JSON Schema for editors, and copies the smoke suite to the same
+    folder.
+    """
     written = _write_starter(path, backend, index)
     print(f"Wrote {written}. Next: {command(['orchestrate', 'run', str(written)])}")
 
@@ -75,12 +82,12 @@ def _write_starter(path: Path, backend: str, index: str | None) -> Path:
         raise InputError(f"--backend: there is no back end '{backend}'", nearest(backend, backends))
     if backend == "rocm" and not index:
         raise InputError(
-            "each ROCm release has an index of its own",
-            "Give it, as in --index https://download.pytorch.org/whl/rocm7.0.",
+            "--backend rocm needs --index, because each ROCm release has its own index",
+            "For example, add --index https://download.pytorch.org/whl/rocm7.0.",
         )
     path = path / "matrix.yaml" if path.is_dir() else path
     if path.exists():
-        raise InputError(f"{path} already exists", "Give another name.")
+        raise InputError(f"{path} already exists", "Give another file name.")
     index = index or _INDEXES.get(backend)
     line = (
         f"index: {json.dumps(index)}"

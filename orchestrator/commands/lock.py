@@ -31,16 +31,27 @@ def lock(
         typer.Option(
             "--os",
             metavar="NAME",
-            help="linux, windows or macos, for cells without `os`. Default: this one. Repeatable.",
+            help="The operating system to lock for: linux, windows or macos. A cell with an `os`"
+            " key uses that key instead. Default: this host's system. Repeatable.",
         ),
     ] = None,
     arch: Annotated[
-        str | None, typer.Option(metavar="NAME", help="x86_64 or aarch64. Default: the usual one.")
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="The CPU architecture to lock for: x86_64 or aarch64. Default: this host's"
+            " architecture. For another operating system, the default is x86_64, or aarch64"
+            " for macos.",
+        ),
     ] = None,
     lock: LockPath = None,
     offline: Offline = False,
 ) -> None:
-    """Resolve every pin to versions, hashes, commits and digests, and write the lock file."""
+    """Resolve the pins of a matrix and write its lock file.
+
+    The lock file records exact package versions, hashes, commits and image digests. Later
+    runs of the matrix use the lock file.
+    """
     if arch and normal_arch(arch) not in ("x86_64", "aarch64", ARCH):
         raise InputError(f"--arch: expected x86_64 or aarch64, but found '{arch}'")
     opened = open_matrix(matrix)

@@ -23,8 +23,10 @@ def check_pins(cell: Cell, lock: Lock, interpreter: Interpreter, offline: bool) 
     problems = _unmet(wanted, interpreter.packages, interpreter.version)
     if problems:
         raise SetupError(
-            f"{interpreter.executable} does not hold what the matrix pins:\n" + "\n".join(problems),
-            "Nothing is installed into an `existing` environment: install it there, or change the pin.",
+            f"{interpreter.executable} does not have the packages that the matrix pins:\n"
+            + "\n".join(problems),
+            "The orchestrator installs nothing into an `existing` environment. Install the"
+            " packages there yourself, or change the pins.",
         )
 
 

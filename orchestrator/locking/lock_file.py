@@ -148,12 +148,17 @@ def entry_for(locks: LockFile, path: Path, cell: Cell, base: Path, platform: str
             f"{path} locks {cell.name} for {', '.join(entries)}, not for {platform}", renew
         )
     if entry.lock.commits.keys() != cell.spec.sources.keys():
-        raise InputError(f"{path} is damaged: it lacks a commit of {cell.name}", renew)
+        raise InputError(
+            f"{path} is damaged: the commit of a source of {cell.name} is missing", renew
+        )
     return entry
 
 
 def age_warning(entry: LockEntry, cell: Cell) -> str | None:
     days = (date.today() - entry.made).days
     if days >= OLD_AFTER_DAYS and (floating := floating_pins(cell, entry.lock)):
-        return f"the lock of {', '.join(floating)} is {days} days old; `orchestrate lock` renews it"
+        return (
+            f"the lock of {', '.join(floating)} is {days} days old; run `orchestrate lock`"
+            " to update it"
+        )
     return None

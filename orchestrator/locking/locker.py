@@ -98,7 +98,9 @@ class _Resolution:
             words = re.sub(r"#.*", "", self._files.read(source.commit_from)).split()
             if len(words) != 1 or not re.fullmatch(r"\w[\w./-]*", words[0]):
                 shown = source.commit_from.removeprefix(f"{WORKSPACE}/")
-                raise SetupError(f"{shown} should hold one commit for the source '{name}'")
+                raise SetupError(
+                    f"{shown} must contain exactly one commit, for the source '{name}'"
+                )
             revision = words[0]
         repository = Repository(source.url, self._locker.offline)
         self._commits[name] = self._locker.once(

@@ -144,7 +144,10 @@ class Resolver:
                 variables["UV_INDEX_NAMED_PASSWORD"] = unquote(login.password or "")
         next_step = "Check the versions in `torch`, `triton`, `packages` and `requirements`."
         if "torch" in wanted.provided:
-            next_step += f" They must fit torch {wanted.provided['torch']}, which conda installs."
+            next_step += (
+                f" They must be compatible with torch {wanted.provided['torch']}, which conda"
+                " installs."
+            )
         with scratch_folder() as scratch:
             placeholders = write_placeholders(wanted.provided, scratch / "provided")
             fixed = {name: placeholders[name] for name in self._fixed()}

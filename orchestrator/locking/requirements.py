@@ -66,7 +66,10 @@ def wanted_by(cell: Cell, read: Callable[[str], str]) -> WantedPackages:
     if spec.torch:
         pin = spec.torch.wheel or f"torch{version_specifier(spec.torch.version or '')}"
         if (name := wanted.add(pin).name) != "torch":
-            raise SetupError(f"`torch` is a wheel of {name}", "Other wheels go in `packages`.")
+            raise SetupError(
+                f"`torch` names a wheel of {name}, not of torch",
+                "Put the wheels of other packages in `packages`.",
+            )
     if spec.triton:
         wanted.triton = wanted.add(spec.triton)
     for package in spec.packages:
@@ -117,8 +120,8 @@ class _FileReader:
                 self._wanted.indexes.append(value)
             elif name not in _HARMLESS:
                 raise ValueError(
-                    f"`{text}` cannot be locked. Give a local package as a source with `install`, "
-                    "and find-links and certificates in pip's settings."
+                    f"`{text}` cannot be locked. Add a local package as a source with `install:"
+                    " true`. Put find-links and certificates in pip's settings."
                 )
         elif text:
             text = _beside(path, text) if is_wheel(text) and not is_url(text) else text

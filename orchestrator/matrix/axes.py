@@ -52,7 +52,9 @@ def _labelled(path: Text, values: list[Any]) -> dict[str, Any]:
     for value in values:
         if isinstance(value, dict | list):
             advice = "Label the values, as in {old: VALUE, new: VALUE}."
-            raise mistake(path, f"axes.{path}", "a list or a map cannot name a cell", advice)
+            raise mistake(
+                path, f"axes.{path}", "a list or a map cannot be used in a cell's name", advice
+            )
         if (label := "null" if value is None else value) in labelled:
             raise mistake(value or path, f"axes.{path}", f"duplicate value '{label}'")
         labelled[label] = value
@@ -98,7 +100,10 @@ class Exclusions:
         ]
         if not matches:
             raise mistake(
-                key, f"exclude.{key}", f"'{value}' excludes nothing", nearest(value, choices)
+                key,
+                f"exclude.{key}",
+                f"'{value}' matches no cell, so it excludes nothing",
+                nearest(value, choices),
             )
         return matches
 

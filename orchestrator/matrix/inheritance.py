@@ -48,7 +48,9 @@ def flattened(name: Text, environments: Tree) -> Tree:
         identity = str(parent) if is_sibling else str(_file_of(parent, key, siblings).resolve())
         if identity in seen:
             cycle = " -> ".join([*seen, identity])
-            raise mistake(parent, f"{key}.extends", f"this is a cycle: {cycle}")
+            raise mistake(
+                parent, f"{key}.extends", f"the environments extend each other in a cycle: {cycle}"
+            )
         if len(seen) > MAX_CHAIN:
             raise mistake(parent, f"{key}.extends", f"more than {MAX_CHAIN} levels of `extends`")
         seen.append(identity)
@@ -78,7 +80,7 @@ def _read(path: Path, reference: Text, key: str) -> Tree:
     tree = as_map(load_yaml(path), f"{path}:1", "")
     if "environments" in tree:
         advice = "Move the environment's keys into a file of their own, at its top level."
-        raise mistake(reference, key, f"{path} is a whole matrix", advice)
+        raise mistake(reference, key, f"{path} is a whole matrix, not one environment", advice)
     if (version := tree.get("version")) is not None:
         check_version(version, version)
     return {name: value for name, value in tree.items() if name != "version"}

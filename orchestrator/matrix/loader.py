@@ -47,12 +47,12 @@ def load_matrix(
     for section in ("environments", "suites"):
         if not tree.get(section):
             advice = "`orchestrate init` writes a matrix to start from."
-            raise mistake(f"{path}:1", section, "at least one is needed", advice)
+            raise mistake(f"{path}:1", section, "at least one entry is needed", advice)
     environments, axes = tree["environments"], read_axes(tree.get("axes", {}))
     if (count := len(environments) * math.prod(len(axis.values) for axis in axes)) > MAX_CELLS:
         at = key_in(tree, "axes" if axes else "environments")
-        cause = f"this makes {count:,} cells, and the limit is {MAX_CELLS:,}"
-        raise mistake(at, str(at), cause, "Split the matrix, or drop an axis.")
+        cause = f"the matrix has {count:,} cells, and the limit is {MAX_CELLS:,}"
+        raise mistake(at, str(at), cause, "Split the matrix, or remove an axis.")
     at = key_in(tree, "exclude") if "exclude" in tree else path
     exclusions = Exclusions(tree.get("exclude"), at, environments, axes)
     own_backends = _backends(tree.get("backends", {}), built_in)
@@ -64,11 +64,19 @@ def load_matrix(
             if not exclusions.cover(name, point):
                 cell = builder.cell(name, environment, point)
                 if other := cells.get(cell.name.lower()):
-                    cause = f"the cells '{other.name}' and '{cell.name}' would share their files"
-                    raise mistake(name, f"environments.{name}", cause, "Rename one.")
+                    cause = (
+                        f"the cells '{other.name}' and '{cell.name}' would share their files, because"
+                        " names are compared without case"
+                    )
+                    raise mistake(
+                        name,
+                        f"environments.{name}",
+                        cause,
+                        "Rename one of the environments or axis values.",
+                    )
                 cells[cell.name.lower()] = cell
     if not cells:
-        raise mistake(at, "exclude", "no cell is left")
+        raise mistake(at, "exclude", "every cell is excluded, so no cell is left")
     public = public_cells(list(cells.values()))
     return Matrix(path=str(path.absolute()), cells=public, backends=public_backends(own_backends))
 
@@ -114,7 +122,11 @@ class _CellBuilder:
                     key_in(tree, "suites"), f"{key}.suites", cause, nearest(suite, self._suites)
                 )
         if spec.suites == []:
-            raise mistake(key_in(tree, "suites"), f"{key}.suites", "a cell must run a suite")
+            raise mistake(
+                key_in(tree, "suites"),
+                f"{key}.suites",
+                "the list is empty, but a cell must run a suite",
+            )
         keep_passed(spec.pass_env)
         point = {axis: public_label(label) for axis, label in point.items()}
         cell = Cell(
@@ -140,7 +152,10 @@ class _CellBuilder:
             )
             if source and source not in paths:
                 cause = f"the environment '{environment}' has no source '{source}'"
-                advice = f"{nearest(source, paths)} Or leave the suite out of its `suites`."
+                advice = (
+                    f"{nearest(source, paths)} Or list only the other suites in the environment's"
+                    " `suites`."
+                )
                 raise mistake(tree["source"], f"suites.{name}.source", cause, advice)
             tree = PathResolver(paths.values()).suite(tree, at, paths[source] if source else None)
             self._anchored[identity] = validate(Suite, tree, at, f"suites.{name}")

@@ -109,7 +109,9 @@ class PathResolver:
 
         def filled(text: Text) -> str:
             if "{source}" in text and source_path is None:
-                raise mistake(text, f"suites.{name}", "`{source}` needs the suite's `source`")
+                raise mistake(
+                    text, f"suites.{name}", "`{source}` is used, but the suite has no `source` key"
+                )
             return text.replace("{source}", root)
 
         def file(text: Text) -> str:
@@ -121,7 +123,7 @@ class PathResolver:
             inner = posixpath.normpath(posixpath.join(root, text.replace("\\", "/")))
             if not inner.startswith(f"{WORKSPACE}/"):
                 raise mistake(
-                    text, f"suites.{name}.dir", "must be relative, and inside the checkout"
+                    text, f"suites.{name}.dir", "the path must be relative, and inside the checkout"
                 )
             return inner
 

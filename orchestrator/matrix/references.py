@@ -13,15 +13,15 @@ def check_references(cell: Cell, tree: Tree, key: str) -> None:
     # With `kind` as an axis, one environment holds the keys of every kind.
     for name, owner in () if "kind" in cell.axes else keys_of_kinds().items():
         if getattr(spec, name) and name not in kind.keys:
-            cause = f"has no effect with `kind: {spec.kind}`"
-            advice = f"Set `kind: {owner}`, or unset it with null."
+            cause = f"this key has no effect with `kind: {spec.kind}`"
+            advice = f"Set `kind: {owner}`, or remove the key. Set an inherited key to null."
             raise mistake(key_in(tree, name), f"{key}.{name}", cause, advice)
     taken: dict[str, str] = {}
     needs: dict[str, list[str]] = {}
     for name, source in spec.sources.items():
         at, source_key = key_in(tree["sources"], name), f"{key}.sources.{name}"
         if (other := taken.setdefault(cell.source_path(name), name)) != name:
-            raise mistake(at, source_key, f"has the same path as the source '{other}'")
+            raise mistake(at, source_key, f"this source has the same path as the source '{other}'")
         if source.commit_from is None:
             continue
         at, source_key = tree["sources"][name]["commit_from"], f"{source_key}.commit_from"
@@ -29,11 +29,15 @@ def check_references(cell: Cell, tree: Tree, key: str) -> None:
             needs[name] = [cell.source_holding(source.commit_from)[0]]
         elif source.commit_from != WHEEL:
             cause = "expected `wheel`, or a file that starts with another source's path"
-            raise mistake(at, source_key, cause, "Such as pytorch/third_party/xpu.txt.")
+            raise mistake(at, source_key, cause, "An example is pytorch/third_party/xpu.txt.")
         elif spec.torch is None and not kind.brings_python:
-            raise mistake(at, source_key, "`wheel` needs the environment's `torch`")
+            raise mistake(
+                at,
+                source_key,
+                "`wheel` reads the commit from torch, but the environment has no `torch` key",
+            )
     try:
         TopologicalSorter(needs).prepare()
     except CycleError as error:
-        cause = f"`commit_from` is a cycle: {' -> '.join(error.args[1])}"
+        cause = f"the `commit_from` keys form a cycle: {' -> '.join(error.args[1])}"
         raise mistake(key_in(tree, "sources"), f"{key}.sources", cause) from None

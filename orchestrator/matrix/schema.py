@@ -19,24 +19,28 @@ class EnvironmentEntry(EnvironmentSpec):
     """An environment as a matrix file has it, before `extends` is applied."""
 
     extends: str | None = None
-    """A sibling environment, or a file. Maps merge, lists replace, and null unsets."""
+    """The environment to inherit from: the name of another environment in this matrix, or a
+    file. Maps are merged, lists are replaced, and `null` removes an inherited value."""
 
 
 class MatrixFile(Model):
     """The top level of a matrix file."""
 
     version: int = 1
-    """The format's version."""
+    """The version of the matrix file format."""
     environments: dict[str, EnvironmentEntry]
-    """Each becomes a cell at every point of the axes."""
+    """The environments, by name. Each environment becomes one cell for every combination of axis
+    values."""
     axes: dict[str, list[Scalar] | dict[str, Any]] = {}
-    """Any environment key by its dotted path, with a list of values or a map of labelled ones."""
+    """The environment keys to vary, such as `fallback` or `torch.version`. Each key has a list
+    of values, or a map from labels to values."""
     exclude: list[dict[str, Scalar | list[Scalar]]] = []
-    """Cells to leave out, by `environment` and by axes."""
+    """The cells to leave out. Each entry selects cells by `environment`, by axis values, or by
+    both."""
     suites: dict[str, Suite]
-    """The tests."""
+    """The test suites, by name."""
     backends: dict[str, Backend] = {}
-    """Further back ends, or changes to the built-in ones."""
+    """Definitions of your own back ends, or changes to the built-in back ends."""
 
 
 def matrix_schema() -> dict[str, Any]:

@@ -22,7 +22,7 @@ def _describe_keys(schema: dict[str, Any], model: type) -> None:
         for field, text in pairwise(ast.iter_child_nodes(definition)):
             match field, text:
                 case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(words))):
-                    schema["properties"][name].setdefault("description", inspect.cleandoc(words))
+                    schema["properties"][name].setdefault("description", " ".join(words.split()))
 
 
 class Model(BaseModel):

@@ -72,7 +72,9 @@ def _requirement(text: str) -> str:
 
 def _triton(text: str) -> str:
     if re.match(r"[\d<>=~]", text) and not is_wheel(text):
-        raise ValueError(f"name the package too, as in 'triton=={text}' or 'triton-xpu=={text}'")
+        raise ValueError(
+            f"the package name is missing; write it as in 'triton=={text}' or 'triton-xpu=={text}'"
+        )
     return _requirement(text)
 
 
@@ -80,7 +82,10 @@ def inside(path: str) -> str:
     normal = posixpath.normpath(path.replace("\\", "/"))
     parts = normal.lower().split("/")
     if PureWindowsPath(normal).anchor or ".." in parts or ".git" in parts or normal == ".":
-        raise ValueError(f"expected a relative path that stays inside, but found '{path}'")
+        raise ValueError(
+            "expected a relative path that stays inside its folder and outside .git, but"
+            f" found '{path}'"
+        )
     return normal
 
 
@@ -94,8 +99,9 @@ def _public_arguments(arguments: dict[str, str]) -> dict[str, str]:
     for name, value in arguments.items():
         if re.search(r"://[^/\s]+@", value):
             raise ValueError(
-                f"{name} holds a login, which would stay in the image's history; "
-                "set a proxy in your own variables, and install private packages with `packages`"
+                f"{name} contains a login, which would stay in the image's history; set a proxy"
+                " in your shell's environment variables, and install private packages with"
+                " `packages`"
             )
     return arguments
 
@@ -120,11 +126,11 @@ class Torch(Model):
     """The torch to install."""
 
     version: Annotated[Scalar, AfterValidator(_torch_version)] | None = None
-    """A version, a range or `nightly`."""
+    """An exact version, a version range or `nightly`. `nightly` also needs `index`."""
     index: Word | None = None
-    """The index that serves torch, triton, torchvision, torchaudio and torchao."""
+    """The package index that provides torch, triton, torchvision, torchaudio and torchao."""
     wheel: Word | None = None
-    """A wheel's path or URL, instead of `version`."""
+    """The path or URL of a torch wheel. Give either `wheel` or `version`."""
 
     @model_validator(mode="before")
     @classmethod
@@ -136,9 +142,12 @@ class Torch(Model):
     @model_validator(mode="after")
     def _is_one_pin(self) -> "Torch":
         if self.wheel and self.version:
-            raise ValueError("give either `version` or `wheel`; null unsets an inherited one")
+            raise ValueError(
+                "give either `version` or `wheel`, not both; set an inherited key to null to"
+                " remove it"
+            )
         if self.wheel and not is_wheel(self.wheel):
-            raise ValueError(f"a wheel's name ends in .whl, unlike '{self.wheel}'")
+            raise ValueError(f"expected a wheel whose name ends in .whl, but found '{self.wheel}'")
         if self.version == NIGHTLY and not self.index:
             raise ValueError(
                 "`nightly` needs `index`, such as https://download.pytorch.org/whl/nightly/cpu"
@@ -150,23 +159,31 @@ class Source(Model):
     """A git repository to check out, and perhaps to build."""
 
     url: Word
-    """A git URL or a local path."""
+    """The URL or the local path of the git repository."""
     commit: Annotated[Scalar, matching(r"\w[^\s:^~?*\[\\]*", "a hash, tag or branch")] | None = None
-    """A full or short hash, a tag or a branch. Default: the default branch."""
+    """The commit to check out: a full or short hash, a tag or a branch. Default: the
+    repository's default branch."""
     commit_from: Scalar | None = None
-    """`wheel` for the commit that torch was built from, or a file in another source."""
+    """Where to read the commit, instead of `commit`. `wheel` means the commit that torch was
+    built from. Any other value is the path of a file in another source, which contains the
+    commit."""
     path: InnerPath | None = None
-    """Where it is checked out, which may be inside another source. Default: its name."""
+    """The folder to check the source out into. The folder may be inside another source. Default:
+    the name of the source."""
     sparse: Annotated[list[InnerPath], OneOrMany] = []
-    """Checks out only these folders and files, and the files in the folders above them."""
+    """The folders and files of a sparse checkout. Files directly in their parent folders are
+    also checked out. Default: the whole repository."""
     patches: Scalars = []
-    """Patch files, applied in order."""
+    """Patch files to apply after the checkout, in this order."""
     install: bool = False
-    """Builds the package against the environment's own torch, and installs it."""
+    """Whether to build the source as a Python package and install it. The build uses the
+    environment's own torch."""
     build: bool | Scalar | list[Scalar] = False
-    """As `install`, with a command that leaves a wheel in `dist/`."""
+    """Your own command to build the source, instead of `install`. The command must write a wheel
+    to `dist/`, and that wheel is installed."""
     build_inputs: Annotated[list[Annotated[Scalar, AfterValidator(_build_input)]], OneOrMany] = []
-    """The paths that its wheel depends on. `"!PATH"` leaves one out. Default: all of it."""
+    """The files and folders that the wheel depends on. A change to other files does not cause a
+    new build. `"!PATH"` excludes a path. Default: the whole source."""
 
     @model_validator(mode="before")
     @classmethod
@@ -178,7 +195,10 @@ class Source(Model):
     @model_validator(mode="after")
     def _is_one_pin(self) -> "Source":
         if self.commit and self.commit_from:
-            raise ValueError("give either `commit` or `commit_from`; null unsets an inherited one")
+            raise ValueError(
+                "give either `commit` or `commit_from`, not both; set an inherited key to null"
+                " to remove it"
+            )
         return self
 
     @property
@@ -190,86 +210,103 @@ class Container(Model):
     """The options with which the tests' container is started."""
 
     network: Word | None = None
-    """The network of the tests, such as `host` or `none`. Default: the engine's."""
+    """The Docker network that the tests use, such as `host` or `none`. Default: Docker's default
+    network."""
     mounts: Scalars = []
-    """`HOST`, `HOST:INSIDE` or `HOST:INSIDE:ro`."""
+    """Host paths to mount in the container, each as `HOST`, `HOST:INSIDE` or `HOST:INSIDE:ro`."""
     devices: Scalars = []
-    """Device nodes, besides those of the back end."""
+    """Device nodes to pass to the container, in addition to the back end's device nodes."""
     groups: Scalars = []
-    """Groups, besides those that own the device nodes."""
+    """Groups to add to the container's user, in addition to the groups that own the device
+    nodes."""
     shm_size: Size = "8g"
     """The size of /dev/shm."""
     memory: Size | None = None
-    """A limit for the whole container."""
+    """The memory limit of the whole container, such as `64g`."""
     cap_add: Scalars = []
-    """Capabilities, such as `SYS_PTRACE`."""
+    """Linux capabilities to add, such as `SYS_PTRACE`."""
     security_opt: Scalars = []
-    """Such as `seccomp=unconfined`."""
+    """Docker security options, such as `seccomp=unconfined`."""
     ipc: Word | None = None
-    """Such as `host`."""
+    """Docker's IPC mode, such as `host`."""
     privileged: bool = False
-    """Gives the container full access to the host."""
+    """Whether the container has full access to the host."""
     build_args: Annotated[Variables, AfterValidator(_public_arguments)] = {}
-    """Arguments for `dockerfile`. The image keeps them, so they must hold no secret."""
+    """Build arguments for `dockerfile`. Docker stores them in the image, so they must not
+    contain a secret."""
 
 
 class EnvironmentSpec(Model):
     """The keys of an environment."""
 
     kind: str = "venv"
-    """How the environment is made."""
+    """How the environment is created."""
     backend: Name = "cpu"
-    """cpu, xpu, cuda, rocm, mps, npu, or one from `backends`."""
+    """The back end to test: cpu, xpu, cuda, rocm, mps, npu, or a name from `backends`."""
     os: Os | None = None
-    """The system that the cell needs. Default: any."""
+    """The operating system that the environment needs. Default: any system."""
     python: Annotated[Scalar, matching(r"3\.(9|\d\d)(\.\d+)?", "Python 3.9 or later")] | None = None
-    """Default: the orchestrator's own, or the image's or the interpreter's."""
+    """The Python version, such as `3.12`. Default: the version that runs the orchestrator, or
+    the version of the image or of `interpreter`."""
     torch: Torch | None = None
-    """A version, a wheel's path or URL, or a map."""
+    """The torch to install: a version, the path or URL of a wheel, or a map with `version`,
+    `index` or `wheel`."""
     triton: Annotated[Scalar, AfterValidator(_triton)] | None = None
-    """A requirement, or a wheel's path or URL. It overrides the one that torch asks for."""
+    """The triton to install: a requirement such as `triton==3.4.0`, or the path or URL of a
+    wheel. It overrides the triton that torch requires."""
     driver: Range | None = None
-    """A version or a range. It is checked, never installed."""
+    """The driver version or version range that the host must have. The orchestrator checks the
+    driver, and never installs it."""
     packages: Annotated[list[Annotated[Scalar, AfterValidator(_requirement)]], OneOrMany] = []
-    """Requirements, or paths or URLs of wheels."""
+    """More Python packages to install. Each is a requirement such as `numpy<2`, or the path or
+    URL of a wheel."""
     requirements: Scalars = []
-    """Requirement files."""
+    """pip requirement files to install."""
     exclude_packages: Scalars = []
-    """Names, or patterns with `*`, to drop from `requirements`."""
+    """Packages in the `requirements` files that are not wanted. Each is a name, or a pattern
+    with `*`."""
     sources: Annotated[dict[Name, Source], NullUnsets] = {}
-    """Repositories to check out."""
+    """The git repositories to check out, by name."""
     interpreter: Word | None = None
-    """The Python of an `existing` environment, or the one inside an image."""
+    """For `kind: existing`, the Python program, venv or conda prefix to use. For `kind:
+    container`, the Python program in the image."""
     conda_packages: Words = []
-    """For `conda`: further conda packages."""
+    """For `kind: conda`, the conda packages to install in addition to Python."""
     channels: Annotated[list[Annotated[Word, AfterValidator(_public_channel)]], OneOrMany] = [
         "conda-forge"
     ]
-    """For `conda`, and for a Python that the host lacks."""
+    """The conda channels for `kind: conda`. A venv also gets its Python from these channels if
+    the host does not have that version."""
     image: Word | None = None
-    """For `container`: an image, which is locked by digest."""
+    """For `kind: container`, the Docker image to run. The lock records its digest."""
     dockerfile: Scalar | None = None
-    """For `container`: built with its folder as the context."""
+    """For `kind: container`, a Dockerfile to build instead of `image`. Its folder is the build
+    context."""
     container: Container = Container()
-    """For `container`: how it is run."""
+    """For `kind: container`, the options of the container, such as mounts and limits."""
     activate: Scalars = []
-    """`.sh`, `.bat` or `.ps1` scripts whose variables the tests get."""
+    """`.sh`, `.bat` or `.ps1` scripts to run during set-up. The tests get the environment
+    variables that the scripts set."""
     env: Variables = {}
-    """Variables for the tests."""
+    """Environment variables to set for the tests."""
     pass_env: Annotated[list[VariableName], OneOrMany] = []
-    """Names, or patterns with `*`, of the caller's variables to pass on. They are kept secret."""
+    """Environment variables that the tests inherit from your shell. Each is a name, or a pattern
+    with `*`. Their values are treated as secrets."""
     fallback: Switch | None = None
-    """Sets the back end's CPU-fallback variables, and has it name the operators that fall back."""
+    """Turns the back end's CPU fallback on or off. With either value, the back end also reports
+    the operators that fall back."""
     suites: Scalars | None = None
-    """The suites to run. Default: all."""
+    """The names of the suites that this environment runs. Default: all suites."""
     runs_on: Scalars = []
-    """Runner labels, for `plan`."""
+    """The labels of the CI runners for this environment. `orchestrate plan` uses them."""
     slurm: Annotated[dict[Name, Scalar], NullUnsets] = {}
-    """Options of sbatch, for `submit`, such as `partition`, `gres`, `constraint` and `time`."""
+    """The sbatch options that `orchestrate submit` uses, such as `partition`, `gres`,
+    `constraint` and `time`."""
     build_runs_on: Scalars = []
-    """Runner labels for the job that builds its sources. Default: `runs_on`."""
+    """The labels of the CI runner that builds the sources. Default: the value of `runs_on`."""
     build_slurm: Annotated[dict[Name, Scalar], NullUnsets] = {}
-    """All options of sbatch for the job that builds its sources. Default: `slurm`."""
+    """The sbatch options of the Slurm job that builds the sources. They replace all options of
+    `slurm`. Default: the value of `slurm`."""
 
     @property
     def builds_sources(self) -> bool:

@@ -17,7 +17,7 @@ def compile_keywords(expression: str) -> KeywordMatcher:
     tokens = []
     for token, stray in _TOKEN.findall(expression.strip()):
         if stray:
-            raise ValueError(f"{stray!r} cannot stand in the -k expression '{expression[:200]}'")
+            raise ValueError(f"{stray!r} is not allowed in the -k expression '{expression[:200]}'")
         tokens.append(token)
     if not tokens:
         return lambda names: True

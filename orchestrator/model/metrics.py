@@ -18,19 +18,22 @@ MeasurementState = Literal["ok", "better", "worse", "unconfirmed"]
 
 def _with_one_group(pattern: str) -> str:
     if re.compile(pattern).groups != 1:
-        raise ValueError("needs exactly one group, around the number, as in 'took ([0-9.]+) ms'")
+        raise ValueError(
+            "the pattern needs exactly one group, around the number, as in 'took ([0-9.]+) ms'"
+        )
     return pattern
 
 
 class Metric(Model):
-    """How one number is judged."""
+    """How a metric is read and compared."""
 
     better: Literal["lower", "higher"]
-    """Which way is better."""
+    """Whether a lower or a higher value is better."""
     tolerance: Annotated[Scalar, matching(r"\d+(\.\d+)? ?%|0", "a percentage such as 10%")] = "10%"
-    """By how much it may be worse than on the baseline or the base."""
+    """How much worse the value may be than in the baseline or the base, as a percentage."""
     pattern: Annotated[Regex, AfterValidator(_with_one_group)] | None = None
-    """Finds it in a line of the output. The one group is the number, and the last match counts."""
+    """A regular expression that finds the value in a line of the output. Its only group must
+    match the number. The last match is used."""
 
     @property
     def allowed(self) -> float:

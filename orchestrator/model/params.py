@@ -29,7 +29,9 @@ def _labelled(values: object) -> object:
     labelled: dict[object, object] = {}
     for each in values if isinstance(values, list) else [values]:
         if not isinstance(each, str | dict):
-            raise ValueError("give several arguments a label, as in {amp_bf16: [--amp, --bf16]}")
+            raise ValueError(
+                "a value with several arguments needs a label, as in {amp_bf16: [--amp, --bf16]}"
+            )
         for label, arguments in (each if isinstance(each, dict) else {each: [each]}).items():
             if label in labelled:
                 raise ValueError(f"duplicate value '{label}'")
@@ -40,13 +42,19 @@ def _labelled(values: object) -> object:
 def _checked(params: dict[str, dict[str, list[str]]]) -> dict[str, dict[str, list[str]]]:
     for name, values in params.items():
         if name in BUILT_IN:
-            raise ValueError(f"{{{name}}} has a meaning already; give the parameter another name")
+            raise ValueError(
+                f"{{{name}}} is a built-in placeholder; give the parameter another name"
+            )
         if not values:
             raise ValueError(f"'{name}' has no value, so nothing would run")
     if (count := math.prod(map(len, params.values()))) > MAX_POINTS:
-        raise ValueError(f"these make {count:,} points, and the limit is {MAX_POINTS:,}")
+        raise ValueError(
+            f"the parameters have {count:,} combinations, and the limit is {MAX_POINTS:,}"
+        )
     if len(points_of(params)) < count:
-        raise ValueError("two points would have the same id; take the `-` out of some labels")
+        raise ValueError(
+            "two combinations of parameters would have the same id; remove the `-` from some labels"
+        )
     return params
 
 

@@ -28,7 +28,8 @@ Seconds = Annotated[float, Field(gt=0, le=10_000_000)]
 TestId = Annotated[Scalar, AfterValidator(normal_id)]
 TestIds = Annotated[list[TestId], OneOrMany]
 File = Annotated[
-    TestId, matching(r"(?s)(?!.*::).*", "a file, not a test (an expectation can skip a test)")
+    TestId,
+    matching(r"(?s)(?!.*::).*", "a file, not a test id (use an expectation to skip one test)"),
 ]
 Files = Annotated[list[File], OneOrMany]
 
@@ -37,11 +38,12 @@ class FileSettings(Model):
     """Settings for some files of a suite."""
 
     env: Variables = {}
-    """Variables for this file only."""
+    """Environment variables to set for these files only."""
     timeout: Seconds | None = None
-    """Replaces the suite's timeout."""
+    """The timeout for these files, in seconds. It replaces the suite's `timeout`."""
     workers: Annotated[int, Field(ge=1)] | None = None
-    """At most so many tests of these files run at once, in all cells together."""
+    """The maximum number of tests from these files that run at the same time, counted over all
+    cells."""
 
 
 def row_id(cells: Mapping[str, str], columns: Sequence[str]) -> str:
@@ -55,18 +57,21 @@ def row_id(cells: Mapping[str, str], columns: Sequence[str]) -> str:
 
 
 class CsvReport(Model):
-    """The CSV file in which a command reports its results, one in each row."""
+    """The CSV file in which a command reports its results. Each row is one result."""
 
     file: Scalar
-    """Its path or a pattern, relative to `dir`. Usually it starts with `{out}`."""
+    """The path of the CSV file or a pattern, relative to `dir`. It usually starts with `{out}`."""
     id: Annotated[Scalars, Field(min_length=1)] = ["name"]
-    """The column that names a row, or several. `*` is every column that is no metric or status."""
+    """The column or columns that identify a row. `*` means every column except the metrics and
+    the status."""
     status: Scalar | None = None
-    """The column that says how a row ended. Without it, a row passes if it has a number."""
+    """The column that contains the status of a row. Without this key, a row passes if it has a
+    number."""
     passed: Scalars = ["pass*"]
-    """The statuses that pass, in any case. `*` is any text."""
+    """The statuses that mean that a test passed. Upper and lower case are the same, and `*`
+    matches any text."""
     skipped: Scalars = ["pass_due_to_skip"]
-    """The statuses of a skipped test."""
+    """The statuses that mean that a test was skipped."""
 
     def id_columns(self, columns: Sequence[str], metrics: Collection[str]) -> list[str]:
         if self.id != ["*"]:
@@ -85,68 +90,82 @@ class CsvReport(Model):
 
 
 class Suite(Model):
-    """Where some tests are, and how they are run."""
+    """Where the tests of a suite are, and how they are run."""
 
     runner: str = "pytest"
-    """What runs the tests."""
+    """The runner that runs the tests."""
     source: Name | None = None
-    """The source that holds the suite. Without it, `dir` is relative to the matrix file."""
+    """The name of the source that contains the tests. `dir` is then relative to that source's
+    checkout."""
     dir: Scalar = "."
-    """The working folder. It may start with `{site_packages}`."""
+    """The folder in which the tests run. Without `source`, it is relative to the matrix file. It
+    may start with `{site_packages}`."""
     tests: TestIds = []
-    """Files, folders, patterns or test ids, relative to `dir`. Default: all that is found."""
+    """The files, folders, patterns or test ids to run, relative to `dir`. Default: all tests
+    that the runner finds."""
     tests_from: Scalar | None = None
-    """A `skip_dict` file whose keys are further files to run, or a CSV whose rows are."""
+    """A file that lists more tests to run. It is a `skip_dict` file whose keys are test files,
+    or a CSV file whose rows name the tests."""
     ignore: Files = []
-    """Files, folders or patterns to leave out."""
+    """The files, folders or patterns to leave out."""
     may_be_empty: Files = []
-    """Files or patterns in `tests` that may be absent or hold no test."""
+    """The files or patterns in `tests` that are allowed to be missing or to contain no test."""
     select: Keywords | None = None
-    """Runs only the tests that match, as pytest's `-k`."""
+    """An expression as for pytest's `-k`. Only the tests that match it run."""
     min_tests: Annotated[int, Field(ge=0)] = 1
-    """The run is incomplete if fewer tests ran. Skipped tests do not count. 0 allows an empty suite."""
+    """The minimum number of tests that must run. With fewer, the run is incomplete. Skipped
+    tests do not count. 0 allows an empty suite."""
     args: Arguments = []
-    """Further arguments for pytest, the gtest program or the command."""
+    """More arguments for pytest, the gtest program or the command."""
     env: Variables = {}
-    """Variables on top of the environment's."""
+    """Environment variables for this suite. They override the environment's `env`."""
     files: dict[File, FileSettings] = {}
-    """Settings for single files, or for patterns of them."""
+    """Settings for particular files, by file name or pattern."""
     timeout: Seconds = 600
-    """Seconds for one test, and for collecting one file."""
+    """The time limit in seconds for one test, and for collecting one file."""
     max_timeouts: Annotated[int, Field(ge=0)] = 10
-    """After so many timeouts in a row, the rest of a file is `not-run`. 0 means no limit."""
+    """After this many consecutive timeouts in a file, its remaining tests get the outcome
+    `not-run`. 0 means no limit."""
     retries: Annotated[int, Field(ge=0, le=100)] = 0
-    """Further tries of a new failure, each alone in a fresh process."""
+    """How many times a new failure is retried. Each retry runs alone in a new process."""
     devices: Annotated[int, Field(ge=1)] = 1
-    """Devices for each worker."""
+    """The number of devices that each worker gets."""
     workers: Annotated[int, Field(ge=1)] | None = None
-    """At most so many of its tests run at once, in all cells together."""
+    """The maximum number of this suite's tests that run at the same time, counted over all
+    cells."""
     load_ahead: bool = True
-    """Whether another process may use a device while a test runs on it, to load a file or to probe."""
+    """Whether a second process may use a device while a test runs on it, to load the next file
+    or to probe the device. Set it to `false` if the tests need all device memory."""
     preload: Scalars = []
-    """Modules to import once, before any test file."""
+    """Python modules to import once, before any test file is loaded."""
     restart: Literal["auto", "fork", "spawn"] = "auto"
-    """How new processes are made. `auto` forks only where that is safe."""
+    """How a new worker process is started. `auto` forks when that is safe, and otherwise spawns."""
     cache_stacks: bool = True
-    """Whether workers keep the stacks that torch formats again for every OpInfo sample."""
+    """Whether workers cache the Python stacks that torch otherwise formats again for every
+    OpInfo sample. The cache saves time."""
     command: Scalar | list[Scalar] | None = None
-    """For `runner: command` and `script`: a shell line, or a program and its arguments."""
+    """For `runner: command` and `runner: script`, the command to run. A string is a shell line.
+    A list is a program and its arguments."""
     junit: Scalars = ["**/*.xml"]
-    """For `runner: command`: where it writes JUnit files, relative to `dir`. `{test}` is the entry."""
+    """For `runner: command`, the JUnit files that the command writes, relative to `dir`.
+    `{test}` is replaced by the entry of `tests`."""
     failure_codes: Annotated[list[int], OneOrMany] = [1]
-    """For `runner: command`: the exit codes that mean only that a JUnit case failed."""
+    """For `runner: command`, the exit codes that mean only that a test case in the JUnit files
+    failed."""
     params: Params = {}
-    """For `runner: command`: each entry runs at every combination of these values."""
+    """For `runner: command`, parameters and their values. Each entry of `tests` runs once for
+    every combination of the values."""
     csv: CsvReport | None = None
-    """For `runner: command`: the CSV file that holds its results."""
+    """For `runner: command`, the CSV file in which the command reports its results."""
     artifacts: Scalars = []
-    """For `runner: command`: files or patterns, relative to `dir`, to keep in the run folder."""
+    """For `runner: command`, the files or patterns to keep in the run folder, relative to `dir`."""
     symptom: Symptom | None = None
-    """For `runner: script`: how the script shows its fault."""
+    """For `runner: script`, how to recognise the bug that the script reproduces."""
     metrics: dict[Scalar, Metric] = {}
-    """The numbers that must not get worse, by name."""
+    """The metrics of the suite, by name. A metric is a number, such as a latency, that must not
+    get worse."""
     expectations: Annotated[list[ExpectationSource], OneOrMany] = []
-    """Known failures and skip lists."""
+    """The suite's expected failures and skip lists."""
 
     @property
     def points(self) -> dict[str, ParamPoint]:

@@ -28,22 +28,26 @@ _LEAST_SHARED = 0.6
 
 
 class Symptom(Model):
-    """How a script shows the fault that it was written for."""
+    """How to recognise the bug that a script reproduces."""
 
     errors: Scalars = []
-    """Exceptions, each as a type or as `Type: message`. Any one of them shows the fault."""
+    """Exceptions, each written as `Type` or `Type: message`. The bug is present if the script
+    raises any of them."""
     output: Scalars = []
-    """Lines that show the fault if the script prints them all, in this order."""
+    """Lines of output. The bug is present if the script prints all of them, in this order."""
     crashes: bool = False
-    """A signal or an access violation shows the fault."""
+    """Whether a signal or an access violation means that the bug is present."""
     hangs: bool = False
-    """A timeout shows the fault."""
+    """Whether a timeout means that the bug is present."""
     checks_itself: bool = False
-    """The script has assertions, so the fault is absent if it ends well."""
+    """Whether the script has its own assertions. If it does, a successful exit means that the
+    bug is absent."""
     may_hide_fault: bool = False
-    """The script catches errors or leaves its code uncalled, so ending well proves nothing."""
+    """Whether the script catches errors or never calls its own code. If so, a successful exit
+    does not prove that the bug is absent."""
     varies: bool = False
-    """The script prints random numbers or times, so other numbers prove nothing."""
+    """Whether the script prints random numbers or times. If so, different numbers do not prove
+    that the bug is absent."""
 
     @property
     def expects_failure(self) -> bool:

@@ -54,8 +54,9 @@ def activated(
     is_checked = is_strict and suffix == ".sh" and Path(script).is_file()
     if is_checked and _NOT_FOR_BASH.match(read_limited(Path(script))):
         raise SetupError(
-            f"bash would misread {script}, which has a BOM or Windows' line ends",
-            "Save it as plain UTF-8 with LF line ends.",
+            f"bash cannot run {script} correctly, because the file has a BOM or Windows line"
+            " endings",
+            "Save the file as UTF-8 without a BOM, with LF line endings.",
         )
     own = {
         "ORCHESTRATE_SCRIPT": str(Path(script)),

@@ -60,7 +60,7 @@ class CachedCompilers:
     def summary(self) -> str:
         """What the cache has spared the build so far, if it compiled anything."""
         hits, misses = self.count()
-        return f"{self.tool} had {hits:,} of {hits + misses:,} objects" if hits + misses else ""
+        return f"{self.tool} hits: {hits:,} of {hits + misses:,}" if hits + misses else ""
 
 
 @contextmanager
@@ -132,7 +132,7 @@ def _sccache(
 
 def _made(entry: CacheEntry, tool: str) -> str:
     entry.path.mkdir(exist_ok=True)
-    entry.mark_ready(f"what {tool} keeps of builds")
+    entry.mark_ready(f"compiler cache of {tool}")
     return str(entry.path)
 
 

@@ -116,7 +116,7 @@ class Engine:
                 with network.attempts(1):
                     self._pull(spec.image, spec)
             except SetupError:
-                self._say(f"warning: {spec.image} cannot be pulled, so the copy here is used")
+                self._say(f"warning: {spec.image} cannot be pulled, so the local copy is used")
         found = self.inspect(self.provide(spec.image, spec)) or {}
         # An image that was built or imported here has only an id.
         return self._digest(spec.image) or str(found["Id"])
@@ -132,7 +132,7 @@ class Engine:
             if self.inspect(image) is None:
                 if self._offline:
                     raise SetupError(
-                        f"Docker lacks the image {image}", "Run once without --offline."
+                        f"Docker does not have the image {image}", "Run once without --offline."
                     )
                 if spec.dockerfile:
                     self._build(Path(spec.dockerfile), image, spec)
@@ -143,12 +143,13 @@ class Engine:
     def _pull(self, image: str, spec: EnvironmentSpec) -> None:
         if image.startswith("sha256:"):
             raise SetupError(
-                f"Docker lacks the image that was locked for {spec.image} ({image[:19]}), which came from no registry",
+                f"Docker does not have the image that was locked for {spec.image}"
+                f" ({image[:19]}), and that image did not come from a registry",
                 "Load it with `docker load`, or run `orchestrate lock` again.",
             )
 
         def attempt() -> None:
-            with engine_errors(f"the image {image} is not here, and cannot be pulled"):
+            with engine_errors(f"the image {image} is not on this host, and cannot be pulled"):
                 self._follow(self.api.pull(image, stream=True, decode=True))
 
         self._say(f"pulling {image}")

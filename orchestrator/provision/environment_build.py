@@ -115,9 +115,9 @@ class EnvironmentBuild:
             built = json.loads((entry.state / "packages.json").read_bytes())
         except (SetupError, OSError, ValueError):
             check_cache_has_room()  # or else a good environment would be thrown away
-            return "the cached one no longer runs"
+            return "the cached environment no longer runs"
         if changes := differences(built, interpreter.packages):
-            return f"the cached one was altered ({', '.join(changes[:5])})"
+            return f"the cached environment was modified ({', '.join(changes[:5])})"
         return interpreter
 
     def _build(self, entry: CacheEntry, create: Create, wheels: _Wheels) -> Interpreter:
@@ -135,8 +135,8 @@ class EnvironmentBuild:
             arguments = ["pip", "install", "--python", python, "--no-deps", "--reinstall"]
             if unlocked := installed_by_build(wheels.keys[name]):
                 self.say(
-                    f"warning: the build of {name} installs {first_names(unlocked, 5)}, which no"
-                    " lock holds. Name what the tests need in `packages`."
+                    f"warning: the build of {name} installs {first_names(unlocked, 5)}, which the"
+                    " lock does not include. Add the packages that the tests need to `packages`."
                 )
                 for each in unlocked:  # apart, since one may be on no index
                     self.uv.call([*arguments, each])
@@ -226,7 +226,7 @@ class EnvironmentBuild:
                 lambda: checked(
                     self.uv.call(arguments, variables=variables, has_secret_url=has_secret_url),
                     "the locked packages cannot be installed",
-                    "If the index no longer has these very files, run `orchestrate lock` again.",
+                    "If the index no longer has the locked files, run `orchestrate lock` again.",
                 )
             )
 
@@ -241,7 +241,9 @@ class EnvironmentBuild:
         if lacking := [
             need for name, need, plain in found if name in names and plain not in installed
         ]:
-            raise SetupError(f"{built[0]} needs {', '.join(lacking)}", "Add that to `packages`.")
+            raise SetupError(
+                f"{built[0]} needs {', '.join(lacking)}", "Add the missing packages to `packages`."
+            )
 
 
 def _why_absent(entry: CacheEntry, last: dict[str, str] | None, recipe: dict[str, str]) -> str:
@@ -249,7 +251,10 @@ def _why_absent(entry: CacheEntry, last: dict[str, str] | None, recipe: dict[str
         return "an earlier build did not finish"
     if last is None:
         return "it is not in the cache yet"
-    return first_names(differences(last, recipe), 5) or "it was pruned, or a wheel was replaced"
+    return (
+        first_names(differences(last, recipe), 5)
+        or "it was pruned from the cache, or a wheel was replaced"
+    )
 
 
 def _verify(lock: Lock, interpreter: Interpreter) -> None:
@@ -265,4 +270,4 @@ def _verify(lock: Lock, interpreter: Interpreter) -> None:
         if not is_same(each.version, interpreter.packages.get(name))
     ]
     if wrong:
-        raise SetupError("what was installed is not what was locked:\n" + "\n".join(wrong))
+        raise SetupError("the installed packages differ from the lock:\n" + "\n".join(wrong))

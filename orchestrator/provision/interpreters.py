@@ -78,7 +78,10 @@ def base_python(
     held.enter_context(entry.shared())
     with entry.exclusive():
         if not entry.is_ready:
-            say(f"this host has no Python {version}, so it comes from {', '.join(spec.channels)}")
+            say(
+                f"this host has no Python {version}, so that version is installed from"
+                f" {', '.join(spec.channels)}"
+            )
             entry.clear()
             try:
                 packages = conda.solve(

@@ -47,7 +47,7 @@ def open_build_folder(cell: Cell, lock: Lock, name: str) -> Iterator[BuildFolder
     key = digest([cell.spec.kind, str(lock.platform), lock.image, libraries, layout, name])
     with free_copy("build-folders", key[:8]) as entry:
         entry.path.mkdir(exist_ok=True)
-        entry.mark_ready(f"where {name} is built")
+        entry.mark_ready(f"build folder of {name}")
         inner = (CacheEntry("build-folders", f"{entry.path.name}/{n}") for n in ("src", "env"))
         yield BuildFolder(entry.path, *inner)
 
@@ -86,7 +86,7 @@ class SourceBuilder:
         cached = self._run(name, workspace, folder, interpreter, log)
         self._check_nested(name, workspace)
         if not (wheels := list((workspace.root / self.cell.source_path(name)).glob("dist/*.whl"))):
-            raise SetupError(f"the `build` of {name} left no wheel in dist/")
+            raise SetupError(f"the `build` command of {name} left no wheel in dist/")
         entry.clear()
         entry.path.mkdir(parents=True)
         for wheel in wheels:
@@ -144,6 +144,7 @@ class SourceBuilder:
                 raise SetupError(
                     f"the build of {name} left {part} at {found[:12] or 'no commit'}, but"
                     f" {locked[:12]} is locked, so its wheel is not used",
-                    f"Make `build` leave {part} at its commit. PyTorch checks out the one in"
-                    " third_party/xpu.txt, so write it there, as environments/xpu-source.yaml does.",
+                    f"Change `build` so that {part} stays at the locked commit. PyTorch checks out"
+                    " the commit in third_party/xpu.txt, so write the locked commit to that file,"
+                    " as environments/xpu-source.yaml does.",
                 )

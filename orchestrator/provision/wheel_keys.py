@@ -92,7 +92,7 @@ def _content(cell: Cell, name: str, commit: str, offline: bool, say: Notify) -> 
     counts = {f"{path.removeprefix('!')}/": path[0] != "!" for path in source.build_inputs}
     absent = [each for each in counts if not any(f"{path}/".startswith(each) for path in entries)]
     for prefix in absent:
-        effect = "every commit is built" if counts[prefix] else "nothing is left out for it"
+        effect = "every commit is built" if counts[prefix] else "that entry excludes nothing"
         say(
             f"warning: {name} has no {prefix[:-1]} at {commit[:12]}, so {effect}."
             " Correct its `build_inputs`."

@@ -67,7 +67,7 @@ class Workspace:
         source, commit = self._cell.spec.sources[name], self._commits[name]
         folder.mkdir(parents=True, exist_ok=True)
         if folder.resolve() != folder:
-            raise SetupError(f"the path of the source '{name}' leads through a link")
+            raise SetupError(f"the path of the source '{name}' goes through a symbolic link")
         # .git is made anew too, since a test may have committed, or changed the settings.
         control, index = folder / ".git", self._entry.state / f"index-{digest(name)}"
         remove(control)
@@ -117,7 +117,7 @@ class Workspace:
             if applied.code:
                 raise SetupError(
                     f"{patch} does not apply to {name} at {self._commits[name][:12]}:\n{applied.complaint}",
-                    "Make the patch again for that commit, or drop it.",
+                    "Update the patch for that commit, or remove it from `patches`.",
                 )
 
 

@@ -65,7 +65,9 @@ def solve(
 ) -> dict[str, CondaPackage]:
     """The `preferred` packages stay wherever they still fit."""
     if offline:
-        raise NetworkError("conda packages have not been solved yet", "Run once without --offline.")
+        raise NetworkError(
+            "the conda packages have not been resolved yet", "Run once without --offline."
+        )
     urls = [_channel_url(channel, base) for channel in channels]
     request = {
         "specs": [revealed(spec) for spec in specs],

@@ -38,11 +38,11 @@ def full_disk_error(path: Path, said: str = "") -> FullDiskError:
     path = _existing(path.absolute()).resolve()
     disk = next((each for each in (path, *path.parents) if os.path.ismount(each)), path)
     cause = f"the disk {disk} is full"
-    advice = "Make room there."
+    advice = "Free some space on that disk."
     if path.stat().st_dev == _existing(cache_dir()).stat().st_dev:
-        cause += f", and it holds the cache {cache_dir()}"
+        cause += f", and it contains the cache {cache_dir()}"
         advice = (
-            "Make room, as with `orchestrate cache prune --max-size SIZE`,"
+            "Free some space, for example with `orchestrate cache prune --max-size SIZE`,"
             " or move the cache with ORCHESTRATOR_CACHE_DIR."
         )
     return FullDiskError(f"{cause}:\n{said}" if said else cause, advice)

@@ -98,7 +98,10 @@ class Repository:
                 if found.code == 0:
                     return found.text.strip()
                 if b"ambiguous" in found.stderr:
-                    raise SetupError(f"'{name}' is ambiguous in {self.url}", "Give more digits.")
+                    raise SetupError(
+                        f"'{name}' is ambiguous in {self.url}",
+                        "Give more digits of the commit hash.",
+                    )
         raise self._unknown(name)
 
     def fetch(self, commit: str) -> None:

@@ -88,7 +88,7 @@ def open_issues(repository: str, label: str) -> Iterator[dict[str, Any]]:
         if not (url := response.links.get("next", {}).get("url")):
             return
         if not url.startswith(f"{_api()}/"):  # the token goes nowhere else
-            raise SetupError(f"GitHub's next page lies on another server: {url}")
+            raise SetupError(f"GitHub's link to the next page points to another server: {url}")
         response = network.with_retries(partial(_get, url))
 
 

@@ -68,7 +68,8 @@ def locate(
                     directory=scratch,
                 ),
                 f"{index or 'the index'} does not have {', '.join(requirements)}",
-                "A nightly index keeps its wheels for about 60 days; `orchestrate lock` renews the lock.",
+                "A nightly index keeps its wheels for about 60 days. Run `orchestrate lock` to"
+                " update the lock.",
             )
         )
 

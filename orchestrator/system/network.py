@@ -34,8 +34,9 @@ def failure(what: str, complaint: str, next_step: str = "") -> SetupError:
         return NetworkError(f"{what}:\n{complaint}", advice)
     if _WANTS_LOGIN.search(without_urls):
         next_step = (
-            "The server wants a login. No lock, run folder or reproducer holds one: it comes from"
-            " the URL in the matrix, in a requirement file or in a flag of `repro`."
+            "The server requires a login. Locks, run folders and reproducers never store"
+            " logins. Put the login in the URL: in the matrix, in a requirement file or in"
+            " a flag of `repro`."
         )
     return SetupError(f"{what}:\n{complaint}", next_step)
 

@@ -225,17 +225,18 @@ def revealed(text: str) -> str:
         }
         if len(known) != 1:
             raise SetupError(
-                f"the login for {server} is missing, since no run folder or reproducer holds one",
-                "Write it in the matrix's URL, and keep the matrix where it was. Or give `repro` a"
-                " URL of that server with its login: --env NAME=URL.",
+                f"the login for {server} is missing, because run folders and reproducers never"
+                " store logins",
+                "Put the login in the URL in the matrix, and do not move the matrix file. With"
+                " `repro`, give any URL of that server with its login: --env NAME=URL.",
             )
         return f"://{min(known)}@{match[2]}"
 
     text = with_variables(_USERINFO.sub(login, text))
     if missing := _SECRET.search(text):
         raise SetupError(
-            f"the variable {missing[1]} is missing, since no lock, run folder or reproducer holds"
-            " its value",
+            f"the variable {missing[1]} is missing, because locks, run folders and"
+            " reproducers never store its value",
             f"Set {missing[1]}, and keep it in `pass_env`.",
         )
     return text

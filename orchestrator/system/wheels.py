@@ -42,7 +42,7 @@ def kept_wheels(hashes: Iterable[str]) -> list[Path]:
 def keep_wheel(location: str, hashes: list[str], uv: Uv) -> tuple[Path, str]:
     """The kept copy of a wheel, and its hash, which is one of `hashes` if there are any."""
     if not re.fullmatch(r"\w[\w.+!-]*\.whl", name := base_name(location)):
-        raise SetupError(f"{location} does not end in a wheel's name")
+        raise SetupError(f"{location} does not end in the file name of a wheel")
     for sha256 in hashes:
         if kept := [wheel for wheel in kept_wheels([sha256]) if wheel.name == name]:
             return kept[0], sha256
@@ -91,6 +91,6 @@ def _download(url: str, target: Path, uv: Uv) -> None:
                     stop_flag.check()
                     file.write(block)
     except requests.exceptions.SSLError as error:
-        raise SetupError(f"cannot download {url}: {error}", "Check pip's `cert`.") from None
+        raise SetupError(f"cannot download {url}: {error}", "Check pip's `cert` setting.") from None
     except requests.RequestException as error:
         raise NetworkError(f"cannot download {url}: {error}") from None

@@ -53,7 +53,7 @@ def _syntax_error(path: Path, content: bytes, error: yaml.MarkedYAMLError) -> In
     begun = (
         f" ({error.context} from line {error.context_mark.line + 1})" if error.context_mark else ""
     )
-    advice = "Check the indentation, and quote values that hold ': ' or start with * { [ > or @."
+    advice = "Check the indentation, and quote values that contain ': ' or start with * { [ > or @."
     if b"\t" in line:
         advice = "Indent with spaces, not tabs."
     elif "escape" in str(error.problem) or "hexdecimal" in str(error.problem):
@@ -75,7 +75,9 @@ class _Builder:
             if isinstance(event, yaml.NodeEvent):
                 value = self._value(event, 0)
                 if document is not None and value is not None:
-                    raise self._error(event, "a second document begins", "Remove the `---` line.")
+                    raise self._error(
+                        event, "a second YAML document begins here", "Remove the `---` line."
+                    )
                 document = value if document is None else document
         return document
 
@@ -85,12 +87,14 @@ class _Builder:
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 advice = "Quote a value that starts with *, or define the anchor first."
-                raise self._error(event, f"the alias *{event.anchor} names nothing", advice)
+                raise self._error(event, f"the alias *{event.anchor} refers to no anchor", advice)
             value, size = self._anchors[event.anchor]
             self._grow(event, size)
             return value
         if depth > MAX_DEPTH:
-            raise self._error(event, f"nested deeper than the limit of {MAX_DEPTH} levels")
+            raise self._error(
+                event, f"the value is nested deeper than the limit of {MAX_DEPTH} levels"
+            )
         if isinstance(event, yaml.ScalarEvent):
             self._grow(event, 1 + len(event.value) // 50)
             is_null = event.implicit[0] and event.value in _NULLS
@@ -127,7 +131,7 @@ class _Builder:
             elif key in own:
                 first = next(other for other in own if other == key)
                 raise self._error(
-                    event, f"duplicate key '{key}'", f"It is also at line {first.line}."
+                    event, f"duplicate key '{key}'", f"The same key is also at line {first.line}."
                 )
             else:
                 own[key] = value
@@ -137,7 +141,7 @@ class _Builder:
         self._size += size
         if self._size > MAX_VALUES:
             raise self._error(
-                event, f"with its aliases expanded, it has over {MAX_VALUES:,} values"
+                event, f"with its aliases expanded, the file has over {MAX_VALUES:,} values"
             )
 
     def _text(self, event: yaml.Event, value: str) -> Text:

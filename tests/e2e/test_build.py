@@ -32,10 +32,10 @@ def test_a_change_that_repairs_the_build_is_tested_with_its_wheel(project, repo,
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        (["m.yaml"], "Write one with `orchestrate plan`"),
+        (["m.yaml"], "Write a lock file with `orchestrate plan`"),
         (["m.yaml", "--lock", "m.yaml", "--job", "x"], "Run `orchestrate plan` with --builds"),
         (["m.yaml", "--job", "x", "--cell", "e"], "both choose the cells"),
-        (["."], "holds no run"),
+        (["."], "contains no run folder"),
     ],
 )
 def test_what_cannot_be_built_is_refused(project, arguments, words):

@@ -108,7 +108,7 @@ def test_credentials_and_passed_values_reach_no_file(project, wheels, repo, tmp_
 @pytest.mark.parametrize(
     ("environment", "said"),
     [
-        ({"torch": "one-1-py3-none-any.whl"}, "`torch` is a wheel of one"),
+        ({"torch": "one-1-py3-none-any.whl"}, "`torch` names a wheel of one"),
         ({"requirements": "r.txt"}, "r.txt:1: this URL has no valid host"),
     ],
 )
@@ -131,7 +131,10 @@ def test_a_lock_that_lacks_a_cell_or_a_commit_is_refused(project, wheels, repo):
     (platform,) = lock(project)
     stored = json.loads((project.path / "m.lock").read_bytes())
     stored["cells"]["e"][platform]["lock"]["commits"] = {}
-    for cells, words in ((stored["cells"], "lacks a commit of e"), ({}, "no lock for the cell e")):
+    for cells, words in (
+        (stored["cells"], "a source of e is missing"),
+        ({}, "no lock for the cell e"),
+    ):
         project.write("m.lock", json.dumps(stored | {"cells": cells}))
         ran = project.run()
         assert (ran.code, words in ran.stderr) == (2, True), ran

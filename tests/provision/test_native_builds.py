@@ -48,7 +48,7 @@ def test_the_shipped_definition_builds_the_chosen_kernels_and_only_what_changed(
     write_matrix(project, repo, ops)
     first = project.run()
     assert first.by_name("message") == {"test_it": "Exception: 2"}, first
-    assert "ccache had 0 of" in first.stderr
+    assert "ccache hits: 0 of" in first.stderr
 
     push(ops, {"test/test_b.py": "def test_new(): pass"})
     repo.commit({"test/README": "changed"})
@@ -59,7 +59,7 @@ def test_the_shipped_definition_builds_the_chosen_kernels_and_only_what_changed(
     push(ops, kernel(3))
     changed = project.run()
     assert changed.by_name("message")["test_it"] == "Exception: 3"
-    hits, objects = map(int, re.search(r"ccache had (\d+) of (\d+)", changed.stderr).groups())
+    hits, objects = map(int, re.search(r"ccache hits: (\d+) of (\d+)", changed.stderr).groups())
     assert hits == objects - 1 > 0  # CMake's own trials count too
     # The two environments share the bytecode of their packages, but not that of their wheels.
     for module, files in (("_pytest/main", 1), ("built", 2)):
@@ -86,8 +86,8 @@ def test_a_plain_compiler_call_is_cached_and_finds_the_other_checkouts(project, 
         "ops": {"url": str(ops.path), "commit": "pull"},
     }
     project.matrix({"sources": sources}, {"source": "ops", "dir": "test"})
-    assert "ccache had 0 of 2 objects" in project.call("shell", "m.yaml", "--", "true").stderr
+    assert "ccache hits: 0 of 2" in project.call("shell", "m.yaml", "--", "true").stderr
     repo.commit({"value.c": "int kernel(void);\nint value(void) { return -kernel(); }"})
     ran = project.run()
     assert ran.by_name("message") == {"test_it": "Exception: -2"}, ran
-    assert "ccache had 1 of 2 objects" in ran.stderr
+    assert "ccache hits: 1 of 2" in ran.stderr

@@ -66,4 +66,7 @@ def test_what_a_build_installs_reaches_the_tests_with_a_warning(project, wheels,
     project.write("t/test_a.py", "def test_it(): import built, helper")
     project.matrix({"sources": {"r": {"url": str(repo.path), "build": "python build.py"}}})
     ran = project.run()
-    assert (ran.code, "installs helper==1, which no lock holds" in ran.stderr) == (0, True), ran
+    assert (ran.code, "installs helper==1, which the lock does not include" in ran.stderr) == (
+        0,
+        True,
+    ), ran

@@ -68,7 +68,7 @@ def test_an_input_that_is_added_renamed_or_made_executable_is_built(identity, re
 
 @pytest.mark.parametrize(
     ("inputs", "warning"),
-    [(["src", "scr"], "so every commit is built"), (["!scr"], "so nothing is left out for it")],
+    [(["src", "scr"], "so every commit is built"), (["!scr"], "so that entry excludes nothing")],
 )
 def test_a_misspelt_path_is_named_and_hides_no_change(identity, repo, said, inputs, warning):
     before = identity(inputs)

@@ -50,7 +50,7 @@ def list_cells(
     tests: Annotated[
         bool,
         typer.Option(
-            "--tests", help="Set the cells up, and show the tests that `run` would select."
+            "--tests", help="Set up the cells, and list the tests that `run` would select."
         ),
     ] = False,
     suite: Suites = None,
@@ -69,10 +69,13 @@ def list_cells(
     offline: Offline = False,
     as_json: Json = False,
 ) -> None:
-    """Check a matrix, and show its cells, or their tests."""
+    """Check a matrix, and list its cells or their tests."""
     overrides = pin_overrides(torch, index, triton, source, commit, package, env)
     if not tests and (keyword or test):
-        raise InputError("-k and --test choose among tests", "Add --tests.")
+        raise InputError(
+            "-k and --test select tests, but `list` shows only cells without --tests",
+            "Add --tests.",
+        )
     opened = open_matrix(matrix)
     cells = choose(opened, cell or (), suite or (), test or ())
     if not tests:

@@ -97,7 +97,10 @@ def _image_interpreter(
 ) -> tuple[str, Interpreter]:
     """The image's lasting name, and its Python. Without `image`, the matrix's is looked up."""
     if sys.platform != "linux":
-        raise SetupError("a container cell is locked and run on Linux", "Leave it out with --cell.")
+        raise SetupError(
+            "a container cell can be locked and run only on Linux",
+            "Use --cell to select only the other cells.",
+        )
     from orchestrator.provision.docker_container import start_container
     from orchestrator.provision.docker_engine import Engine
 
@@ -118,7 +121,7 @@ def _image_interpreter(
                     break
     if (found := memo.read()) is None:
         raise SetupError(
-            f"the image has no {names[-1]}", "Install Python in it, or set `interpreter`."
+            f"the image has no {names[-1]}", "Install Python in the image, or set `interpreter`."
         )
     check_python(Interpreter(**found), spec, "the image")
     return image, Interpreter(**found)

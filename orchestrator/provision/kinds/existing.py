@@ -31,7 +31,10 @@ class ExistingKind(EnvironmentKind):
         if not spec.interpreter:
             return "`kind: existing` needs `interpreter`"
         if spec.builds_sources:
-            return "nothing is installed into an `existing` environment"
+            return (
+                "a source cannot have `install` or `build`, because nothing is installed into"
+                " an `existing` environment"
+            )
         return None
 
     def host_problems(self, cell: Cell) -> list[str]:

@@ -288,7 +288,7 @@ def test_an_image_is_locked_by_digest_whatever_its_tag_means_later(project, engi
         publish(files, layer, "third")
         assert edition("--update").stdout == "third\n"
     stale = edition("--update")
-    assert (stale.stdout, "so the copy here is used" in stale.stderr) == ("third\n", True)
+    assert (stale.stdout, "so the local copy is used" in stale.stderr) == ("third\n", True)
 
 
 def test_a_dockerfile_is_built_once_for_its_content_and_keeps_no_secret(project, engine):

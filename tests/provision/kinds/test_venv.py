@@ -46,7 +46,7 @@ def test_it_says_why_an_environment_is_built_again(project, wheels):
     assert "building the environment: lib 1 -> 2" in ran.stderr
     shutil.rmtree(next(project.cache.glob("environments/*/lib/*/site-packages/lib-2.dist-info")))
     ran = project.run()
-    assert (ran.code, "was altered (lib 2 -> none)" in ran.stderr) == (0, True), ran
+    assert (ran.code, "was modified (lib 2 -> none)" in ran.stderr) == (0, True), ran
 
 
 def test_two_runs_that_race_build_once(project, wheels):
