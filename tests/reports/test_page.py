@@ -7,7 +7,7 @@ import sys
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from orchestrator.model.attempt import Attempt, Cause
 from orchestrator.pipeline.report_writer import write_reports
@@ -15,58 +15,12 @@ from orchestrator.reports import evidence
 from orchestrator.system.command_text import command
 from orchestrator.system.text import printable
 from support import models
-from support.eventful import CELLS, eventful_run
+from support.eventful import CELLS
 from support.hostile import CELL, TEXTS, hostile_run
 from support.journals import write_run
-from support.project import Project, absent
 
 pytestmark = pytest.mark.slow
 OFF, ON = CELLS
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium")):
-        absent("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture(scope="module")
-def project(tmp_path_factory, shared_cache):
-    return Project(tmp_path_factory.mktemp("page") / "project", shared_cache)
-
-
-@pytest.fixture(scope="module")
-def eventful(project):
-    """Moved after it was written."""
-    return eventful_run(project).folder.rename(project.path / "the run's nëw place 100%")
-
-
-@pytest.fixture
-def visit(browser):
-    """Every visit also checks that the page asks for nothing and raises nothing."""
-    contexts, faults = [], []
-
-    def opened(folder, fragment="", name="report.html", platform="Linux", **options):
-        contexts.append(context := browser.new_context(offline=True, **options))
-        context.grant_permissions(["clipboard-read", "clipboard-write"])
-        context.add_init_script(
-            f"Object.defineProperty(navigator, 'platform', {{value: '{platform}'}})"
-        )
-        page, url = context.new_page(), (folder / name).as_uri()
-        page.on("request", lambda each: each.is_navigation_request() or faults.append(each.url))
-        page.on("pageerror", faults.append)
-        page.on("console", lambda message: faults.append(message.text))
-        page.goto(f"{url}#{fragment}")
-        if options.get("java_script_enabled", True):
-            page.wait_for_selector("html[data-ready]")
-        return page
-
-    yield opened
-    for context in contexts:
-        context.close()
-    assert faults == []
 
 
 def chosen(page):
