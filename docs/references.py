@@ -10,7 +10,7 @@ from pathlib import Path
 
 from typer.main import get_command
 
-from orchestrator.main import build_app
+from orchestrator.main import COMMAND_GROUPS, build_app
 from orchestrator.matrix.schema import CHOICES, EnvironmentEntry, MatrixFile
 from orchestrator.model.expectations import RulesFile
 from orchestrator.reproduce import ecosystem
@@ -49,35 +49,42 @@ def keys_of(model):
     return table(["key", "default", "meaning"], [row(*each) for each in model.model_fields.items()])
 
 
-def commands(group=None, prefix=""):
+def command_reference(name, command):
     text = ""
-    for name, command in (group or get_command(build_app())).commands.items():
-        if command.params or not hasattr(command, "commands"):
-            rows = []
-            for each in command.params:
-                flag = each.opts[0] if each.opts[0].startswith("-") else ""
-                default = f" Default: `{each.default}`." if each.default else ""
-                written = " ".join(filter(None, [flag, each.metavar]))
-                rows.append([f"`{written}`", f"{each.help}{default}"])
-            text += f"### {prefix}{name}\n\n{command.help}\n\n"
-            text += f"```sh\n{command.epilog.removeprefix('Example: ')}\n```\n\n"
-            text += table(["argument", "meaning"], rows) + "\n" if rows else ""
-        if hasattr(command, "commands"):
-            text += commands(command, f"{name} ")
+    if command.params or not hasattr(command, "commands"):
+        rows = []
+        for each in command.params:
+            flag = each.opts[0] if each.opts[0].startswith("-") else ""
+            default = f" Default: `{each.default}`." if each.default else ""
+            written = " ".join(filter(None, [flag, each.metavar]))
+            rows.append([f"`{written}`", f"{each.help}{default}"])
+        text += f"### {name}\n\n{command.help}\n\n"
+        text += f"```sh\n{command.epilog.removeprefix('Example: ')}\n```\n\n"
+        text += table(["argument", "meaning"], rows) + "\n" if rows else ""
+    for inner_name, inner in getattr(command, "commands", {}).items():
+        text += command_reference(f"{name} {inner_name}", inner)
     return text
+
+
+def commands():
+    by_name = get_command(build_app()).commands
+    return "".join(
+        f"## {heading}\n\n" + "".join(command_reference(name, by_name[name]) for name in names)
+        for heading, names in COMMAND_GROUPS.items()
+    )
 
 
 def allowed():
     lists = {
         "repositories": ecosystem.REPOSITORIES.values(),
-        "commits in the branches (N is a number)": ecosystem.BRANCHES,
-        "commits in the tags": ecosystem.TAGS,
-        "indexes under": [ecosystem.INDEX],
-        "packages, with what they depend on": ecosystem.PACKAGES,
-        "variables, with a value that is no path": ecosystem.VARIABLES,
+        "commits on these branches (N is a number)": ecosystem.BRANCHES,
+        "commits in these tags": ecosystem.TAGS,
+        "indexes under this URL": [ecosystem.INDEX],
+        "packages, with their dependencies": ecosystem.PACKAGES,
+        "environment variables, if the value is not a path": ecosystem.VARIABLES,
     }
     rows = [[what, ", ".join(f"`{each}`" for each in names)] for what, names in lists.items()]
-    return table(["without consent", "only"], rows)
+    return table(["kind", "allowed without consent"], rows)
 
 
 def regenerated(page):

@@ -66,5 +66,5 @@ def nearest(word: str, choices: Iterable[str]) -> str:
     if close := get_close_matches(word[:200].lower(), names, n=1):
         return f"Did you mean '{close[0]}'?"
     if not names:
-        return "None is defined."
+        return "There are none to choose from."
     return f"Choose from: {', '.join(names[:40])}{', ...' if len(names) > 40 else ''}."

@@ -7,25 +7,46 @@ import io
 import os
 import sys
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from orchestrator.errors import ExitCode, OrchestratorError
 from orchestrator.system.secrets import redact
 from orchestrator.system.text import printable
 
-COMMANDS = (
-    *("run", "resume", "init", "list", "lock", "schema", "doctor", "shell", "cache"),
-    *("report", "triage", "expect", "skips", "repro", "issue", "bisect"),
-    *("plan", "build", "submit", "merge", "compare", "history"),
-)
-"""The modules of `orchestrator.commands`, in the order of the help."""
+COMMAND_GROUPS = {
+    "Set up": ("init", "doctor", "list", "lock", "schema", "cache"),
+    "Run tests": ("run", "resume"),
+    "Read results": ("report", "compare", "history", "triage"),
+    "Handle known failures": ("expect", "skips"),
+    "Reproduce and debug": ("repro", "shell", "bisect", "issue"),
+    "Use several machines": ("plan", "build", "submit", "merge"),
+}
+"""The modules of `orchestrator.commands`, under their headings in the help and in the manual."""
+COMMANDS = tuple(name for names in COMMAND_GROUPS.values() for name in names)
+
+
+class _GroupedHelp(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        """A long description wraps, where typer would cut it off."""
+        width = max(map(len, COMMANDS))
+        for heading, names in COMMAND_GROUPS.items():
+            if rows := [
+                (name.ljust(width), self.commands[name].get_short_help_str(sys.maxsize))
+                for name in names
+                if name in self.commands
+            ]:
+                with formatter.section(heading):
+                    formatter.write_dl(rows)
 
 
 def build_app(commands: Sequence[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
-        help="Runs PyTorch back-end test suites across a pinned matrix.",
+        cls=_GroupedHelp,
+        help="Runs PyTorch back-end test suites across a pinned matrix.\n\n"
+        "Add --help after a command to see its options.",
         epilog="Example: orchestrate run matrix.yaml",
         no_args_is_help=True,
         add_completion=False,

@@ -76,7 +76,9 @@ def _targets(file: Path) -> list[_Target]:
 def _register(target: _Target) -> None:
     def run(session: nox.Session) -> None:
         if target not in (selected := _selected(session)):
-            session.skip(f"-k chooses among its cells; `nox -s {target.name}` runs them as one")
+            session.skip(
+                f"-k selects single cells; to run all cells together, use `nox -s {target.name}`"
+            )
         cell = ["--cell", target.cell] if target.cell else []
         flags = _with_own_out(session.posargs, target) if selected[1:] else session.posargs
         if status := _orchestrate(["run", str(target.file), *cell, *flags]):

@@ -17,33 +17,39 @@ RunPath = Annotated[Path, typer.Argument(metavar="RUN", help="A run folder.")]
 Cells = Annotated[
     list[str] | None,
     typer.Option(
-        "--cell", metavar="GLOB", help="Only these cells, or this environment's. Repeatable."
+        "--cell",
+        metavar="GLOB",
+        help="Select cells by name, by pattern, or by their environment's name. Repeatable.",
     ),
 ]
 Suites = Annotated[
-    list[str] | None, typer.Option("--suite", metavar="NAME", help="Only these suites. Repeatable.")
+    list[str] | None, typer.Option("--suite", metavar="NAME", help="Select this suite. Repeatable.")
 ]
 Tests = Annotated[
     list[str] | None,
     typer.Option(
         "--test",
         metavar="ID",
-        help="Only this test, class or file, also as pytest prints it. Repeatable.",
+        help="Select this test, class or file. You can paste an id from pytest's output. Repeatable.",
         callback=lambda ids: ids and list(map(printed_id, ids)),
     ),
 ]
 Out = Annotated[
     Path | None,
-    typer.Option("--out", metavar="DIR", help="The run folder. Default: runs/TIME-MATRIX."),
+    typer.Option(
+        "--out", metavar="DIR", help="The run folder to write. Default: runs/TIME-MATRIX."
+    ),
 ]
 LockPath = Annotated[
     Path | None,
     typer.Option(
-        "--lock", metavar="FILE", help="The lock file. Default: the one beside the matrix."
+        "--lock",
+        metavar="FILE",
+        help="The lock file. Default: the lock file next to the matrix file.",
     ),
 ]
 Update = Annotated[
-    bool, typer.Option("--update", help="Resolve the pins afresh, whatever the lock file says.")
+    bool, typer.Option("--update", help="Ignore the lock file, and resolve the pins again.")
 ]
 Workers = Annotated[
     int | None,
@@ -51,7 +57,7 @@ Workers = Annotated[
         "--workers",
         min=1,
         metavar="N",
-        help="At most N workers. Default: one for each device, or core.",
+        help="Use at most N workers. Default: one per device, or one per core on the CPU.",
     ),
 ]
 MaxFailures = Annotated[
@@ -61,30 +67,41 @@ MaxFailures = Annotated[
 TimeBudget = Annotated[
     str | None,
     typer.Option(
-        "--time-budget", metavar="TIME", help="Stop after this long: 90, 90s, 45m or 1h30m."
+        "--time-budget", metavar="TIME", help="Stop after this time, such as 90, 90s, 45m or 1h30m."
     ),
 ]
-Offline = Annotated[bool, typer.Option("--offline", help="Use only the cache.")]
+Offline = Annotated[
+    bool, typer.Option("--offline", help="Download nothing, and use only the cache.")
+]
 IgnoreHost = Annotated[
     bool,
     typer.Option(
         "--ignore-host",
-        help="Run although the OS, device or driver is not the cell's. The results say so.",
+        help="Run even if this host's OS, device or driver does not match the cell. The results record the mismatch.",
     ),
 ]
 Trust = Annotated[
     bool,
-    typer.Option("--trust", help="Consent to all the code that a stranger's report or run names."),
+    typer.Option(
+        "--trust", help="Allow all code that someone else's bug report or run folder asks to run."
+    ),
 ]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, one object per line.")]
 
 Keyword = Annotated[
-    str | None, typer.Option("-k", metavar="EXPR", help="Only tests that match, as in pytest.")
+    str | None,
+    typer.Option(
+        "-k",
+        metavar="EXPR",
+        help="Select the tests that match this expression, as pytest's -k does.",
+    ),
 ]
 DurationsRun = Annotated[
     Path | None,
     typer.Option(
-        "--durations", metavar="RUN", help="Balance the shards by this run. Give all the same one."
+        "--durations",
+        metavar="RUN",
+        help="Balance the shards with the test durations of this run. Give every shard the same run.",
     ),
 ]
 BaselineRun = Annotated[
@@ -92,14 +109,20 @@ BaselineRun = Annotated[
     typer.Option(
         "--baseline",
         metavar="RUN",
-        help="What failed in this run, or in these JUnit files, counts as known.",
+        help="An earlier run folder or JUnit files to compare with. Their failures count as known.",
     ),
 ]
 WheelsDir = Annotated[
     Path | None,
-    typer.Option("--wheels", metavar="DIR", help="Use the wheels that `build` has left here."),
+    typer.Option(
+        "--wheels",
+        metavar="DIR",
+        help="Use the wheels that `orchestrate build` wrote to this folder.",
+    ),
 ]
-Shards = Annotated[int, typer.Option("--shards", min=1, metavar="N", help="Jobs for each cell.")]
+Shards = Annotated[
+    int, typer.Option("--shards", min=1, metavar="N", help="Split each cell into N shards.")
+]
 RequiredMatrix = Annotated[Path, typer.Argument(metavar="MATRIX", help="A matrix file.")]
 
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}

@@ -29,5 +29,5 @@ def conclude(finished: "FinishedRun") -> None:
     path = str(finished.folder.path)
     print("\n".join(closing_lines(finished.summary, path)))
     if finished.folder.record.stop_reason:
-        print(f"To finish it: {command(['orchestrate', 'resume', path])}", file=sys.stderr)
+        print(f"To finish the run: {command(['orchestrate', 'resume', path])}", file=sys.stderr)
     raise typer.Exit(finished.exit_code)

@@ -19,17 +19,32 @@ def option(metavar: str, text: str, *names: str) -> Any:
 
 
 Torch = Annotated[Pin, option("PIN", "Use this torch: a version, nightly, a wheel, or none.")]
-Index = Annotated[Pin, option("URL", "Get torch from this index, or from none.")]
+Index = Annotated[
+    Pin, option("URL", "Get torch from this package index. `none` removes the index that is set.")
+]
 Triton = Annotated[Pin, option("PIN", "Use this triton: a requirement, a wheel, or none.")]
-Sources = Annotated[Pairs, option("NAME=URL", "Get a source from this URL or folder. Repeatable.")]
+Sources = Annotated[
+    Pairs, option("NAME=URL", "Get the source NAME from this URL or folder. Repeatable.")
+]
 Commits = Annotated[
     Pairs,
-    option("NAME=REF", "Use this commit, branch, tag or refs/pull/N/head of a source. Repeatable."),
+    option(
+        "NAME=REF",
+        "Use this commit, branch, tag or refs/pull/N/head of the source NAME. Repeatable.",
+    ),
 ]
-Packages = Annotated[Pairs, option("PIN", "Use this requirement or wheel. Repeatable.")]
-Env = Annotated[Pairs, option("NAME=VALUE", "Set a variable for the tests. Repeatable.")]
+Packages = Annotated[
+    Pairs, option("PIN", "Install this package: a requirement or a wheel. Repeatable.")
+]
+Env = Annotated[
+    Pairs, option("NAME=VALUE", "Set an environment variable for the tests. Repeatable.")
+]
 Backend = Annotated[
-    Pin, option("NAME", "Run on this back end, such as cpu. Tests and scripts get its device.")
+    Pin,
+    option(
+        "NAME",
+        "Run on this back end, such as cpu. Tests and scripts are changed to use its device.",
+    ),
 ]
 Python = Annotated[Pin, option("VERSION", "Use this Python, such as 3.11.")]
 Image = Annotated[Pin, option("NAME", "Run in a container of this image.")]
@@ -37,18 +52,21 @@ NoNetwork = Annotated[
     bool,
     typer.Option(
         "--no-network",
-        help="Run in a container that has no network. Its image is python:VERSION, or --image.",
+        help="Run in a container that has no network. The image is python:VERSION, unless you give --image.",
     ),
 ]
 BaseCommits = Annotated[
     Pairs,
-    option("NAME=REF", "The base has this commit of a source, and not the matrix's. Repeatable."),
+    option(
+        "NAME=REF",
+        "For --compare-base: use this commit of the source NAME as the base. Repeatable.",
+    ),
 ]
 CompareBase = Annotated[
     bool,
     typer.Option(
         "--compare-base",
-        help="Run each new failure again without the overrides. If it fails there too, it is known.",
+        help="Run each new failure again without the overrides. If the test fails in the same way, the failure counts as known.",
     ),
 ]
 

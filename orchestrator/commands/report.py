@@ -33,17 +33,24 @@ def report(
         list[Path] | None,
         typer.Option(
             metavar="FILE",
-            help="Judge by this file instead of the run's own expectations. Repeatable.",
+            help="Use the expectations in this file instead of the run's own. Repeatable.",
         ),
     ] = None,
     write_expectations: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write every failure as a rule.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Write a rule for every failure to this file."),
     ] = None,
 ) -> None:
-    """Judge a run again and derive its reports, without running anything."""
+    """Write the reports of a run again, without running any test.
+
+    The command computes the verdicts again from the results in the run folder.
+    """
     reported = _report_again(run, expectations or (), write_expectations)
     if write_expectations:
-        say(str(write_expectations), "written; add it to the suite's `expectations`")
+        say(
+            str(write_expectations),
+            "the rules are written; add this file to the suite's `expectations`",
+        )
     conclude(reported)
 
 

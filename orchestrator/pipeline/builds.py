@@ -121,7 +121,10 @@ def take_wheels(path: Path, run: RunRecord, say: Say) -> None:
     folder, seen = WheelFolder(path), set()
     for cell in run.cells.values():
         if cell.name not in run.locks and cell.spec.builds_sources:
-            say(cell.name, f"warning: it has no lock, so {path} is not used. Give --lock.")
+            say(
+                cell.name,
+                f"warning: this cell has no lock, so the wheels in {path} are not used. Give --lock.",
+            )
     for build in builds_of_run(run):
         for source, key in build.keys.items():
             if key not in seen:
@@ -137,10 +140,10 @@ def _take_wheel(folder: WheelFolder, build: CellBuild, source: str, say: Notify)
     elif not record:
         say(
             f"warning: {folder.path} has no wheel of {source} for this lock and these settings,"
-            " so it is built here unless it is in the cache"
+            " so the wheel is built here unless it is in the cache"
         )
     elif build.is_base:  # a change that repairs the build must still be tested
-        say(f"warning: `orchestrate build` failed for {source}, so it is tried again here")
+        say(f"warning: `orchestrate build` failed for {source}, so the build is tried again here")
     else:
         raise SetupError(
             f"{build}: `orchestrate build` failed: {record.problem}",

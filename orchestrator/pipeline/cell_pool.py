@@ -125,7 +125,7 @@ class CellPool:
         self._folder.set_for_cell(cell.name, hosts=host)
         if mismatches and not self._options.ignore_host:
             raise SetupError(
-                f"this host does not fit: {'; '.join(mismatches)}",
+                f"this host does not match the cell: {'; '.join(mismatches)}",
                 "Leave such cells out with --runnable, or run them anyway with --ignore-host.",
             )
-        return [f"run with --ignore-host, although {mismatch}" for mismatch in mismatches]
+        return [f"this cell ran with --ignore-host: {mismatch}" for mismatch in mismatches]

@@ -158,7 +158,7 @@ def _xpu_ops_notes(cell: Cell, lock: Lock, version_file: str | None, offline: bo
             )
     if inside is None:
         return [
-            f"torch is prebuilt, so {ops} {pinned[:12]} decides only the tests, not the kernels"
+            f"torch is prebuilt, so {ops} {pinned[:12]} provides only the tests, not the kernels"
         ]
     if pinned.startswith(built_with := inside.decode(errors="replace").strip()):
         return []

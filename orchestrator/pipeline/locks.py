@@ -59,8 +59,8 @@ def locks_from_file(path: Path, matrix: Matrix, cells: Sequence[Cell], say: Say)
     """For a command that takes no overrides."""
     if (stored := read_lock_file(path)).overrides:
         raise InputError(
-            f"{path} is the lock of a plan with overrides, which this command cannot apply",
-            "Give the matrix's own lock.",
+            f"{path} was written by `plan` with overrides, and this command cannot apply overrides",
+            "Use the lock file that `orchestrate lock` writes for the matrix.",
         )
     return {
         name: each.lock for name, each in entries_here(stored, path, matrix, cells, say).items()

@@ -96,13 +96,13 @@ def choose(
         if not pairs:
             raise InputError(
                 f"no suite has the test {test_id}",
-                "An id starts with its file, relative to the suite's `dir`.",
+                "A test id starts with the path of the test's file, relative to the suite's `dir`.",
             )
         for flag, given, side in (("--cell", cells, 0), ("--suite", suites, 1)):
             if not given and len(names := list(dict.fromkeys(pair[side] for pair in pairs))) > 1:
                 everywhere = " (--cell '*' means all)" if side == 0 else ""
                 raise InputError(
-                    f"{test_id} could be in any of: {', '.join(names[:20])}",
+                    f"the test {test_id} could be in any of: {', '.join(names[:20])}",
                     f"Choose with {flag}{everywhere}.",
                 )
         holders |= {name for _, name in pairs}

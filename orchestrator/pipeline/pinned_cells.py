@@ -103,8 +103,8 @@ def pin_cells(
         if is_planned := bool(stored.overrides):
             if flags and flags != stored.overrides:
                 raise InputError(
-                    f"{path} is the lock of a plan with other overrides",
-                    "Leave the overrides out: the jobs of a plan take them from its lock.",
+                    f"{path} was written by `plan` with different overrides",
+                    "Remove the override flags. The jobs of a plan read the overrides from this lock file.",
                 )
             flags = stored.overrides
         entries = entries_here(stored, path, matrix, here, say)
@@ -122,8 +122,8 @@ def pin_cells(
         lock, base = (entry.overridden, entry.base) if entry and is_planned else (None, None)
         if is_planned and not lock:
             raise InputError(
-                f"{path} is the lock of a plan without {name} on {own.platform}",
-                "Plan that cell too, with its system and architecture in `os` or `runs_on`.",
+                f"{path} was written by `plan`, and has no lock for the cell {name} on {own.platform}",
+                "Include that cell in the plan, and set its system and architecture in `os` or `runs_on`.",
             )
         pinned.locks[name] = lock or moved_lock(whole[name], own, flags, locker, say)
         if request.compare_base or base:
@@ -145,8 +145,8 @@ def record_of(
 def check_comparison(request: RunRequest, flags: PinOverrides) -> None:
     if request.compare_base and not flags:
         raise InputError(
-            "--compare-base compares overrides with the matrix's own pins, and none is given",
-            "Add one, such as --commit NAME=REF.",
+            "--compare-base needs an override to compare with the matrix's own pins",
+            "Add an override, such as --commit NAME=REF.",
         )
     if request.overrides.base_commits and not request.compare_base:
-        raise InputError("--base-commit chooses the base of --compare-base", "Add --compare-base.")
+        raise InputError("--base-commit works only with --compare-base", "Add --compare-base.")

@@ -87,8 +87,8 @@ def pin_once(
     with_overrides(cells, request.overrides)  # a wrong flag must not cost a resolution
     if request.overrides and lock.resolve() == lock_path(matrix).resolve():
         raise InputError(
-            f"{lock} is the matrix's own lock, which overrides never change",
-            "Choose another --lock.",
+            f"{lock} is the matrix's own lock file, and overrides are never written to it",
+            "Give --lock another file name.",
         )
     problems = _write_own_pins(matrix, cells, lock, request.update, request.options.offline, say)
     if request.overrides and (locked := {cell.name for cell in cells} - problems.keys()):
@@ -110,7 +110,7 @@ def _write_own_pins(
             if warning := age_warning(entry_for(stored, own, cell, base, platform), cell):
                 say(cell.name, f"warning: {warning}")
         write_lock_file(lock, stored.cells)
-        say(own.name, "its pins are used; --update resolves them afresh")
+        say(own.name, "using the pins of this lock file; add --update to resolve them again")
         return {}
     problems: dict[str, str] = {}
     for system, arch in dict.fromkeys(targets.values()):

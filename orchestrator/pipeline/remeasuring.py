@@ -30,7 +30,7 @@ def remeasure(folder: RunFolder, inner: InnerRuns, say: Say) -> None:
             try:
                 job.measure()
             except _Stopped as stop:
-                say(f"{cell} {suite}", f"its tests could not be measured again: {stop}")
+                say(f"{cell} {suite}", f"the tests could not be measured again: {stop}")
 
 
 class _Job:
@@ -56,7 +56,7 @@ class _Job:
         is_base_first = True
         while due := list(filter(_is_suspect, self._measured())):
             shared = [each for each in due if any(self._on_base(each))]
-            turns = ", in turns with the base" if shared else ""
+            turns = ", alternating with the base" if shared else ""
             self._say(f"measuring {counted(len(due), 'test')} again{turns}")
             # The sides take turns at going first, so that a machine that warms up favours neither.
             if self._base and shared and is_base_first:
@@ -94,7 +94,7 @@ class _Job:
             if not numbers and attempts and attempts[-1].outcome != "passed":
                 when = "on the base" if side is self._base else "when it was measured again"
                 why = f"{attempts[-1].outcome}: {one_line(attempts[-1].message)}"
-                journal.remarked(f"warning: {last.id} gave no number {when} ({why})", False)
+                journal.remarked(f"warning: {last.id} reported no metric {when} ({why})", False)
         journal.close(self._record.stop_reason)
 
 

@@ -32,11 +32,12 @@ def read_result_set(path: Path) -> ResultSet:
         if inside is None:
             rows = junit_rows(_cases_in(path), classifier)
             if not rows:
-                raise InputError(f"{path}: holds neither a run nor a JUnit case", _EITHER)
+                raise InputError(f"{path}: contains no run and no JUnit test case", _EITHER)
             return ResultSet(str(path), True, {"": rows})
         if inside != path and path.is_dir():
             raise InputError(
-                f"{path} is not a run folder, but holds some", f"Give one, such as {inside}."
+                f"{path} is not a run folder, but contains run folders",
+                f"Give one of them, such as {inside}.",
             )
         run = RunFolder.open(inside).record
         cells = read_rows(inside, lambda failure: kinds_of_failure(failure, classifier))

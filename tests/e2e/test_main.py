@@ -1,18 +1,32 @@
 """The program itself: its version, its schema, flags that it refuses, and its own faults."""
 
 import json
+import re
 import subprocess
 import sys
 from importlib.metadata import version
 
 import pytest
 
+from orchestrator.main import COMMAND_GROUPS
 from support.suites import PASSES
 
 
 def test_the_version_and_the_schema(project):
     assert project.call("--version").stdout == version("torch-test-orchestrator") + "\n"
     assert "environments" in json.loads(project.call("schema").stdout)["properties"]
+
+
+@pytest.mark.parametrize("columns", ["50", "80"])
+def test_the_help_groups_the_commands_by_task_and_cuts_no_description(project, columns):
+    project.variables["COLUMNS"] = columns
+    sections = dict(re.findall(r"(?m)^(\w.*):\n((?:  .*\n)+)", project.call("--help").stdout))
+    del sections["Options"]
+    assert list(sections) == list(COMMAND_GROUPS)
+    for heading, text in sections.items():
+        rows = dict(re.findall(r"(?m)^  (\w+) +(.*(?:\n   .*)*)", text))
+        assert tuple(rows) == COMMAND_GROUPS[heading]
+        assert all(re.search(r"[^.]\.$", each) for each in rows.values()), text
 
 
 @pytest.mark.parametrize(

@@ -86,7 +86,7 @@ def test_a_drop_that_was_not_measured_again_is_never_green_and_resume_settles_it
     assert set(failed_or_missing(RunFolder.open(merged.folder)).references["e"]["s"]) == {"A", "B"}
     resumed = project.resume("all")
     assert resumed.code == 3 and "too few runs gave a number: abs_latency of B" in resumed.said
-    assert "B gave no number when it was measured again (failed: the command" in resumed.said
+    assert "B reported no metric when it was measured again (failed: the command" in resumed.said
     assert resumed.by_id("metrics")["A"]["abs_latency"] == 10
 
 

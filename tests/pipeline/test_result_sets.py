@@ -33,7 +33,7 @@ def test_a_case_that_junit_files_list_twice(tmp_path, files, outcome):
         ("", "is not a JUnit file"),
         ("<html/>", "is not a JUnit file"),
         (junit("")[:-5], "is a damaged JUnit file"),
-        (junit(), "holds neither a run nor a JUnit case"),
+        (junit(), "contains no run and no JUnit test case"),
     ],
 )
 def test_a_side_that_cannot_be_read(tmp_path, text, words):

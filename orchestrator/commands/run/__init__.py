@@ -72,10 +72,18 @@ def run(
     test: Tests = None,
     failed: Annotated[
         Path | None,
-        typer.Option(metavar="RUN", help="Only the tests that were new or missing in this run."),
+        typer.Option(
+            metavar="RUN",
+            help="Select the tests whose verdict was `new` or `missing` in this earlier run.",
+        ),
     ] = None,
     repeat: Annotated[
-        int, typer.Option(min=1, metavar="N", help="Run each test N times. Any failure counts.")
+        int,
+        typer.Option(
+            min=1,
+            metavar="N",
+            help="Run each test N times. One failed attempt makes the test fail.",
+        ),
     ] = 1,
     commit: Commits = None,
     source: Sources = None,
@@ -87,7 +95,7 @@ def run(
     compare_base: CompareBase = False,
     base_commit: BaseCommits = None,
     shard: Annotated[
-        str | None, typer.Option(metavar="I/N", help="Only part I of N, counted from 1.")
+        str | None, typer.Option(metavar="I/N", help="Run only shard I of N. The first shard is 1.")
     ] = None,
     durations: DurationsRun = None,
     baseline: BaselineRun = None,
@@ -106,11 +114,15 @@ def run(
     polluter_budget: Annotated[
         str,
         typer.Option(
-            metavar="TIME", help="How long to look for the tests that break others. 0 turns it off."
+            metavar="TIME",
+            help="The time limit of the search for polluters (tests that break other tests). 0 turns the search off.",
         ),
     ] = "10m",
 ) -> None:
-    """Build each cell's environment, run its suites, and write the results."""
+    """Run the test suites of a matrix, and write the reports.
+
+    The command first builds the environment of each cell, or takes it from the cache.
+    """
     part = None if shard is None else parse_shard(shard)
     chosen = {"keyword": keyword, "tests": test or [], "shard": part, "repeat": repeat}
     selection = validate(Selection, chosen, "-k")
@@ -160,7 +172,7 @@ def _run_matrix(request: RunRequest, display: Display) -> FinishedRun:
         display.say(name, f"left out: {left_out[name]}")
     if not (cells := [cell for cell in cells if cell.name not in left_out]):
         raise SetupError(
-            "this host can run none of the cells", "`orchestrate doctor` says what it has."
+            "this host can run none of the cells", "Run `orchestrate doctor` to see the reasons."
         )
     loader.check_local_files(cells)
     elsewhere = () if request.options.ignore_host else mismatches
@@ -183,7 +195,10 @@ def _new_folder(request: RunRequest, record: RunRecord, display: Display) -> Run
     baseline = read_result_set(request.baseline) if request.baseline else None
     folder = RunFolder.create(request.out, record)
     for suite in durations.copy_into(folder) if durations else ():
-        display.say(suite, f"{request.durations} has no durations for it, so it is split by count")
+        display.say(
+            suite,
+            f"{request.durations} has no durations for this suite, so the shards are split by the number of tests",
+        )
     if baseline:
         keep_baseline(folder, baseline)
     return folder

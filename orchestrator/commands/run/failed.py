@@ -22,12 +22,15 @@ from orchestrator.verdicts.cross_cell import facts_of
 def of_failed(request: RunRequest, path: Path) -> RunRequest:
     """The earlier run only chooses among the tests of the matrix. No code of its own runs."""
     if request.selection.tests:
-        raise InputError("--failed and --test both name the tests", "Narrow --failed with -k.")
+        raise InputError(
+            "--failed and --test cannot be used together",
+            "To select among the failed tests, use -k.",
+        )
     run = (folder := RunFolder.open(path)).record
     is_own = origin_of(run).is_vouched_for and Path(run.matrix).is_file()
     if request.matrix is None and not is_own:
         raise InputError(
-            f"{path} was not made by you, or its matrix {run.matrix} is not here",
+            f"{path} was not made by you, or its matrix file {run.matrix} does not exist here",
             f"Name the matrix: orchestrate run MATRIX --failed {path}",
         )
     keywords = list(filter(None, (run.selection.keyword, request.selection.keyword)))
@@ -48,7 +51,7 @@ def chosen_jobs(matrix: Matrix, request: RunRequest) -> tuple[list[Cell], Select
     if absent and not (request.cells or request.suites):
         raise InputError(
             f"the earlier run failed in {first_names(absent, 5)}, which the matrix no longer has",
-            "Choose the others with --cell or --suite.",
+            "Select the remaining cells or suites with --cell or --suite.",
         )
     narrowed = []
     for cell in cells:
@@ -58,8 +61,8 @@ def chosen_jobs(matrix: Matrix, request: RunRequest) -> tuple[list[Cell], Select
             narrowed.append(cell.model_copy(update={"suites": suites}))
     if not narrowed:
         raise InputError(
-            "the earlier run has no new or missing test in these cells and suites",
-            f"It has some in {first_names(absent, 5)}.",
+            "the earlier run has no new or missing test in the selected cells and suites",
+            f"Its new or missing tests are in {first_names(absent, 5)}.",
         )
     own = {cell.name: {name: jobs[cell.name][name] for name in cell.suites} for cell in narrowed}
     return narrowed, request.selection.model_copy(update={"jobs": own})
@@ -75,6 +78,6 @@ def note_pins(path: Path, summary: RunSummary, say: Say) -> None:
             say(
                 cell,
                 f"no pin has changed since {path}. Unless you edited local files, a test that failed"
-                " there and passes now is flaky, or fails only after other tests."
-                f" `{command(['orchestrate', 'repro', str(path)])}` tells which.",
+                " in that run and passes now is flaky, or fails only after other tests."
+                f" To find out which, run `{command(['orchestrate', 'repro', str(path)])}`.",
             )
