@@ -45,16 +45,22 @@ def issue(
     cell: Cells = None,
     suite: Suites = None,
     verify: Annotated[
-        bool, typer.Option("--verify", help="Run each reproducer first, and say how it went.")
+        bool,
+        typer.Option(
+            "--verify", help="Run each reproducer first, and put the result in the report."
+        ),
     ] = False,
     as_json: Json = False,
     trust: Trust = False,
 ) -> None:
-    """Print a bug report, with its reproducer, for each group of new failures."""
+    """Print a bug report for each group of new failures.
+
+    Each report is Markdown for a GitHub issue. It contains the error, the versions and a reproducer.
+    """
     folder = RunFolder.open(run)
     groups = _groups_of(folder, test or (), cell or (), suite or ())
     if not groups and test:
-        raise InputError(f"{', '.join(test)} did not fail in {run}", "Name a test that did.")
+        raise InputError(f"{', '.join(test)} did not fail in {run}", "Name a test that failed.")
     if not groups:
         print(f"{run} has no new failure.", file=sys.stderr)
     for number, group in enumerate(groups):
@@ -117,7 +123,9 @@ def _issue_of(
         if len(str(issue).encode()) <= MAX_CHARACTERS:
             break
     if smaller.files and not consent.origin.is_vouched_for:
-        advice = "this run is not known to be your own, so check the local files in its report"
+        advice = (
+            "this run is of unknown origin. Before you publish the report, check these packed files"
+        )
         display.say(str(folder.path), f"{advice}: {', '.join(smaller.files)}")
     return issue
 

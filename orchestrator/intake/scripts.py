@@ -152,7 +152,7 @@ def _script_of(
         return None
     has_imports = bool(code.imports)
     if len(parts) > 1:
-        changes.append(f"the script is {len(parts)} of the report's code blocks, one after another")
+        changes.append(f"the script was joined from {len(parts)} of the report's code blocks")
     code = _called(code, changes)
     imports = import_lines(each.snippet.code for each in placed)
     added = [imports[name] for name in code.undefined if name in imports]
@@ -170,7 +170,7 @@ def _script_of(
         return None
     code, shown = _with_output(code, own, changes)
     if unparsed := own.snippet.unparsed.rstrip():
-        changes.append(f"the script is not valid Python from here on: {unparsed.strip()[:80]}")
+        changes.append(f"the script is not valid Python, starting at: {unparsed.strip()[:80]}")
     text = "\n".join(filter(None, [code.text.rstrip(), unparsed])) + "\n"
     name = "repro.py"
     return ReportedScript(
@@ -193,7 +193,7 @@ def _called(code: PythonCode, changes: list[str]) -> PythonCode:
     last = code.functions[-1]
     parameters = [each.arg for each in last.args.args][: -len(last.args.defaults) or None]
     if last.name.startswith("test") and parameters == ["self"] and last is code.tree.body[-1]:
-        changes.append(f"{last.name} stands without its class, so it was put into one")
+        changes.append(f"the method {last.name} has no class, so a test class was added")
         start = min([last.lineno, *(each.lineno for each in last.decorator_list)]) - 1
         lines = code.text.split("\n")
         method = textwrap.indent("\n".join(lines[start:]), "    ")
@@ -231,6 +231,6 @@ def _with_output(
         code = PythonCode("\n".join(lines))
     if code.text != before:
         changes.append(
-            "the report shows values that the script does not print, so prints were added"
+            "the report shows values that the script does not print, so print calls were added"
         )
     return code, shown or commented

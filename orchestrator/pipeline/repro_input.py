@@ -117,7 +117,9 @@ def chosen_results(
     for test in (join_id(*each) for each in asked if each not in matched and not may_be_new):
         raise InputError(f"{folder.path} has no result for {test}", nearest(test, ids))
     if not found and not asked:
-        raise InputError(f"{folder.path} has no new failure", "Name any of its tests with --test.")
+        raise InputError(
+            f"{folder.path} has no new failure", "Choose a test of the run with --test."
+        )
     _only_job([(each.cell if of_one_cell else "", each.suite) for each in found])
     # Of a class or a file, only what failed is of interest.
     return [result for result in found if result.cause or result in exact] or found
@@ -130,7 +132,8 @@ def _only_job(jobs: Sequence[tuple[str, str]]) -> None:
     ):
         if len(names := list(dict.fromkeys(names))) > 1:
             raise InputError(
-                f"this could mean any of: {', '.join(names[:20])}", f"Choose with {flag}."
+                f"more than one {flag[2:]} matches: {', '.join(names[:20])}",
+                f"Choose one with {flag}.",
             )
 
 
@@ -182,7 +185,11 @@ def of_results(folder: RunFolder, results: Sequence[Result]) -> ReproInput:
     cells = {first.cell: with_inherited_in_env(run.cell_as_run(first.cell))}
     reproducer = reproducer_of(run.model_copy(update={"cells": cells}), results, causes)
     reproducer, matrix = moved(reproducer, run.matrix, tops)
-    assumed = [] if str(matrix) == run.matrix else [f"its matrix {run.matrix} is {matrix} here"]
+    assumed = (
+        []
+        if str(matrix) == run.matrix
+        else [f"the run's matrix {run.matrix} is at {matrix} on this machine"]
+    )
     earlier: list[str] = []
     if len(reproducer.tests) == 1 and first.cause and runner_of(reproducer.suite).lists_tests:
         record = read_journal(folder.journal(first.cell, first.suite)).files[first.last.file]
@@ -202,7 +209,8 @@ def read_report(name: str) -> str:
         return read_text(Path(name), _LIMIT_MB)
     if not (match := _ISSUE.fullmatch(name)):
         raise InputError(
-            f"{name} is not the URL of a GitHub issue", "Save the text, and give the file."
+            f"{name} is not the URL of a GitHub issue",
+            "Save the text in a file, and pass that file.",
         )
     issue = github.issue(match[1], match[2])
     return f"{issue.get('title') or ''}\n{issue.get('body') or ''}".replace("\r\n", "\n")
@@ -218,8 +226,8 @@ def of_report(
     if not blocks:
         if cells or suites:
             raise InputError(
-                f"--cell and --suite choose from a run or reproducers, and {shown} has neither",
-                "Leave them out.",
+                f"--cell and --suite need a run folder or a reproducer, but {shown} is a plain bug report",
+                "Remove --cell and --suite.",
             )
         from orchestrator.intake.bug_report import read_facts
 
@@ -242,7 +250,7 @@ def of_report(
     reproducer = next((each for each in found if all(_within(a, each.tests) for a in asked)), None)
     if reproducer is None:
         raise InputError(
-            f"the reproducer in {shown} does not run {', '.join(asked)}", "Leave --test out."
+            f"the reproducer in {shown} does not run {', '.join(asked)}", "Remove --test."
         )
     is_file = is_saved and name != STANDARD_INPUT and is_stored_file(name)
     origin = origin_of_file(name, reproducer) if is_file else STRANGER
@@ -251,7 +259,9 @@ def of_report(
         reproducer = reproducer.model_copy(update={"tests": list(chosen)})
     assumed = []
     if len(blocks) > 1 and not (asked or cells or suites):
-        assumed = [f"of its {len(blocks)} reproducers the first is meant; --test chooses another"]
+        assumed = [
+            f"the report has {len(blocks)} reproducers, and the first one is used (--test chooses another)"
+        ]
     is_report = not is_file or is_named_as_report(name)
     return ReproInput(reproducer, origin, is_report=is_report, assumed=assumed)
 

@@ -46,8 +46,8 @@ class Lookup:
         if may_replace and others and not self._has(reproducer, planned):
             for each in (each for each in others if self._has(reproducer, each)):
                 note = (
-                    f"torch {version} cannot be had from {index or 'your index'}, "
-                    f"so torch {each.version} from {each.index or 'your index'} stands in"
+                    f"torch {version} is not available from {index or 'your index'}, "
+                    f"so torch {each.version} from {each.index or 'your index'} is used instead"
                 )
                 return with_torch(reproducer, each.version, each.index), [note]
         return reproducer, []

@@ -73,7 +73,7 @@ class ReproPlanner:
             if purpose == "run" or not given.is_loose:
                 raise
             assumed.append(
-                f"its commits and files are as it says; they were not checked: {error.cause}"
+                f"the report's commits and file paths are correct. They could not be checked: {error.cause}"
             )
         finally:
             self._print_plan(reproducer, assumed)

@@ -60,8 +60,9 @@ def check_host(reproducer: Reproducer, options: RunOptions) -> None:
         return
     if mismatches := HostProbe().inspect(cell_of(reproducer, Path("the reproducer")))[1]:
         raise SetupError(
-            f"this host does not fit: {'; '.join(mismatches)}",
-            "Retarget it with --backend cpu, --os or --driver none, or add --ignore-host.",
+            f"this host does not meet the reproducer's requirements: {'; '.join(mismatches)}",
+            "Change the requirements with --backend cpu, --os NAME or --driver none, "
+            "or add --ignore-host to run anyway.",
         )
 
 
@@ -96,13 +97,17 @@ class ReproRunner:
     def narrowest(self, reproducer: Reproducer, earlier: Sequence[str]) -> Answer:
         answer = self._run(reproducer)
         if answer.state != "reproduced" and not answer.problems and reproducer.sample is not None:
-            self._say("its one sample does not fail in that way, so all of them run")
+            self._say(
+                "the OpInfo sample alone did not reproduce the failure, so all samples will run"
+            )
             answer = self._run(reproducer := reproducer.model_copy(update={"sample": None}))
         if answer.state == "reproduced" or answer.problems or not earlier:
             return answer
 
         def after(tests: Sequence[str]) -> Answer:
-            self._say(f"trying it after {counted(len(tests), 'earlier test')} of its process")
+            self._say(
+                f"running the test after {counted(len(tests), 'earlier test')} from the same process"
+            )
             changes = {"tests": [*tests, *reproducer.tests], "in_order": True}
             return self._run(reproducer.model_copy(update=changes))
 

@@ -101,22 +101,28 @@ def issue_body(
         ),
         "### To reproduce",
         verified,
-        reproducer.in_order and "It fails only after the tests before it, in one process.",
+        reproducer.in_order
+        and "The test fails only when it runs after the listed tests, in the same process.",
         reproducer.needs
-        and f"This needs what is not in this report:\n\n{bullets(reproducer.needs)}",
+        and f"You also need these items, which this report does not contain:\n\n{bullets(reproducer.needs)}",
         has_placeholder(json.dumps(reproducer.stored()))
-        and "`{login}` stands for a login, and `{secret.NAME}` for the value of the variable NAME.",
+        and "`{login}` replaces a login. `{secret.NAME}` replaces the value of the variable NAME.",
     ]
     if block:
         blocks.append(
-            "With torch-test-orchestrator, give `orchestrate repro` this issue's URL, or its text"
-            " as a file."
+            "With torch-test-orchestrator, run `orchestrate repro` with the URL of this issue,"
+            " or with a file that contains its text."
         )
     else:
-        blocks.append("The reproducer is too large for an issue: attach it from `repro --save`.")
+        blocks.append(
+            "The reproducer is too large for an issue. Save it with `repro --save`, and attach the file."
+        )
     if steps:
         image = reproducer.lock and reproducer.lock.image
         place = f"inside the image {text(image)}" if image else "in an empty folder"
-        blocks += [f"Without it, run this script {place}:", fenced(steps[1], steps[0])]
+        blocks += [
+            f"Without torch-test-orchestrator, run this script {place}:",
+            fenced(steps[1], steps[0]),
+        ]
     blocks.append(block and _folded("The reproducer", block))
     return "\n\n".join(block for block in blocks if isinstance(block, str) and block) + "\n"

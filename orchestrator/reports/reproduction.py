@@ -34,7 +34,9 @@ def pins_of(reproducer: Reproducer) -> list[tuple[str, str]]:
     ]
     for name, source in spec.sources.items():
         commit = (lock and lock.commits.get(name)) or source.commit
-        where = commit or (f"from {source.commit_from}" if source.commit_from else "the newest")
+        where = commit or (
+            f"from {source.commit_from}" if source.commit_from else "the newest commit"
+        )
         pins.append((name, f"{where} ({source.url})"))
     variables = spec.env | reproducer.variables()
     pins += [
@@ -69,7 +71,7 @@ def plan_lines(reproducer: Reproducer, assumed: Sequence[str]) -> Iterator[str]:
     yield from labelled("in this order" if reproducer.in_order else "tests", tests)
     if isinstance(words := reproducer.suite.command, list):
         yield from labelled("command", [" ".join(words).replace("{test}", tests[0])])
-    yield from labelled("the fault is", symptom_lines(reproducer))
+    yield from labelled("symptom", symptom_lines(reproducer))
     yield from labelled("assumed", assumed)
     yield from labelled("missing", reproducer.needs)
 
@@ -79,7 +81,7 @@ def symptom_lines(reproducer: Reproducer) -> list[str]:
     if not (symptom := reproducer.suite.symptom):
         return []
     lines = [*symptom.errors, *["a crash"] * symptom.crashes]
-    lines += [f"no end within {reproducer.suite.timeout:g} s"] * symptom.hangs
+    lines += [f"a hang (still running after {reproducer.suite.timeout:g} s)"] * symptom.hangs
     lines += ["this output:", *symptom.output] if symptom.output else []
     checks = ["a failure of the script's own check"] * symptom.checks_itself
     return lines or checks or ["not shown in the report, so there is nothing to compare"]

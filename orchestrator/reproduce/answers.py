@@ -63,9 +63,12 @@ class Answer:
 
     def _verdict(self) -> str:
         count, state, symptom = len(self.results), self.state, self.reproducer.suite.symptom
+        subject = "the script" if symptom else "the test"
         if state == "incomplete":
             is_lost = any(each.lost_metrics for each in self.results)
-            why = "a number of the baseline is missing" if is_lost else "the tests did not run"
+            why = (
+                "a metric that the baseline has is missing" if is_lost else "the tests did not run"
+            )
             why = self.undecided[0][1] if self.undecided else why
             return f"Cannot tell: {why}."
         if state == "not reproduced":
@@ -73,17 +76,18 @@ class Answer:
             tries = f", in {most:,} tries" if most > 1 else ""
             if symptom and symptom.output and not symptom.checks_itself:
                 return f"Not reproduced: the script prints something else here{tries}."
-            return f"Not reproduced: {'it does not fail' if count <= 1 else 'none of them fails'} here{tries}."
+            who = f"{subject} does not fail" if count <= 1 else "none of the tests fails"
+            return f"Not reproduced: {who} here{tries}."
         failing = len(self.same or self.failures)
-        who = "it fails" if count == 1 else f"{failing:,} of {count:,} tests fail"
+        who = f"{subject} fails" if count == 1 else f"{failing:,} of {count:,} tests fail"
         if state == "reproduced":
             if symptom and symptom.output and not self.same[0].deciding.details:
-                return "Reproduced: the script prints here what the report shows."
+                return "Reproduced: the script prints the output that the report shows."
             return f"Reproduced: {who} here too."
         if _is_of_a_run(self.reproducer) and not any(
             each.last.id in self.reproducer.failures for each in self.failures
         ):
-            return f"Failing differently: {who} here, and not in the first run."
+            return f"Failing differently: {who} here, but did not fail in the original run."
         if symptom and not symptom.expects_failure:
             return "Failing differently: the script fails here with an error that the report does not show."
         return f"Failing differently: {who} here, but in another way."

@@ -82,13 +82,15 @@ def concerns(reproducer: Reproducer) -> list[Concern]:
     found = [*_of_environment(reproducer), *_of_suite(reproducer), *_of_lock(reproducer.lock)]
     scripts = reproducer.scripts
     others = [name for name in reproducer.files if name not in scripts]
-    for what, names in ((SCRIPT, scripts), ("the files inside it:", others)):
+    for what, names in ((SCRIPT, scripts), ("the packed files:", others)):
         found += [Concern(what, ", ".join(names))] if names else []
     found += [
         Concern(f"the probe commands of the back end {name}", str(backend.stored()))
         for name, backend in reproducer.backends.items()
     ]
-    found += [Concern("a pattern", each) for group in reproducer.causes.values() for each in group]
+    found += [
+        Concern("the cause pattern", each) for group in reproducer.causes.values() for each in group
+    ]
     return list(dict.fromkeys(found))
 
 
@@ -222,5 +224,5 @@ def all_that_runs(reproducer: Reproducer) -> list[Concern]:
         torch = f"torch {spec.torch.version}" if spec.torch and spec.torch.version else None
         packages = [*filter(None, [torch, spec.triton]), *spec.packages]
     if packages:
-        found.append(Concern("all its packages:", ", ".join(packages)))
+        found.append(Concern("all packages:", ", ".join(packages)))
     return list(dict.fromkeys(found))

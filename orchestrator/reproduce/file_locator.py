@@ -142,6 +142,7 @@ class _Trees:
         inner = min((path.removeprefix(f"{top}/") for top in (WORKSPACE, *self._sources)), key=len)
         found = next((p for top in self._sources if (p := f"{top}/{inner}") in self.paths), None)
         self._note(
-            f"there is no {path}" + (f", so {found} is meant" if found else ", so it is left out")
+            f"{path} does not exist, so "
+            + (f"{found} is used instead" if found else "it is left out")
         )
         return found

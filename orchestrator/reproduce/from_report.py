@@ -40,7 +40,9 @@ class ReportPlan:
 
 def plan_of(facts: Facts, flags: Overrides, name: str) -> ReportPlan:
     if len(facts.tests) > MAX_TESTS:
-        raise InputError(f"{name} names over {MAX_TESTS:,} tests", "Choose some with --test.")
+        raise InputError(
+            f"{name} names more than {MAX_TESTS:,} tests", "Choose fewer tests with --test."
+        )
     workload = _workload(facts, flags, name)
     planner = _Planner(facts, flags, workload)
     return ReportPlan(
@@ -60,7 +62,7 @@ def _workload(facts: Facts, flags: Overrides, name: str) -> Workload:
         workload = script_workload(script, facts)
         if facts.benchmarks or is_exact:
             workload.assumed.append(
-                "its script runs, and not its tests or models (--test runs those)"
+                "the report's script will run. To run one of its tests or models instead, use --test"
             )
         return workload
     if facts.benchmarks and not is_exact:
@@ -69,15 +71,17 @@ def _workload(facts: Facts, flags: Overrides, name: str) -> Workload:
         lacking = ", ".join(facts.script.undefined) if facts.script else ""
         raise InputError(
             f"{name} names no test, and has no script or benchmark command that can run"
-            + (lacking and f": its code uses, but does not define, {lacking}"),
-            "Name a test with --test FILE::CLASS::NAME, or put a whole script into a copy of the report.",
+            + (lacking and f". Its code uses these undefined names: {lacking}"),
+            "Name a test with --test FILE::CLASS::NAME, or put a complete script into a copy of the report.",
         )
     workload = tests_workload(replace(facts, tests=facts.tests or facts.struck_tests), flags)
     if not facts.tests:
-        workload.assumed.append("all its tests are struck through, so they may have been fixed")
+        workload.assumed.append(
+            "all the report's tests are struck through, so they may already be fixed"
+        )
     if script:
         workload.assumed.append(
-            f"its tests run, and not its script (--test {script.name} runs that)"
+            f"the report's tests will run. To run its script instead, use --test {script.name}"
         )
     return workload
 
@@ -89,13 +93,15 @@ class _Planner:
         self._facts, self._flags, self._workload = facts, flags, workload
         self._commits = {**facts.branches, **facts.commits}
         self._assumed = workload.assumed
-        self._needs = [f"{script} (run it with --activate)" for script in facts.scripts]
+        self._needs = [
+            f"the activation script {script} (pass it with --activate)" for script in facts.scripts
+        ]
         self._backend = workload.backend or facts.backend or "cpu"
 
     def tree(self) -> Stored:
         facts, workload = self._facts, self._workload
         if not (facts.backend or self._flags.backend or workload.files):
-            self._assumed.append(f"it names no back end, so it is {self._backend}")
+            self._assumed.append(f"the report names no back end, so {self._backend} is used")
         environment = {
             "backend": self._backend,
             "python": self._python(),
@@ -128,9 +134,13 @@ class _Planner:
         reported = self._facts.python
         minor = max(int(reported.split(".")[1]), _OLDEST_PYTHON) if reported else None
         if not self._flags.python and not reported:
-            self._assumed.append("it names no Python, so it is this one")
+            self._assumed.append(
+                "the report names no Python version, so the orchestrator's own version is used"
+            )
         elif not self._flags.python and not f"{reported}.".startswith(f"3.{minor}."):
-            self._assumed.append(f"Python {reported} is too old for this tool, so it is 3.{minor}")
+            self._assumed.append(
+                f"Python {reported} is too old for this tool, so 3.{minor} is used"
+            )
         return f"3.{minor}" if minor else None
 
     def _variables(self) -> dict[str, str]:
@@ -139,7 +149,7 @@ class _Planner:
             variables.pop(SAMPLE_VARIABLE, None)  # it belongs to one of them
         for name in filter(_SECRET.search, list(variables)):  # its author should not have shown it
             del variables[name]
-            self._needs.append(f"a value of your own for {name}, if it is needed")
+            self._needs.append(f"your own value for {name}, if the tests need that secret")
         # A value such as $HOME/lib means something only in its author's shell.
         for name in [name for name, value in variables.items() if re.search("[$%`]", value)]:
             self._needs.append(f"{name}={variables.pop(name)} (set it with --env)")
@@ -170,7 +180,9 @@ class _Planner:
             elif version and source.get("install") and not version.is_prerelease:
                 source["commit"] = f"v{version.base_version}"
             else:
-                self._assumed.append(f"it names no commit of {name}, so it is the newest")
+                self._assumed.append(
+                    f"the report names no commit of {name}, so the newest commit is used"
+                )
         unused = [name for name in self._commits if name not in (*sources, *_IN_THE_WHEEL)]
         self._needs += [
             f"{name} at {self._commits[name]}, if the tests import it"
@@ -198,7 +210,9 @@ class _Planner:
             elif name not in workload.sources and not is_script:
                 unused.append(f"{name} {text}")
         if unused:
-            self._needs.append(f"{', '.join(unused)}, if the tests import them (--package)")
+            self._needs.append(
+                f"{', '.join(unused)}, if the tests import them (add them with --package)"
+            )
         built = [name for name, source in workload.sources.items() if source.get("install")]
         files = [f"{WORKSPACE}{posixpath.normpath(f'/{path}')}" for path in facts.requirement_files]
         files = [*workload.requirements, *files] if workload.sources else []

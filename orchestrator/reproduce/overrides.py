@@ -50,7 +50,8 @@ class Overrides(PinOverrides):
             return self
         if self.interpreter or self.kind:
             raise InputError(
-                "--no-network runs it in a container", "Leave --interpreter and --kind out."
+                "--no-network needs a container, so it cannot be used with --interpreter or --kind",
+                "Remove --interpreter and --kind.",
             )
         if self.image or spec.image or spec.dockerfile:
             return self
@@ -102,9 +103,14 @@ def retargeted(reproducer: Reproducer, flags: Overrides) -> tuple[Reproducer, li
     if lock and (is_elsewhere or is_rebuilt or flags.moves_a_pin or backend != old.backend):
         spec = tree["environment"] = as_locked(reproducer, lock)
         del tree["lock"]
-        assumed.append("its lock does not fit, so only the pins that it names are kept")
+        assumed.append(
+            "the stored lock does not apply to this host or these flags. The pins keep their"
+            " locked versions unless a flag overrides them, and other packages are resolved again"
+        )
     if is_rebuilt:
-        assumed.append(f"there is no {old.interpreter}, so a venv stands in for it")
+        assumed.append(
+            f"the interpreter {old.interpreter} was not found, so a new venv is used instead"
+        )
     if backend != old.backend:
         _move_to_backend(tree, old.backend, backend)
     if flags.os:

@@ -148,7 +148,10 @@ def unpack(reproducer: Reproducer, folder: Path) -> None:
         return
     top = folder / PACKED
     if top.exists():
-        raise InputError(f"{top} is in the way", "Remove it, or choose another folder.")
+        raise InputError(
+            f"cannot unpack the reproducer's files: {top} already exists",
+            "Remove it, or choose another folder.",
+        )
     files = dict(reproducer.files)
     # pytest looks upwards for its settings, and must not find those of whatever lies around it.
     if not any(name in files for name in _SETTINGS[1:]):

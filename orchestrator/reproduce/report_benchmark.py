@@ -57,7 +57,7 @@ def benchmark_workload(facts: Facts) -> Workload:
         workload.backend = used[0] if used[0] != "accelerator" else None
     if others := [each.model for each in facts.benchmarks if each not in together]:
         workload.assumed.append(
-            "other runs in it have other arguments, so they are left out: "
+            "these models are left out, because their arguments differ from the first model's: "
             f"{first_names(list(dict.fromkeys(others)), 10)} (--test MODEL chooses one)"
         )
     if program == "torchbench":
@@ -67,6 +67,6 @@ def benchmark_workload(facts: Facts) -> Workload:
         workload.requirements.append(f"{WORKSPACE}/torchbench/requirements.txt")
         workload.needs.append(
             "the data and packages that TorchBench's install.py adds for some models"
-            " (--interpreter takes an environment that has them)"
+            " (use --interpreter with an environment that has them)"
         )
     return workload

@@ -77,16 +77,16 @@ def why_undecided(reproducer: Reproducer, result: Result, is_of_report: bool) ->
         if symptom and symptom.output:
             return "the script ran, but its output cannot be compared with the report's"
         if symptom and symptom.may_hide_fault:
-            return "the script ended well, but it catches errors or never calls what it defines"
+            return "the script exited with 0, but it catches errors or never calls its functions"
         return "the script ran, but the report shows no error and no output to compare"
     if not is_of_report:
         return ""
     if result.cause is None:
         has_numbers = attempt.outcome == "passed" and reproducer.suite.metrics
-        return "the model ran, but numbers depend on the machine" if has_numbers else ""
+        return "the model ran, but its metrics depend on the machine" if has_numbers else ""
     said = one_line(attempt.message).rstrip(".")
     if attempt.reason_code == "incomplete-script":
-        return f"the script lacks something here: {said}"
+        return f"the script needs something that is missing here: {said}"
     if not _kept_from_running(reproducer, result):
         return ""
     if result.did_not_load and not reproducer.suite.csv:
@@ -99,12 +99,12 @@ def stand_ins(reproducer: Reproducer) -> Iterator[str]:
     if not (reported := reproducer.reported):
         return
     if (backend := reproducer.environment.backend) != (reported.backend or backend):
-        yield f"It ran on {backend}, in place of the report's {reported.backend}."
+        yield f"This run used the back end {backend}, but the report is about {reported.backend}."
     ran = reproducer.lock and reproducer.lock.versions().get("torch")
     if ran and not reported.torch:
-        yield f"The report names no torch, so torch {ran} ran."
+        yield f"The report names no torch version, so this run used torch {ran}."
     elif ran and reported.torch and not _is_same_torch(reported.torch, ran):
-        yield f"torch {ran} ran in place of the report's torch {reported.torch}."
+        yield f"This run used torch {ran}, but the report names torch {reported.torch}."
 
 
 def _is_same_torch(reported: str, ran: str) -> bool:

@@ -34,7 +34,7 @@ def script_workload(script: ReportedScript, facts: Facts) -> Workload:
     workload.assumed += script.changes
     if script.undefined:
         workload.needs.append(
-            f"the script uses, but does not define: {', '.join(script.undefined)}"
+            f"definitions of these names, which the script uses: {', '.join(script.undefined)}"
         )
     workload.needs += [f"the file {name}, which the script loads" for name in _inputs(text)]
     _choose_backend(workload, "\n".join([*script.files.values(), *script.command]), facts)
@@ -57,7 +57,7 @@ def _choose_backend(workload: Workload, text: str, facts: Facts) -> None:
         if {*used} - {device, "accelerator"} and files != workload.files:
             workload.files = files
             workload.assumed.append(
-                f"the CPU stands in for the script's devices other than {device}"
+                f"the script's devices other than {device} are replaced with the CPU"
             )
     if device in used or is_optional:
         return
@@ -65,7 +65,7 @@ def _choose_backend(workload: Workload, text: str, facts: Facts) -> None:
         workload.backend = used[0]
     elif not used and device in devices_in(text) and re.search(r"[\"']cpu\b", code):
         workload.assumed.append(
-            f"the script names {device} only in a comment (--backend {facts.backend} makes it use that)"
+            f"the script names {device} only in a comment (--backend {facts.backend} makes the script use that device)"
         )
     elif _ANY_DEVICE.search(code) or _inputs(code):  # a saved tensor brings its device
         return
@@ -91,4 +91,6 @@ def _add_packages(workload: Workload, script: ReportedScript, facts: Facts) -> N
         if package or canonicalize_name(module) in installed:
             workload.packages.append(package or canonicalize_name(module))
         else:
-            workload.needs.append(f"the module {module}, which the script imports (--package)")
+            workload.needs.append(
+                f"the module {module}, which the script imports (add it with --package)"
+            )

@@ -54,7 +54,7 @@ def tests_workload(facts: Facts, flags: Overrides) -> Workload:
     elif project:
         _add_project(workload, project, facts, flags, is_guessed=home not in repositories)
     if len(tests) < len(facts.tests):
-        workload.needs.append("its gtest tests (run them apart, with --test)")
+        workload.needs.append("the report's gtest tests (run them separately, with --test)")
     return workload
 
 
@@ -87,13 +87,16 @@ def _add_project(
     if is_guessed:
         workload.always_needs_consent = True
         workload.assumed.append(
-            f"the tests are those of {project.repository} (--source names another)"
+            f"the tests are in {project.repository} (--source chooses another repository)"
         )
     source["install"] = project.is_built
     if project.name != "triton":
         return
     workload.suite["args"] = ["--device", device_of(facts.backend or "cuda")]
-    workload.assumed.append("triton is not built: it is the wheel that torch asks for (--triton)")
+    workload.assumed.append(
+        "triton is not built from source. The wheel that torch requires is used"
+        " (--triton chooses another)"
+    )
     if name not in (*facts.commits, *facts.branches, *flags.commits):
         pin = "triton-xpu.txt" if "intel" in project.repository else "triton.txt"
         source["commit_from"] = f"{WORKSPACE}/{PYTORCH}/{_PINS}/{pin}"
@@ -107,6 +110,4 @@ def _gtest(facts: Facts) -> Workload:
         "tests": ["bin", "test"],
         "select": " or ".join(f"{test.test_class}.{test.name or ''}" for test in facts.tests),
     }
-    return Workload(
-        suite, [], assumed=["the tests are looked for in the programs of the torch wheel"]
-    )
+    return Workload(suite, [], assumed=["the tests are in the gtest programs of the torch wheel"])

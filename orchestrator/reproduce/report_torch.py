@@ -54,12 +54,12 @@ def torch_of(facts: Facts, flags: Overrides, backend: str) -> TorchChoice:
     if stands_in := version is None:
         base = re.match(r"\d+\.\d+\.\d+", facts.torch or "")
         version = (base and Version(base[0])) or None
-        said = "it names no torch"
+        said = "the report names no torch version"
         if facts.torch:
             is_vendors = re.search(r"\+(?:rocm|nv)|\.nv\d", facts.torch)
             said = f"torch {facts.torch} {'is a vendor build' if is_vendors else 'was built from source'}"
         assumed.append(
-            f"{said}, so {version or 'the newest release'} stands in"
+            f"{said}, so {version or 'the newest release'} is used"
             " (--torch takes a version, nightly or a wheel)"
         )
     build = (version and is_as_reported and version.local) or backend.replace("cpu", "")
@@ -75,13 +75,13 @@ def torch_of(facts: Facts, flags: Overrides, backend: str) -> TorchChoice:
     )
     pin = str(version or ">=2")
     if version and len(version.release) < 3 and pin == version.base_version:
-        assumed.append(f"it says only torch {pin}, so it is the newest release of {pin}")
+        assumed.append(f"the report says only torch {pin}, so the newest {pin} release is used")
         pin = f"=={pin}.*"
     assumed = [] if flags.torch else assumed
     if build == "rocm" and not (facts.index_url or flags.index):
         assumed.append(
-            f"it names no ROCm build of torch, so it is PyTorch's own from {index}"
-            " (--index takes another)"
+            f"the report names no ROCm build of torch, so PyTorch's build from {index} is used"
+            " (--index chooses another index)"
         )
     packages = ["torch-npu"] if backend == "npu" else []
     return TorchChoice(pin, index, packages, assumed, stands_in=stands_in and bool(facts.torch))
@@ -101,7 +101,7 @@ def _of_the_rock(facts: Facts) -> TorchChoice | None:
         chosen.is_of_vendor = True
         chosen.assumed.append(
             f"torch {facts.torch} is a nightly of TheRock, so it comes from {chosen.index}"
-            " (--index takes another)"
+            " (--index chooses another index)"
         )
     if "multi-arch" in chosen.index:
         chosen.packages.append(f"torch[device-{target or 'all'}]")

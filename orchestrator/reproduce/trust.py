@@ -55,8 +55,9 @@ class Consent:
         if self.origin.is_vouched_for:
             return
         if found := self._open(each for one in reproducers for each in all_that_runs(one)):
-            whose = "a stranger's" if self.origin.is_from_stranger else "not known to be your own"
-            self._terms.tell(_listed(f"{self._name} is {whose}. It runs these, as you:", found))
+            whose = "from a stranger" if self.origin.is_from_stranger else "of unknown origin"
+            heading = f"{self._name} is {whose}. These items run with your permissions:"
+            self._terms.tell(_listed(heading, found))
             if not self.origin.needs_consent:
                 self._settled.update(found)
 
@@ -92,13 +93,15 @@ class Consent:
         """A yes covers the items that were shown, and no others."""
         if not (items := self._open(found)):
             return
-        said = _listed(f"{self._name} asks for more than PyTorch's own:", items)
+        said = _listed(
+            f"{self._name} needs your consent, because these items are not part of PyTorch:", items
+        )
         ask = self._terms.ask
-        warning = "They can run any code as you."
+        warning = "These items can run any code with your permissions."
         if any(each.what == SCRIPT for each in items) and not self._flags.no_network:
             warning += " With --no-network, the script runs in a container that has no network."
-        if ask is None or not ask(f"{said}\n{warning} Go on?"):
-            raise InputError(said, f"{warning} If you trust them, add --trust.")
+        if ask is None or not ask(f"{said}\n{warning} Continue?"):
+            raise InputError(said, f"{warning} To give your consent, add --trust.")
         self._settled.update(items)
 
     def _foreign_commits(self, reproducer: Reproducer) -> Iterator[Concern]:
@@ -109,13 +112,16 @@ class Consent:
             ):
                 continue
             repository = Repository(source.url, self._terms.offline)
-            what = f"a commit of {name} that is in no main branch or release:"
+            what = f"a commit of {name} that is not in a main branch or a release:"
             for revision in dict.fromkeys(filter(None, (source.commit, locked.get(name)))):
                 commit = repository.resolve(revision)
                 # A name can be moved after this check, so the name itself must be the project's.
                 is_fixed = commit.startswith(revision.lower()) or ecosystem.is_own_name(revision)
                 if not is_fixed:
-                    yield Concern(f"a branch or tag of {name} that is no release:", revision)
+                    yield Concern(
+                        f"a branch or tag of {name} that is not a main branch or a release:",
+                        revision,
+                    )
                 elif not repository.is_held_by(commit, ecosystem.is_own_ref):
                     yield Concern(what, revision)
 

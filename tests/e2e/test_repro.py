@@ -42,7 +42,7 @@ def test_the_command_that_a_failure_prints_reproduces_it(project):
         line for line in project.run().stdout.splitlines() if "orchestrate repro" in line
     )
     ran = project.call(*printed.partition("orchestrate ")[2].split())
-    assert (ran.code, ran.stdout.splitlines()[-1]) == (1, "Reproduced: it fails here too.")
+    assert (ran.code, ran.stdout.splitlines()[-1]) == (1, "Reproduced: the test fails here too.")
 
 
 @pytest.mark.slow
@@ -86,7 +86,7 @@ def test_a_saved_reproducer_must_be_of_the_cell_and_suite_asked_for(failed, flag
 def test_a_plain_report_has_no_cells_to_choose_from(project):
     project.write("report.md", f"{BAD} fails")
     ran = repro(project, "report.md", "--cell", "e")
-    assert (ran.code, "report.md has neither" in ran.stderr) == (2, True), ran
+    assert (ran.code, "report.md is a plain bug report" in ran.stderr) == (2, True), ran
 
 
 @pytest.mark.slow
@@ -175,7 +175,11 @@ def test_a_venv_stands_in_for_an_interpreter_that_is_not_here(failed, wheels):
     saved["host"]["cpu"] = "Another CPU"
     failed.write("saved.json", json.dumps(saved))
     ran = repro(failed, "saved.json")
-    assert (ran.code, "a venv stands in" in ran.stderr, "Another CPU ->" in ran.stdout) == (
+    assert (
+        ran.code,
+        "a new venv is used instead" in ran.stderr,
+        "Another CPU ->" in ran.stdout,
+    ) == (
         1,
         True,
         True,

@@ -92,7 +92,7 @@ def test_a_report_from_windows_on_an_xpu_runs_on_this_cpu(project, github, tmp_p
     messages = ran.by_id("message")
     assert list(messages) == ["test_nn_xpu.py::TestNNCPU::test_norm_cpu_float32"]
     assert "('2.8.0', '1')" in "".join(messages.values())
-    assert "so pytorch/.ci/docker/requirements-ci.txt is meant" in ran.stderr
+    assert "so pytorch/.ci/docker/requirements-ci.txt is used instead" in ran.stderr
     assert "os windows -> linux" in ran.stdout and "Reproduced" in ran.stdout
     assert not (tmp_path / "planted").exists()
 
@@ -143,7 +143,7 @@ def test_a_benchmarks_command_runs_as_a_model_job(project, github, wheels):
     for model in ("Wrong", "Broken", "Slow"):
         ran = project.call("repro", "-", "--trust", "--backend", "cpu", "--test", model, stdin=text)
         answers[model] = ran.code, ran.stdout.splitlines()[-1].partition(":")[0]
-    assert "Slow: speedup 1.5" in ran.stdout and "in place of the report's xpu" in ran.stdout
+    assert "Slow: speedup 1.5" in ran.stdout and "but the report is about xpu" in ran.stdout
     assert answers == {
         "Wrong": (1, "Reproduced"),
         "Broken": (1, "Failing differently"),

@@ -68,8 +68,8 @@ def test_a_scripts_failure_is_saved_written_and_repeated_as_any_other(project, w
     project.write("bug.md", ADDS.format("2.9.0a0+git1234abc"))
     ran = project.call("repro", "bug.md", "--trust", "--out", "out", "--save", "x.json")
     assert ran.stdout.splitlines()[-1] == (
-        "Reproduced: the script prints here what the report shows. "
-        "torch 2.9.0 ran in place of the report's torch 2.9.0a0+git1234abc."
+        "Reproduced: the script prints the output that the report shows. "
+        "This run used torch 2.9.0, but the report names torch 2.9.0a0+git1234abc."
     ), ran
     for origin in ("out", "x.json"):
         assert "Reproduced" in project.call("repro", origin).stdout
@@ -84,7 +84,7 @@ def test_a_release_stands_in_for_a_nightly_that_is_gone(project, wheels, tmp_pat
     ran = project.call("repro", "-", "--trust", stdin=text)
     assert ran.stdout.splitlines()[-1] == (
         "Not reproduced: the script prints something else here. "
-        "torch 2.9.0 ran in place of the report's torch 2.9.0.dev20250101."
+        "This run used torch 2.9.0, but the report names torch 2.9.0.dev20250101."
     ), ran
 
 
@@ -115,5 +115,6 @@ def test_a_cuda_script_runs_on_the_cpu(project, torch_python):
     flags = "--trust", "--backend", "cpu", "--interpreter", torch_python
     ran = project.call("repro", "-", *flags, stdin=f"dot fails\n{text}")
     assert (
-        "Reproduced: it fails here too. It ran on cpu, in place of the report's cuda." in ran.said
+        "Reproduced: the script fails here too. "
+        "This run used the back end cpu, but the report is about cuda." in ran.said
     )

@@ -55,9 +55,9 @@ def test_a_report_without_a_reproducer_is_refused(name):
     ("card", "reported", "version", "index", "said"),
     [
         ("MI300", "2.8.0", "2.8.0", f"{PYTORCH}/rocm6.4", "names no ROCm build"),
-        ("MI300", "2.12", "==2.12.*", f"{PYTORCH}/rocm7.2", "newest release of 2.12"),
+        ("MI300", "2.12", "==2.12.*", f"{PYTORCH}/rocm7.2", "newest 2.12 release"),
         ("MI300", "2.7.1+rocm6.3", "2.7.1+rocm6.3", f"{PYTORCH}/rocm6.3", ""),
-        ("MI300", "2.7.1+rocm7.0.2.git9015dfdf", "2.7.1", f"{PYTORCH}/rocm6.3", "2.7.1 stands in"),
+        ("MI300", "2.7.1+rocm7.0.2.git9015dfdf", "2.7.1", f"{PYTORCH}/rocm6.3", "2.7.1 is used"),
         ("gfx942", "2.9.0a0+rocmsdk20250819", None, f"{THE_ROCK}/v2/gfx94X-dcgpu", "TheRock"),
         ("gfx1151", "2.9.1+rocm7.10.0a20251101", None, f"{THE_ROCK}/v2/gfx1151", "TheRock"),
         ("gfx90a", "2.10.0+rocm7.15.0a20260717", None, f"{THE_ROCK}/whl-multi-arch", "TheRock"),
@@ -197,7 +197,7 @@ def test_a_token_in_a_report_is_not_taken_over():
 
 
 def test_a_fragment_is_refused_with_the_names_that_it_lacks():
-    with pytest.raises(InputError, match="does not define, key, query"):
+    with pytest.raises(InputError, match="undefined names: key, query"):
         planned("x\n```\nout = torch.matmul(query, key)\n```")
 
 
@@ -212,7 +212,7 @@ def test_a_fragment_is_refused_with_the_names_that_it_lacks():
         (
             f"{SCRIPT.format('')}We did not see it, as `test_a.py::test_b` has only float32.",
             ["repro.py"],
-            "not its tests",
+            "the report's script will run",
         ),
         (
             "All tests in https://github.com/some/library/pull/1 pass.\nFAILED test/test_a.py::test_b",

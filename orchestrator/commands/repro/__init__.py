@@ -45,19 +45,28 @@ def repro(
         str,
         typer.Argument(
             metavar="RUN|FILE|URL",
-            help="A run folder, a saved reproducer, a bug report, a GitHub issue, or - for input.",
+            help="A run folder, a saved reproducer, a bug report, the URL of a GitHub issue, "
+            "or - for standard input.",
         ),
     ],
     test: Tests = None,
     cell: Cells = None,
     suite: Suites = None,
-    save: Annotated[Path | None, option("FILE", "Also write the reproducer as one file.")] = None,
+    save: Annotated[
+        Path | None, option("FILE", "Also save the reproducer in this JSON file.")
+    ] = None,
     no_run: Annotated[
-        bool, typer.Option("--no-run", help="Only show the plan, and --save it.")
+        bool,
+        typer.Option(
+            "--no-run", help="Show the plan and run nothing. --save still writes its file."
+        ),
     ] = False,
-    write_matrix: Annotated[Path | None, option("FILE", "Only write the plan as a matrix.")] = None,
+    write_matrix: Annotated[
+        Path | None, option("FILE", "Write the plan as a matrix file, and run nothing.")
+    ] = None,
     facts: Annotated[
-        bool, typer.Option("--facts", help="Only print what a report says, as JSON.")
+        bool,
+        typer.Option("--facts", help="Print the facts in a bug report as JSON, and run nothing."),
     ] = False,
     trust: Trust = False,
     repeat: Annotated[
@@ -65,32 +74,45 @@ def repro(
         typer.Option(
             min=1,
             metavar="N",
-            help="Run it N times, and give the rate. A RUN with --repeat gives its own N.",
+            help="Run the test N times, and print its failure rate. "
+            "If RUN was made with --repeat, that number is the default.",
         ),
     ] = 1,
     out: Out = None,
     backend: Backend = None,
     system: Annotated[
-        Pin, option("NAME", "Retarget it to linux, windows or macos.", "--os")
+        Pin, option("NAME", "Override the operating system: linux, windows or macos.", "--os")
     ] = None,
-    kind: Annotated[Pin, option("NAME", "venv, conda, container or existing.")] = None,
-    interpreter: Annotated[Pin, option("PATH", "Run in this existing environment.")] = None,
+    kind: Annotated[
+        Pin, option("NAME", "The kind of environment: venv, conda, container or existing.")
+    ] = None,
+    interpreter: Annotated[
+        Pin, option("PATH", "Use the existing environment of this Python interpreter.")
+    ] = None,
     image: Image = None,
     no_network: NoNetwork = False,
     python: Python = None,
     torch: Torch = None,
     index: Index = None,
     triton: Triton = None,
-    driver: Annotated[Pin, option("VERSION", "The driver to insist on, or none.")] = None,
+    driver: Annotated[
+        Pin, option("VERSION", "Require this driver version. `none` accepts any driver.")
+    ] = None,
     source: Sources = None,
     commit: Commits = None,
     package: Packages = None,
     env: Env = None,
-    activate: Annotated[Pairs, option("SCRIPT", "An activation script. Repeatable.")] = None,
+    activate: Annotated[
+        Pairs, option("SCRIPT", "Run this activation script before the tests. Repeatable.")
+    ] = None,
     ignore_host: IgnoreHost = False,
     offline: Offline = False,
 ) -> None:
-    """Run a failure again: from a run, a saved reproducer, or someone's bug report."""
+    """Reproduce a failure from a run folder or a bug report.
+
+    The command prints a plan, builds the environment, and runs the test. It then says whether the
+    test fails in the same way as before. It also accepts a reproducer that --save wrote.
+    """
     if facts:
         return _print_facts(origin)
     flags = Overrides(

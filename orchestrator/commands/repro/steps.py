@@ -50,9 +50,11 @@ from orchestrator.system.text import counted, first_names, one_line
 from orchestrator.system.validation import load_stored
 
 _SHOWN_LINES = 60
+_NO_DIFFERENCE = "none in the recorded host details and pins"
 _UNCHECKED = (
-    "Warning: the report's commits may not have been checked, and `run` trusts a matrix. "
-    "Check them yourself, or write the matrix again when the repositories can be reached."
+    "Warning: the report's commits may not have been checked, and `orchestrate run` does not ask "
+    "before it runs a matrix. Check the commits yourself, or write the matrix again when the "
+    "repositories can be reached."
 )
 
 
@@ -100,7 +102,9 @@ def reproduce(
     plan = planner.plan(purpose, request.options)
     reproducer, origin, assumed = plan.reproducer, plan.origin, plan.assumed
     if purpose == "run" and plan.absent and reproducer.suite.tests == [ANY_FILE]:
-        advice = "Give its file with --test FILE::NAME, or its repository with --source NAME=URL."
+        advice = (
+            "Name the test's file with --test FILE::NAME, or its repository with --source NAME=URL."
+        )
         return ExitCode.INCOMPLETE, [advice, f"Cannot tell: {first_names(plan.absent, 3)}."]
     if request.write_matrix:
         _write_matrix(reproducer, given, assumed, request.write_matrix)
@@ -141,7 +145,7 @@ def _save(reproducer: Reproducer, origin: Origin, matrix: Path, path: Path | Non
     write_text(path, text)
     return [
         f"Saved {path}, with {counted(len(whole.files), 'local file')} inside.",
-        *labelled("it also needs", whole.needs),
+        *labelled("also needs", whole.needs),
     ]
 
 
@@ -167,7 +171,8 @@ def _write_matrix(
         *(f"Assumed: {each}" for each in assumed),
         *(f"Missing: {each}" for each in reproducer.needs),
     ]
-    notes += ["Its tests must share one process: run it with --workers 1."] * reproducer.in_order
+    if reproducer.in_order:
+        notes.append("The tests must share one process, so run this matrix with --workers 1.")
     cell = cell_of(reproducer, path)
     comments = "".join(f"# {one_line(note, 500)}\n" for note in notes)
     write_text(path, comments + as_yaml(reproducer.matrix()))
@@ -187,19 +192,19 @@ def answer_lines(answer: Answer) -> Iterator[str]:
         yield f"\n{indented(one_line(shown[0].last.id))}"
         yield from traceback_lines(shown[0])
         yield ""
-        yield from labelled("this test", findings_of(shown[0]))
+        yield from labelled("findings", findings_of(shown[0]))
     others = [each.last.id for each in answer.failures if each is not shown[0]]
     yield from labelled("also failing", others)
     if answer.same:
-        yield from labelled("only after", reproducer.earlier_tests)
+        yield from labelled("fails after", reproducer.earlier_tests)
     if not answer.same and answer.failures and (reproducer.failures or reproducer.error):
         yield from labelled(
-            "at first",
+            "original",
             [each.signature for each in reproducer.failures.values()] or [reproducer.error or ""],
         )
     yield from labelled("incomplete", [" ".join(each.split()) for each in answer.problems])
     if reproducer.host:
-        yield from labelled("differs here", answer.differences or ["nothing that was recorded"])
+        yield from labelled("differences", answer.differences or [_NO_DIFFERENCE])
     yield answer.sentence
 
 
@@ -208,13 +213,13 @@ def _script_lines(answer: Answer) -> Iterator[str]:
     lines = [line[:500] for line in (attempt.output + attempt.details).rstrip().splitlines()]
     yield f"\n{one_line(attempt.id)} printed{':' if lines else ' nothing.'}"
     if left_out := len(lines[:-_SHOWN_LINES]):
-        yield f"    | [... {counted(left_out, 'line')} before these ...]"
+        yield f"    | [... {counted(left_out, 'earlier line')} not shown ...]"
     yield from quoted(lines[-_SHOWN_LINES:])
     yield ""
     if attempt.outcome in ("crashed", "timeout"):
-        yield from labelled("it ended", [attempt.message])
+        yield from labelled("ended with", [attempt.message])
     if not answer.same:
-        yield from labelled("the fault is", symptom_lines(answer.reproducer))
+        yield from labelled("symptom", symptom_lines(answer.reproducer))
 
 
 def _numbers(result: Result) -> str:
