@@ -31,4 +31,4 @@ class RunRequest:
 
     def __post_init__(self) -> None:
         if self.lock and self.update:
-            raise InputError("--lock and --update contradict each other", "Give one of them.")
+            raise InputError("--lock and --update cannot be used together", "Give one of them.")

@@ -34,9 +34,9 @@ def test_the_help_groups_the_commands_by_task_and_cuts_no_description(project, c
     [
         ("run m.yaml --cell f", "'f'"),
         ("run m.yaml --suite z", "no selected cell has the suite 'z'"),
-        ("run m.yaml --lock m.lock --update", "contradict"),
+        ("run m.yaml --lock m.lock --update", "cannot be used together"),
         ("compare absent other", "absent: there is no such file or folder"),
-        ("compare a b --json --markdown", "contradict"),
+        ("compare a b --json --markdown", "cannot be used together"),
         ("cache prune", "Give --older-than or --max-size"),
         ("cache prune --older-than soon", "'soon'"),
         ("cache prune --older-than 30", "30d"),
