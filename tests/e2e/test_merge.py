@@ -286,7 +286,7 @@ def test_an_empty_shard_is_fine_and_an_empty_whole_is_not(project):
     project.matrix()
     assert [project.run("--shard", f"{number}/2").code for number in (1, 2)] == [0, 0]
     merged = project.call("merge", "run1", "run2", "--out", "all")
-    assert (merged.code, "it executed nothing" in merged.stdout) == (3, True), merged
+    assert (merged.code, "no test ran" in merged.stdout) == (3, True), merged
 
 
 @pytest.mark.slow
