@@ -61,7 +61,11 @@ def test_the_schema_and_the_checks_of_a_matrix_know_them(toys):
     for environment, suite, cause in (
         ({"kind": "stampd"}, {}, "Did you mean 'stamped'?"),
         ({"kind": "stamped", "python": "3.12"}, {}, "`kind: stamped` takes no `python`"),
-        ({"kind": "stamped", "image": "a"}, {}, "image: has no effect with `kind: stamped`"),
+        (
+            {"kind": "stamped", "image": "a"},
+            {},
+            "image: this key has no effect with `kind: stamped`",
+        ),
         ({}, {"runner": "tapp"}, "Did you mean 'tap'?"),
         ({}, {"runner": "tap"}, "`runner: tap` needs `tests`"),
         ({}, {"runner": "tap", "tests": "a", "preload": "b"}, "`preload` needs `runner: pytest`"),
