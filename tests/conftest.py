@@ -12,7 +12,7 @@ pytest_plugins = ["support.cards", "support.engine", "support.judged_runs"]
 PRINT_PYTHON = "import sys; print(sys.executable)"
 # Their slow tests take minutes. In their usual place they end last, and leave the other workers idle.
 START_EARLY = (
-    "test_page.py",
+    "test_page",
     "test_environment_build.py",
     "test_docker.py",
     "test_contract.py",
@@ -28,8 +28,10 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.slow)
         # With `--dist loadgroup`, only one worker installs and compiles torch.
         group = "torch" if "torch_python" in item.fixturenames else item.location[0]
+        # Likewise, only one makes the run that the page's tests open.
+        group = "page" if item.path.name.startswith("test_page") else group
         item.add_marker(pytest.mark.xdist_group(group))
-    items.sort(key=lambda i: not (i.path.name in START_EARLY and i.get_closest_marker("slow")))
+    items.sort(key=lambda i: not (i.path.name.startswith(START_EARLY) and i.get_closest_marker("slow")))
 
 
 @pytest.fixture(scope="session")

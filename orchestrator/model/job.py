@@ -162,6 +162,8 @@ class JobRecord:
     notes: list[str] = field(default_factory=list)
     shard_notes: set[str] = field(default_factory=set)
     """Those of `notes` that hold for one shard, and not for the whole."""
+    retired: dict[str, str] = field(default_factory=dict)
+    """The devices that stopped working, each with the one of `notes` that says why."""
     stop_reason: str | None = "the run was killed"
     last_process: int = 0
 

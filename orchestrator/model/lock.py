@@ -94,6 +94,16 @@ class Lock(Model):
         return pins | ({"image": self.image} if self.image else {})
 
 
+_BY_IMPORTANCE = (
+    "torch",
+    "(source|patches of) .*",
+    "driver|device|(pytorch-)?triton.*",
+    # A package's name is in lower case, so one with a capital is a variable or an axis.
+    "fallback|image|python|cpu|instruction set|system|os|arch|kind|backend|.*[A-Z].*",
+    "(?s).*",
+)
+
+
 class PinChange(NamedTuple):
     """A pin or a fact that differs between two sides. None where a side lacks it."""
 
@@ -102,16 +112,25 @@ class PinChange(NamedTuple):
     new: str | None
 
     def __str__(self) -> str:
-        return f"{self.name} {shown_pin(self.old)} -> {shown_pin(self.new)}"
+        return f"{self.name} {shown_pin(self.name, self.old)} -> {shown_pin(self.name, self.new)}"
 
 
-def shown_pin(value: str | None) -> str:
-    return "none" if value is None else value[:12] if len(value) == 40 else value
+def shown_pin(name: str, value: str | None) -> str:
+    if not value:
+        return "none" if value is None else '""'
+    return value[:12] if name.startswith("source ") and len(value) == 40 else value
+
+
+def importance(name: str) -> int:
+    """Sorts the likeliest causes of a failure first, and other packages last."""
+    return next(rank for rank, pattern in enumerate(_BY_IMPORTANCE) if re.fullmatch(pattern, name))
 
 
 def pin_changes(old: dict[str, str], new: dict[str, str]) -> list[PinChange]:
-    pairs = (PinChange(name, old.get(name), new.get(name)) for name in sorted(old | new))
-    return [each for each in pairs if each.old != each.new]
+    changed = sorted(name for name in old | new if old.get(name) != new.get(name))
+    return [
+        PinChange(name, old.get(name), new.get(name)) for name in sorted(changed, key=importance)
+    ]
 
 
 def differences(old: dict[str, str], new: dict[str, str]) -> list[str]:

@@ -74,5 +74,11 @@ class Journal(Protocol):
 
     def attempted(self, attempt: Attempt) -> None: ...
 
-    def remarked(self, text: str, is_problem: bool, is_for_shard: bool = False) -> None:
+    def remarked(
+        self,
+        text: str,
+        is_problem: bool,
+        is_for_shard: bool = False,
+        retired_device: str | None = None,
+    ) -> None:
         """A problem makes the job incomplete. A note for a shard is dropped by `merge`."""

@@ -11,7 +11,7 @@ from orchestrator.errors import ExitCode
 from orchestrator.model.attempt import Cause, Outcome, Result, Verdict
 from orchestrator.model.changes import Shrinkage
 from orchestrator.model.lock import PinChange
-from orchestrator.model.metrics import Measurement, MetricSeries, series_of
+from orchestrator.model.metrics import Measurement, MetricSeries, Numbers, series_of
 from orchestrator.model.run import RunRecord
 
 STATES: list[tuple[Outcome, Verdict]] = list(product(get_args(Outcome), get_args(Verdict)))
@@ -65,6 +65,16 @@ class JobSummary:
     """The tests that left torch's global state changed."""
     measurements: list[Measurement] = field(default_factory=list)
     lost_metrics: dict[str, Sequence[str]] = field(default_factory=dict)
+    metrics: dict[str, Numbers] = field(default_factory=dict)
+    artifacts: dict[str, str] = field(default_factory=dict)
+    """The name of each test's `{out}` folder."""
+    is_unlisted: bool = False
+    """Its files were never listed, so nobody knows how many tests it has."""
+    uncollected: int = 0
+    """How many of the results that did not run are a whole file or folder, and not one test."""
+    was_stopped: bool = False
+    regressions: set[str] = field(default_factory=set)
+    """The ids of the new failures that ran in the baseline, and did not fail there."""
 
     def add(self, results: Sequence[Result]) -> None:
         rows = self.rows
@@ -75,6 +85,10 @@ class JobSummary:
             last = result.attempts[-1]
             self.codes[row], self.seconds[row] = _CODES[last.outcome, result.verdict], last.duration
             self.measurements += result.measurements
+            if result.metrics:
+                self.metrics[last.id] = result.metrics
+            if last.artifacts:
+                self.artifacts[last.id] = result.deciding.artifacts
             if result.lost_metrics:
                 self.lost_metrics[last.id] = list(result.lost_metrics)
             if last.fallback_ops:
@@ -119,7 +133,7 @@ class Group:
     signature: str
     results: list[Result]
     separated_by: list[str] = field(default_factory=list)
-    """What the cells where these tests fail have, and those where they pass have not."""
+    """What has changed since these tests worked, and how their failing and passing cells differ."""
 
     @property
     def cells(self) -> list[str]:
@@ -130,6 +144,7 @@ class AddedTest(NamedTuple):
     """A test that the base lacks."""
 
     cell: str
+    suite: str
     id: str
     outcome: Outcome
     verdict: Verdict
@@ -153,6 +168,15 @@ class BaseComparison:
     """What could not be compared, and why."""
 
 
+class RetiredDevice(NamedTuple):
+    """A device that stopped working during a job, and got no more tests."""
+
+    cell: str
+    suite: str
+    id: str
+    note: str
+
+
 @dataclass
 class RunSummary:
     """All that the reports show of a run."""
@@ -170,11 +194,14 @@ class RunSummary:
     """Cell, suite and id."""
     facts: dict[str, dict[str, str]] = field(default_factory=dict)
     """For each cell, its axes, pins, settings and hardware."""
+    baseline: str = ""
+    """The name of the baseline."""
     baseline_changes: dict[str, list[PinChange]] = field(default_factory=dict)
     """For each cell, the pins and hardware that differ from the baseline's."""
     shrunk: list[Shrinkage] = field(default_factory=list)
     """Since the baseline."""
     base: BaseComparison | None = None
+    retired: list[RetiredDevice] = field(default_factory=list)
 
     @property
     def outcomes(self) -> Counter[str]:
@@ -201,6 +228,20 @@ class RunSummary:
         """The failures that are known only because the base has them too."""
         notable = (result for job in self.jobs for result in job.notable)
         return [each for each in notable if each.verdict == "known" and each.on_base]
+
+    @property
+    def can_resume(self) -> bool:
+        """Whether `resume` has work to do. It cannot mend a wrong path or an empty suite."""
+        run = self.run
+        return run.state == "interrupted" or bool(
+            self.problems
+            and (
+                run.problems
+                or run.merge_gaps
+                or any(job.was_stopped for job in self.jobs)
+                or any(each.needs_another_run for job in self.jobs for each in job.measurements)
+            )
+        )
 
     @property
     def exit_code(self) -> ExitCode:

@@ -79,7 +79,7 @@ def _compare_tests(
         if lists_tests and not name:
             unloaded |= set() if outcome == "skipped" else {file}
         elif not (key in earlier or scope_of(name) or any(covers(f, file) for f in base.unloaded)):
-            comparison.added.append(AddedTest(job.cell, test_id, outcome, verdict))
+            comparison.added.append(AddedTest(job.cell, job.suite, test_id, outcome, verdict))
     comparison.removed += [
         (job.cell, test_id)
         for test_id in base.tests

@@ -9,13 +9,14 @@ from orchestrator.model.summary import RunSummary
 from orchestrator.runs.compressed_records import read_compressed, write_compressed
 from orchestrator.runs.folder import RunFolder
 from orchestrator.system.files import file_name
+from orchestrator.system.text import counted
 from orchestrator.verdicts.baseline import Baseline, baseline_of, losses
 from orchestrator.verdicts.cross_cell import facts_of
 from orchestrator.verdicts.performance import hardware_warning
 
 _ONLY_CAUSES = (
-    "the first release made this run, and kept only the causes of the baseline's failures,"
-    " so a `known` failure may have another error; run again with --baseline to compare the errors"
+    "the first release made this run, and it stored only the causes of the baseline's failures."
+    " So a `known` failure may have a different error; run again with --baseline to compare errors"
 )
 
 
@@ -43,11 +44,13 @@ def compare_with_baseline(folder: RunFolder, summary: RunSummary) -> None:
     for cell in run.cells:
         if (baseline := kept_baseline(folder, cell)) is None:
             continue
+        summary.baseline = baseline.label
         if baseline.is_lacking:
             summary.notes.append(f"{cell}: the baseline {baseline.label} has no such cell")
         elif cell not in run.problems:
             if baseline.facts:
                 summary.baseline_changes[cell] = pin_changes(baseline.facts, facts_of(run, cell))
+                _find_regressions(baseline, cell, summary)
             if not run.selection.narrows:
                 _note_losses(baseline, cell, summary)
             _note_numbers(baseline, cell, summary)
@@ -55,10 +58,17 @@ def compare_with_baseline(folder: RunFolder, summary: RunSummary) -> None:
                 summary.notes.append(f"{cell}: {_ONLY_CAUSES}")
 
 
+def _find_regressions(baseline: Baseline, cell: str, summary: RunSummary) -> None:
+    for job in (job for job in summary.jobs if job.cell == cell):
+        new = {result.last.id for result in job.notable if result.verdict == "new"}
+        job.regressions = new.intersection(baseline.executed.get(job.suite, ()))
+        job.regressions -= baseline.failures.get(job.suite, {}).keys()
+
+
 def _note_numbers(baseline: Baseline, cell: str, summary: RunSummary) -> None:
     jobs = [job for job in summary.jobs if job.cell == cell and job.measurements]
     notes = [
-        f"{cell} {job.suite}: the baseline has none of its numbers, so they were not judged"
+        f"{cell} {job.suite}: the baseline has no metrics of this suite, so none was compared"
         for job in jobs
         if all(each.before is None for each in job.measurements)
     ]
@@ -74,7 +84,7 @@ def _note_losses(baseline: Baseline, cell: str, summary: RunSummary) -> None:
     summary.shrunk += [loss.size for loss in found if loss.size.now < loss.size.before]
     summary.notes[:0] = [
         *(
-            f"{cell} {suite}: the baseline ran {len(tests):,} of its tests, and this run lacks the suite"
+            f"{cell} {suite}: the baseline ran {counted(len(tests), 'test')} of this suite, but this run does not have the suite"
             for suite, tests in baseline.executed.items()
             if suite and all(job.suite != suite for job in jobs)
         ),

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
+from orchestrator.execution.runners import runner_of
 from orchestrator.model.attempt import Result
 from orchestrator.model.job import JobRecord
-from orchestrator.model.summary import JobSummary, RunSummary, Span
+from orchestrator.model.summary import JobSummary, RetiredDevice, RunSummary, Span
 from orchestrator.pipeline.base_results import add_base_comparison
 from orchestrator.pipeline.baseline import compare_with_baseline
 from orchestrator.pipeline.judge import JudgeOf, judge_for, judged
@@ -30,6 +31,11 @@ def _spans(record: JobRecord) -> dict[int, Span]:
     return spans
 
 
+def _is_uncollected(file: Sequence[Result]) -> bool:
+    """A file whose tests are unknown has one result without a name, which comes first."""
+    return any(not each.last.name and each.last.outcome == "not-run" for each in file[:1])
+
+
 def summarise(
     folder: RunFolder,
     on_results: Callable[[Sequence[Result]], None] = lambda results: None,
@@ -42,17 +48,23 @@ def summarise(
         for cell, suite in folder.jobs():
             record = read_journal(folder.journal(cell, suite))
             job = JobSummary(cell, suite, rows.setdefault(suite, {}), notes=record.notes)
+            has_files = runner_of(run.cells[cell].suites[suite]).lists_tests or not record.is_listed
             for results in judged(folder, cell, suite, record, judge_of):
                 job.add(results)
+                job.uncollected += has_files and _is_uncollected(results)
                 on_results(results)
             job.count()
-            job.spans = _spans(record)
+            job.spans, job.was_stopped = _spans(record), bool(record.stop_reason)
+            job.is_unlisted = not record.is_listed and job.outcomes.total() == job.uncollected
             job.problems = job_problems(run, job, record)
             note_unused_files(job, record)
             note_bare_rules(job)
             note_left_state(job)
             note_near_timeouts(run.cells[cell], job)
             summary.jobs.append(job)
+            summary.retired += [
+                RetiredDevice(cell, suite, *each) for each in record.retired.items()
+            ]
             on_job(job, record)
             del record
     summary.problems = run_problems(run, summary.jobs)

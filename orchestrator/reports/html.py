@@ -6,41 +6,52 @@ The overview is written here, so it shows at once, and also where a CI server fo
 import base64
 import contextlib
 import hashlib
-import heapq
 import re
-import time
-from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path, PureWindowsPath
-from typing import Any
+from pathlib import Path
 from urllib.parse import urlencode
 
 from orchestrator.model.attempt import Result
 from orchestrator.model.ids import name_parts
-from orchestrator.model.summary import STATUSES, Group, RunSummary
-from orchestrator.reports.metrics import RatioPlot, series_mean, table_row
+from orchestrator.model.lock import shown_pin
+from orchestrator.model.summary import Group, RunSummary
+from orchestrator.reports.metrics import series_mean, table_row
+from orchestrator.reports.overview import overview_of
 from orchestrator.reports.page_data import page_data
 from orchestrator.reports.phrases import (
     group_title,
-    job_state,
+    job_size,
+    resume_advice,
+    shared_finding,
     status_word,
     tally,
-    tested_pins,
-    verdict_sentence,
 )
 from orchestrator.reports.pins import pin_rows
-from orchestrator.reports.timeline import timeline_of
 from orchestrator.system.cache import bytecode_dir
-from orchestrator.system.text import counted, duration, printable
+from orchestrator.system.text import counted, duration, first_names, printable
 
 _PARTS = Path(__file__).with_name("page")
-_SCRIPTS = ("elements", "address", "results", "commands", "accuracy", "list", "detail", "main")
-_STYLES = ("base", "overview", "tests")
+_SCRIPTS = (
+    "elements",
+    "address",
+    "theme",
+    "results",
+    "absent",
+    "commands",
+    "accuracy",
+    "list",
+    "detail",
+    "main",
+)
+_STYLES = ("base", "overview", "tests", "accuracy")
 _MAX_COMPARED_CELLS = 60
 _LONGEST_VALUE = 2_000
 _WORDS = {
     each.__name__: each
-    for each in (counted, duration, series_mean, status_word, table_row, tally, verdict_sentence)
+    for each in (
+        *(counted, duration, first_names, job_size, resume_advice, series_mean),
+        *(shared_finding, shown_pin, status_word, table_row, tally),
+    )
 }
 _STAND_IN = re.compile(r"\b(N|NAME|DTYPE|PATH|ADDRESS|TEST|UNIT)\b")
 
@@ -63,60 +74,6 @@ def _title_pieces(group: Group) -> list[str]:
     return _STAND_IN.split(title) if title == group.signature else [title]
 
 
-def _slowest(summary: RunSummary, count: int) -> list[tuple[float, str, str, str]]:
-    tests = (
-        (seconds, job.cell, job.suite, test_id)
-        for job in summary.jobs
-        for seconds, test_id in heapq.nlargest(count, zip(job.seconds, job.rows, strict=False))
-    )
-    return [test for test in heapq.nlargest(count, tests) if test[0] >= 0.05]
-
-
-def _main_facts(summary: RunSummary) -> dict[str, list[str]]:
-    """The values that the cells have of the few facts which everyone asks for."""
-    values: dict[str, list[str]] = {}
-    for cell, facts in summary.facts.items():
-        usual = {
-            name: facts[name] for name in ("python", "device", "driver", "cpu") if name in facts
-        }
-        for name, value in (tested_pins(summary.run, cell) | usual).items():
-            values.setdefault(name.removeprefix("source "), []).append(value)
-    return {name: list(dict.fromkeys(each)) for name, each in values.items()}
-
-
-def _overview(summary: RunSummary) -> dict[str, Any]:
-    run = summary.run
-    states = {(job.cell, job.suite): job_state(summary, job) for job in summary.jobs}
-    troubled = {cell for (cell, _), state in states.items() if state != "ok"}
-    cells = list(run.cells)
-    notable = [result for job in summary.jobs for result in job.notable]
-    causes = Counter(result.cause for result in notable if result.verdict == "new")
-    changes: dict[str, list[str]] = {}
-    for cell, each in summary.baseline_changes.items():
-        for change in each:
-            changes.setdefault(str(change), []).append(cell)
-    return {
-        "name": PureWindowsPath(run.matrix).stem,  # it may have run on either kind of system
-        "started": time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(run.started)),
-        "state": "incomplete" if summary.problems else "failed" if causes else "ok",
-        "statuses": {each: count for each in STATUSES if (count := summary.statuses[each])},
-        "cells": sorted(cells, key=lambda cell: cell not in troubled) if len(cells) > 6 else cells,
-        "suites": list(dict.fromkeys(job.suite for job in summary.jobs)),
-        "jobs": {(job.cell, job.suite): job for job in summary.jobs},
-        "states": states,
-        "causes": causes.most_common(),
-        "changes": changes,
-        "fixed": [result for result in notable if result.verdict == "fixed"],
-        "flaky": [result for result in notable if result.verdict == "flaky"],
-        "failures": sum(1 for result in notable if result.cause),
-        "inaccurate": sum(1 for result in notable if result.cause == "accuracy"),
-        "main_facts": _main_facts(summary),
-        "slowest": _slowest(summary, 8),
-        "timeline": timeline_of(summary),
-        "plots": [RatioPlot.of(each) for each in summary.metric_series],
-    }
-
-
 def report_page(summary: RunSummary, evidence: Sequence[Result]) -> str:
     """`evidence` is the failures that still have their texts, the most telling first."""
     from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
@@ -126,7 +83,8 @@ def report_page(summary: RunSummary, evidence: Sequence[Result]) -> str:
         if type(value) is not str:
             return value  # a number, or our own markup
         is_long = len(value) > _LONGEST_VALUE and not value.startswith("#")
-        return printable(f"{value[:_LONGEST_VALUE]}..." if is_long else value)
+        half = _LONGEST_VALUE // 2  # the end of a build's output is where its error is
+        return printable(f"{value[:half]} [...] {value[-half:]}" if is_long else value)
 
     class OptionalCache(FileSystemBytecodeCache):
         """A page is written even if the cache is full, gone or read-only."""
@@ -146,7 +104,7 @@ def report_page(summary: RunSummary, evidence: Sequence[Result]) -> str:
         optimized=False,
     )
     jinja.filters["n"] = "{:,}".format
-    script, overview = _joined(_SCRIPTS, ".js"), _overview(summary)
+    script, overview = _joined(_SCRIPTS, ".js"), overview_of(summary)
     compared = overview["cells"][:_MAX_COMPARED_CELLS]
     return jinja.get_template("page.html.j2").render(
         overview,

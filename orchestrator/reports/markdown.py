@@ -13,12 +13,16 @@ from orchestrator.reports.phrases import (
     base_lines,
     failure_line,
     group_title,
+    is_blamed,
     job_state,
     rerun_command,
+    resume_advice,
+    resume_command,
     tally,
     tested_lines,
     verdict_sentence,
 )
+from orchestrator.reports.pins import baseline_lines
 from orchestrator.system.text import counted, first_lines, first_names, one_line, printable
 
 MAX_BYTES = 1_000_000
@@ -71,8 +75,7 @@ def _grid(summary: RunSummary) -> str:
         cells = list(dict.fromkeys(job.cell for job in worst_first))[:_ROWS]
         suites = list(dict.fromkeys(job.suite for job in worst_first))[:_COLUMNS]
     boxes = {
-        (job.cell, job.suite): f"{_MARKS[job_state(summary, job)]} {tally(job.statuses)}"
-        for job in jobs
+        (job.cell, job.suite): f"{_MARKS[job_state(summary, job)]} {tally(job)}" for job in jobs
     }
     rows = ([text(cell), *(boxes.get((cell, suite), "") for suite in suites)] for cell in cells)
     return table(["cell", *map(text, suites)], rows) + cut
@@ -83,7 +86,7 @@ def _group(group: Group) -> Iterator[str]:
     yield f"### {len(group.results):,} × {group.cause}: {text(group_title(group))}"  # noqa: RUF001
     yield bullets(list(map(failure_line, group.results)))
     if group.separated_by:
-        yield f"What separates the cells:\n\n{bullets(group.separated_by, 5)}"
+        yield f"Hints:\n\n{bullets(group.separated_by, 5)}"
     yield fenced("\n".join(first.deciding.message.splitlines()[:15])[:1500])
     yield fenced(rerun_command(".", first), "sh")
 
@@ -94,7 +97,7 @@ def _groups(title: str, groups: Sequence[Group]) -> Iterator[str]:
     for group in groups[:_GROUPS]:
         yield from _group(group)
     if len(groups) > _GROUPS:
-        yield f"{counted(len(groups) - _GROUPS, 'smaller group')} in report.html."
+        yield f"report.html has {counted(len(groups) - _GROUPS, 'smaller group')} as well."
 
 
 def _inherited_line(result: Result) -> str:
@@ -104,9 +107,6 @@ def _inherited_line(result: Result) -> str:
 
 def _against_base(summary: RunSummary, base: BaseComparison) -> Iterator[str]:
     """What a pull request's author asks: what did I break, what was broken, and did my tests run?"""
-
-    def is_blamed(result: Result) -> bool:
-        return result.on_base not in (None, "unknown", "same-failure")
 
     def section(title: str, lines: Sequence[str], start: str = "") -> Iterator[str]:
         if lines:
@@ -125,7 +125,7 @@ def _against_base(summary: RunSummary, base: BaseComparison) -> Iterator[str]:
     yield from section(
         "Broken already, but still new",
         [_inherited_line(each) for each in others if each.on_base == "same-failure"],
-        "The base has these errors too. They keep other tests from running, so only a rule excuses them.",
+        "The base has these errors too. They stop other tests from running, so they count as new unless a rule expects them.",
     )
     if base.added or base.unselected:
         outcomes = Counter(each.outcome.replace("-", " ") for each in base.added)
@@ -158,11 +158,17 @@ def _blocks(summary: RunSummary) -> Iterator[str]:
     yield _grid(summary)
     if summary.problems:
         yield f"## Incomplete\n\n{bullets(summary.problems, 50)}"
+    if summary.can_resume:
+        yield f"{resume_advice(summary)} this command, in the run folder:"
+        yield fenced(resume_command("."), "sh")
     if summary.base:
         yield from _against_base(summary, summary.base)
     else:
         yield from _groups("New failures", summary.groups)
-    for verdict, title in (("fixed", "Fixed: their expectations can go"), ("flaky", "Flaky")):
+    for verdict, title in (
+        ("fixed", "Fixed: you can remove their expectations"),
+        ("flaky", "Flaky"),
+    ):
         results = [
             result for job in summary.jobs for result in job.notable if result.verdict == verdict
         ]
@@ -177,10 +183,9 @@ def _blocks(summary: RunSummary) -> Iterator[str]:
         yield f"## Ran on the CPU\n\n{table(['operator', 'tests'], rows)}"
     if summary.only_with_fallback:
         yield f"## Pass only with fallback\n\n{bullets([f'{id} ({cell})' for cell, _, id in summary.only_with_fallback], 50)}"
-    if changes := [
-        f"{cell}: {change}" for cell, each in summary.baseline_changes.items() for change in each
-    ]:
-        yield f"## Changed since the baseline\n\n{bullets(changes, 30)}"
+    if summary.baseline_changes:
+        changes = bullets(baseline_lines(summary), 30)
+        yield f"## Changed since the baseline {text(summary.baseline)}\n\n{changes}"
     if summary.notes:
         yield f"## Notes\n\n{bullets(summary.notes, 30, 20_000)}"
     yield from _metrics(summary.metric_series)  # last, because they are the first to be cut
@@ -192,5 +197,5 @@ def summary_markdown(summary: RunSummary) -> str:
         size = len(block.encode()) + 2
         blocks.append(block if size < room - 1000 else "")
         room -= size if blocks[-1] else 0
-    cut = ["More is in report.html."] if not all(blocks) else []
+    cut = ["This summary was shortened. report.html has the rest."] if not all(blocks) else []
     return "\n\n".join([*filter(None, blocks), *cut]) + "\n"

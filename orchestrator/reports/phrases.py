@@ -16,9 +16,48 @@ def status_word(status: str) -> str:
     return "not run" if status == "missing" else status
 
 
-def tally(statuses: Counter[str]) -> str:
+def tally(job: JobSummary) -> str:
+    if job.is_unlisted:
+        return "did not start"
+    statuses = job.statuses - Counter(missing=job.uncollected)
     parts = [f"{statuses[each]:,} {status_word(each)}" for each in STATUSES if statuses[each]]
+    parts += [f"{counted(job.uncollected, 'file')} not run"] if job.uncollected else []
     return ", ".join(parts) or "no tests"
+
+
+def job_size(job: JobSummary) -> str:
+    """What did not run, or else how much did."""
+    if job.is_unlisted:
+        return tally(job)
+    counts = {"file": job.uncollected, "test": job.statuses["missing"] - job.uncollected}
+    missing = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
+    return f"{missing} not run" if missing else counted(job.statuses.total(), "test")
+
+
+def _uncounted(summary: RunSummary) -> list[str]:
+    """The cells, suites and files that did not run, and whose tests nobody could count."""
+    listed = [job for job in summary.jobs if not job.is_unlisted]
+    started = {job.cell for job in listed}
+    cells = len({job.cell for job in summary.jobs} - started)
+    suites = sum(job.is_unlisted and job.cell in started for job in summary.jobs)
+    files = sum(job.uncollected for job in listed)
+    parts = [
+        cells and f"{cells:,} of {counted(len(summary.run.cells), 'cell')}",
+        suites and counted(suites, "suite"),
+        files and counted(files, "file"),
+    ]
+    return [str(each) for each in parts if each]
+
+
+def _tests_not_run(summary: RunSummary) -> int:
+    return summary.outcomes["not-run"] - sum(job.uncollected for job in summary.jobs)
+
+
+def not_run(summary: RunSummary) -> str:
+    """Such as `3 of 4 cells, 2 files and 5 tests`. Empty if everything ran."""
+    tests = _tests_not_run(summary)
+    parts = _uncounted(summary) + ([counted(tests, "test")] if tests else [])
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
 
 
 def job_state(summary: RunSummary, job: JobSummary) -> str:
@@ -44,9 +83,14 @@ _ON_BASE: dict[OnBase, str] = {
     "expected-failure": "is an expected failure on the base, but not here",
     "passed": "passes on the base",
     "skipped": "is skipped on the base",
-    "absent": "is not on the base",
+    "absent": "does not exist on the base",
     "unknown": "could not be compared with the base",
 }
+
+
+def is_blamed(result: Result) -> bool:
+    """Whether the base shows that the overrides caused this new failure."""
+    return result.on_base not in (None, "unknown", "same-failure")
 
 
 def findings_of(result: Result) -> list[str]:
@@ -64,6 +108,13 @@ def findings_of(result: Result) -> list[str]:
             f"{each.name} {each.change}" for each in result.measurements if each.state == "worse"
         ]
     return findings + ([_ON_BASE[result.on_base]] if result.on_base else [])
+
+
+def shared_finding(group: Group) -> str:
+    """What further runs have shown of every failure of the group."""
+    first = findings_of(group.results[0])
+    others = (findings_of(each) for each in group.results)
+    return "; ".join(first) if first and all(each == first for each in others) else ""
 
 
 def failure_line(result: Result) -> str:
@@ -101,7 +152,7 @@ def tested_lines(run: RunRecord) -> list[str]:
 
 def base_lines(base: BaseComparison) -> list[str]:
     changes = dict.fromkeys(str(each) for cell in base.changes.values() for each in cell)
-    return list(changes) or ["nothing: the overrides name the base's own pins"]
+    return list(changes) or ["nothing, because the overrides are the same as the pins of the base"]
 
 
 def shrinkage_phrase(shrunk: Sequence[Shrinkage]) -> str:
@@ -122,13 +173,14 @@ def verdict_sentence(summary: RunSummary) -> str:
         unrun = sum(not each.has_run for each in base.added)
     skipped = summary.outcomes["skipped"] if summary.run.selection.jobs else 0
     caveats = [
-        skipped and f"Skipped, and so not shown to be fixed: {counted(skipped, 'test')}.",
+        skipped and f"This run skipped {counted(skipped, 'test')}, which may still be broken.",
         unloaded and f"{counted(unloaded, 'file')} did not load.",
-        empty and f"{counted(empty, 'file')} gave no test.",
-        inherited and f"{counted(inherited, 'failure')} of the base counted as known.",
+        empty and f"No test was found in {counted(empty, 'file')}.",
+        inherited and f"The base already has {counted(inherited, 'failure')}, counted as known.",
         unrun and f"{counted(unrun, 'added test')} did not run.",
         unselected and f"No suite runs {counted(unselected, 'added test file')}.",
         summary.shrunk and f"{shrinkage_phrase(summary.shrunk)} since the baseline.",
+        summary.retired and f"{counted(len(summary.retired), 'device')} stopped working.",
     ]
     return " ".join([_verdict(summary), *(str(each) for each in caveats if each)])
 
@@ -141,17 +193,34 @@ def _verdict(summary: RunSummary) -> str:
         scope += " (shard {}/{})".format(*shard)
     failures = f"{counted(new, 'new failure')} in {counted(len(summary.groups), 'group')}"
     if summary.problems:
-        missing = summary.outcomes["not-run"]
-        # Nobody knows how many tests a missing shard has.
-        what = (
-            f"{missing:,} of {scope} did not run"
-            if missing and not summary.run.merge_gaps
-            else one_line(summary.problems[0].partition("\n")[0].rstrip(".:"))
-        )
+        what = _what_is_missing(summary, total, scope)
         return f"Incomplete: {what}{f'; {failures}' if new else ''}".removesuffix(".") + "."
     if new:
         return f"Failed: {failures}, among {scope}."
     return f"Passed: no new failure among {scope}."
+
+
+def _what_is_missing(summary: RunSummary, total: int, scope: str) -> str:
+    missing = summary.outcomes["not-run"]
+    # Nobody knows how many tests a missing shard has.
+    if summary.run.merge_gaps or not not_run(summary):
+        return one_line(summary.problems[0].partition("\n")[0].rstrip(".:"))
+    if not _uncounted(summary):
+        return f"{missing:,} of {scope} did not run"
+    if all(job.is_unlisted for job in summary.jobs):
+        return "no suite started, so no test ran"
+    return f"{not_run(summary)} did not run, so there are results for only {counted(total - missing, 'test')}"
+
+
+def resume_advice(summary: RunSummary) -> str:
+    """The words that go before the command."""
+    if summary.run.problems:  # a run keeps its own copy of each cell
+        return "If you change the matrix, start a new run. Otherwise, fix the cause and finish this run with"
+    return "Finish this run with"
+
+
+def resume_command(run_folder: str) -> str:
+    return command(["orchestrate", "resume", run_folder])
 
 
 def repro_command(run_folder: str, cell: str, suite: str, test_id: str) -> str:

@@ -92,7 +92,9 @@ class Display:
             rest += f"\n    {rerun}"
         self.print(indented(headline) + rest, "red")
         if new == MAX_ANNOUNCED:
-            self.print("Further failures are only counted here. The report has them all.")
+            self.print(
+                "From here on, failures are counted but not printed. The report lists all of them."
+            )
 
     def status(self) -> str:
         with self._lock:

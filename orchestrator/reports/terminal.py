@@ -13,10 +13,13 @@ from orchestrator.reports.phrases import (
     group_title,
     job_state,
     rerun_command,
+    resume_advice,
+    resume_command,
     tally,
     tested_lines,
     verdict_sentence,
 )
+from orchestrator.reports.pins import baseline_lines
 from orchestrator.reports.results_file import artifacts_path, log_of
 from orchestrator.reports.tracebacks import failure_lines
 from orchestrator.system.text import and_more, counted, first_lines, for_log, one_line, printable
@@ -55,7 +58,7 @@ def _base_lines(summary: RunSummary) -> Iterator[str]:
         return
     yield ""
     parts = (
-        ("changed", base_lines(base)),
+        ("changed from the base", base_lines(base)),
         ("broken already", [f"{each.last.id} ({each.cell})" for each in summary.inherited]),
         ("added", [f"{each.id} ({each.cell}): {each.outcome}" for each in base.added]),
         ("added, but in no suite", [f"{file} ({cell})" for cell, file in base.unselected]),
@@ -87,7 +90,7 @@ def _job_lines(summary: RunSummary) -> Iterator[str]:
     suite_width = max((len(job.suite) for job in summary.jobs), default=0)
     for job in summary.jobs:
         place = f"{cells[job.cell]:{cell_width}}  {job.suite:{suite_width}}"
-        yield f"{job_state(summary, job):10}  {place}  {tally(job.statuses)}"
+        yield f"{job_state(summary, job):10}  {place}  {tally(job)}"
 
 
 def closing_lines(summary: RunSummary, run_folder: str) -> Iterator[str]:
@@ -99,6 +102,9 @@ def closing_lines(summary: RunSummary, run_folder: str) -> Iterator[str]:
     yield ""
     yield from _job_lines(summary)
     yield from _base_lines(summary)
+    if summary.baseline_changes:
+        yield f"\nchanged since the baseline {indented(one_line(summary.baseline, 1000))}:"
+        yield from (indented(f"  - {line}") for line in first_lines(baseline_lines(summary), 5))
     yield from _metric_lines(summary)
     if summary.fallback_ops:
         ops = ", ".join(f"{op} ({count:,})" for op, count in summary.fallback_ops[:8])
@@ -114,3 +120,5 @@ def closing_lines(summary: RunSummary, run_folder: str) -> Iterator[str]:
     yield from (f"Tested:  {indented(line)}" for line in first_lines(tested_lines(summary.run), 10))
     yield f"Results: {printable(run_folder)}"
     yield f"Report:  {printable(os.path.join(run_folder, 'report.html'))}"
+    if summary.can_resume:
+        yield f"{resume_advice(summary)}: {resume_command(run_folder)}"

@@ -41,6 +41,7 @@ class Lane:
     bars: list[Bar] = field(default_factory=list)
     restarts: list[Restart] = field(default_factory=list)
     busy_until: float = 0
+    is_retired: bool = False
 
 
 @dataclass
@@ -112,6 +113,7 @@ def timeline_of(summary: RunSummary) -> Timeline | None:
     processes.sort(key=lambda process: process[0].start)
     clock = _Clock([span for span, _, _ in processes])
     has_many_hosts = len({host.name for host in run.hosts.values()}) > 1
+    retired = {(each.cell, each.id) for each in summary.retired}
     slots: dict[str, list[Lane]] = {}
     for span, job, culprit in processes:
         name = f"{run.cells[job.cell].spec.backend}:{span.device or span.worker}"
@@ -123,6 +125,8 @@ def timeline_of(summary: RunSummary) -> Timeline | None:
         if lane is None:
             lanes.append(lane := Lane(f"{name} ({len(lanes) + 1})" if lanes else name))
         lane.busy_until = span.end
+        # A merged run does not say which shard's device it was.
+        lane.is_retired |= not run.merged_from and (job.cell, span.device) in retired
         _draw(
             lane, Bar(clock.percent(span.start), clock.percent(span.end), job, span.tests), culprit
         )

@@ -126,8 +126,16 @@ class JournalWriter:
         if len(self._unwritten) >= _COPIED_AT_ONCE:
             self.flush()
 
-    def remarked(self, text: str, is_problem: bool, is_for_shard: bool = False) -> None:
-        self._add("problem" if is_problem else "note", text=redact(text), for_shard=is_for_shard)
+    def remarked(
+        self,
+        text: str,
+        is_problem: bool,
+        is_for_shard: bool = False,
+        retired_device: str | None = None,
+    ) -> None:
+        kind = "problem" if is_problem else "note"
+        about = {} if retired_device is None else {"retired_device": retired_device}
+        self._add(kind, text=redact(text), for_shard=is_for_shard, **about)
 
     def flush(self) -> None:
         if self._unwritten:
@@ -255,6 +263,8 @@ def _apply(record: dict[str, Any], job: JobRecord, claims: _Claims) -> None:
         texts += [record["text"]] if record["text"] not in texts else []
         if record.get("for_shard", record["text"].endswith(SHARD_NOTE_END)):
             job.shard_notes.add(record["text"])
+        if "retired_device" in record:
+            job.retired[record["retired_device"]] = record["text"]
     elif kind == "opened":
         job.is_opened, job.stop_reason = True, "the run was killed"
     elif kind == "closed":

@@ -39,10 +39,8 @@ def write_merged(path: Path, whole: JobRecord, shards: Sequence[ShardJournal]) -
     workers: dict[tuple[int, int], int] = {}
     for number, shard in enumerate(shards):
         for record in records_in(shard.path):
-            if (
-                record["t"] not in _OF_A_TEST
-                or (record.get("file"), record.get("name")) in shard.left_out
-            ):
+            is_kept = record["t"] in _OF_A_TEST or "retired_device" in record
+            if not is_kept or (record.get("file"), record.get("name")) in shard.left_out:
                 continue
             if process := record.get("process"):
                 record["process"] = processes.setdefault((number, process), len(processes) + 1)

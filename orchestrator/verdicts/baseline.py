@@ -108,9 +108,9 @@ class Loss(NamedTuple):
 
     def __str__(self) -> str:
         cell, suite, before, now = self.size
-        size = f"it shrank from {before:,} to {now:,} tests; " if now < before else ""
+        size = f"the suite shrank from {before:,} to {now:,} tests; " if now < before else ""
         names = first_names(self.tests, _NAMED)
-        return f"{f'{cell} {suite}'.strip()}: {size}gone or skipped since the baseline: {names}"
+        return f"{f'{cell} {suite}'.strip()}: {size}these tests ran in the baseline, and are now gone or skipped: {names}"
 
 
 def losses(

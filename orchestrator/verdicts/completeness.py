@@ -26,16 +26,15 @@ def job_problems(run: RunRecord, job: JobSummary, record: JobRecord) -> list[str
             problems += [f"{ids[row]} did not run: {reason}" for row in rows]
         elif rows:
             missing[reason] = len(rows)
-    problems += [
-        f"{count:,} tests or files did not run: {reason}" for reason, count in missing.items()
-    ]
+    noun = "tests or files" if job.uncollected else "tests"
+    problems += [f"{count:,} {noun} did not run: {reason}" for reason, count in missing.items()]
     if not record.is_listed and record.stop_reason and not problems:
         problems.append(
-            f"its tests were never listed: {record.stop_reason if record.is_opened else run.stop_reason or record.stop_reason}"
+            f"the suite did not start: {record.stop_reason if record.is_opened else run.stop_reason or record.stop_reason}"
         )
     if not problems:
         problems = [
-            f"{name} may hold more tests: no device that collected it was found alive afterwards"
+            f"{name} may have more tests: it was collected on a device that passed no health check afterwards"
             for name, file in record.files.items()
             if file.is_doubted
         ]
@@ -50,12 +49,12 @@ def job_problems(run: RunRecord, job: JobSummary, record: JobRecord) -> list[str
             if job.outcomes
             else "no test was found or selected"
         )
-        problems.append(f"it executed nothing: {why}")
+        problems.append(f"no test ran: {why}")
     elif (
         least > 1
         and (ran := job.executed - sum(len(f.scopes) for f in record.files.values())) < least
     ):
-        problems.append(f"only {ran:,} tests ran, and `min_tests` is {least:,}")
+        problems.append(f"only {counted(ran, 'test')} ran, but `min_tests` is {least:,}")
     return problems
 
 
@@ -78,10 +77,10 @@ def _unmeasured(run: RunRecord, job: JobSummary, record: JobRecord) -> Iterator[
     if drops := [each for each in job.measurements if each.state == "unconfirmed"]:
         names = first_names([f"{each.name} of {each.id}, {each.change}" for each in drops], 3)
         can_go_on = any(each.needs_another_run for each in drops)
-        step = "`orchestrate resume` does that" if can_go_on else "too few runs gave a number"
-        yield f"{counted(len(drops), 'drop')} must be measured again, and {step}: {names}"
+        step = "must be measured again" if can_go_on else "could not be measured often enough"
+        yield f"{counted(len(drops), 'metric')} looked worse, and {step}: {names}"
     if lost := [f"{', '.join(names)} of {test}" for test, names in job.lost_metrics.items()]:
-        yield f"some tests passed without a number that they gave before: {first_names(lost, 5)}"
+        yield f"some tests passed, but no longer report a metric that they reported before: {first_names(lost, 5)}"
     if job.cell in run.base:
         places = {suite.split_id(each.id) for each in job.measurements}
         if count := sum(name not in record.files[file].remeasured for file, name in places):
@@ -89,7 +88,7 @@ def _unmeasured(run: RunRecord, job: JobSummary, record: JobRecord) -> Iterator[
     if job.outcomes["passed"] and not run.selection.of_job(job.cell, job.suite).narrows:
         for name in sorted(suite.metrics.keys() - {each.name for each in job.measurements}):
             what = "`pattern`" if suite.metrics[name].pattern else "spelling"
-            yield f"no test gave the metric '{name}'; check its {what}"
+            yield f"no test reported the metric '{name}'; check its {what}"
 
 
 def note_unused_files(job: JobSummary, record: JobRecord) -> None:
@@ -103,7 +102,7 @@ def note_unused_files(job: JobSummary, record: JobRecord) -> None:
     ]
     job.files_without_tests = sum(not file.tests for file in files.values())
     notes = [
-        (empty, "these files hold no test; if that is expected, list them in `may_be_empty`"),
+        (empty, "these files contain no test; if that is expected, list them in `may_be_empty`"),
         (thinned, "a conftest.py, a plugin or pytest's options deselected tests of these files"),
     ]
     job.notes[:0] = [
@@ -121,7 +120,9 @@ def run_problems(run: RunRecord, jobs: list[JobSummary]) -> list[str]:
         if not found and not run.selection.shard:
             found += _unmatched(run, cell, ours)
             if not found and not any(job.executed for job in ours):
-                found.append(f"{cell}: it executed nothing: the filter matches no test that runs")
+                found.append(
+                    f"{cell}: no test ran: the filter selects no test, or only skipped tests"
+                )
         problems += found
     return problems
 

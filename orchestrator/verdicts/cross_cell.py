@@ -1,11 +1,12 @@
-"""Cross-cell analysis: groups of failures, the pins that separate cells, and CPU fallback."""
+"""Cross-cell analysis: the facts of each cell, groups of failures, and CPU fallback."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from orchestrator.model.attempt import FAILURES, Cause, Result
+from orchestrator.model.attempt import Cause, Result
 from orchestrator.model.run import RunRecord
 from orchestrator.model.summary import Group, JobSummary, RunSummary
+from orchestrator.verdicts.group_hints import HintFinder
 
 
 def facts_of(run: RunRecord, name: str) -> dict[str, str]:
@@ -27,48 +28,6 @@ def facts_of(run: RunRecord, name: str) -> dict[str, str]:
                 patch.rpartition("/")[2] for patch in spec.patches
             )
     return settings | facts | (run.hosts[name].facts() if name in run.hosts else {})
-
-
-class CellComparer:
-    """Finds the pins that differ between the cells where a test fails and those where it passes."""
-
-    def __init__(self, summary: RunSummary) -> None:
-        self._jobs = summary.jobs
-        self._facts = {name: facts_of(summary.run, name) for name in summary.run.cells}
-
-    def sides(self, result: Result) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """The cells in which this test fails, and those in which it passes."""
-        states = {
-            job.cell: job.state(result.last.id) for job in self._jobs if job.suite == result.suite
-        }
-        outcomes = {cell: state[0] for cell, state in states.items() if state}
-        return (
-            tuple(cell for cell, outcome in outcomes.items() if outcome in FAILURES),
-            tuple(cell for cell, outcome in outcomes.items() if outcome == "passed"),
-        )
-
-    def explain(self, failing: tuple[str, ...], passing: tuple[str, ...]) -> list[str]:
-        if not failing or not passing:
-            return []
-        explanations = []
-        for name in dict.fromkeys(
-            key for cell in (*failing, *passing) for key in self._facts[cell]
-        ):
-            bad, good = (
-                dict.fromkeys(self._short(cell, name) for cell in side)
-                for side in (failing, passing)
-            )
-            if not bad.keys() & good.keys():
-                explanations.append(
-                    f"{name}: fails with {', '.join(bad)}; passes with {', '.join(good)}"
-                )
-        return explanations or [
-            f"no single pin: fails in {', '.join(failing)}; passes in {', '.join(passing)}"
-        ]
-
-    def _short(self, cell: str, name: str) -> str:
-        value = self._facts[cell].get(name, "none")
-        return value[:12] if name.startswith("source ") else value
 
 
 def grouped(results: Iterable[Result]) -> list[Group]:
@@ -104,12 +63,10 @@ def _only_with_fallback(run: RunRecord, jobs: list[JobSummary]) -> list[tuple[st
 
 
 def add_cross_cell_analysis(summary: RunSummary) -> None:
-    run, separator = summary.run, CellComparer(summary)
+    run, finder = summary.run, HintFinder(summary)
     summary.groups = grouped(summary.failures)
-    for group in summary.groups if len(run.cells) > 1 else ():
-        sides, count = Counter(map(separator.sides, group.results)).most_common(1)[0]
-        share = "" if count == len(group.results) else f" (for {count} of {len(group.results)})"
-        group.separated_by = [line + share for line in separator.explain(*sides)]
+    for group in summary.groups:
+        group.separated_by = finder.hints(group)
     affected = {
         (job.suite, id, op)
         for job in summary.jobs
@@ -125,5 +82,6 @@ def add_cross_cell_analysis(summary: RunSummary) -> None:
     }
     caveats = {run.cells[cell].backend.fallback_caveat for cell in watched}
     summary.notes += [
-        f"CPU fallbacks may be incomplete: {caveat}" for caveat in sorted(filter(None, caveats))
+        f"the list of CPU fallbacks may be incomplete: {caveat}"
+        for caveat in sorted(filter(None, caveats))
     ]

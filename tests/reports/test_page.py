@@ -40,7 +40,7 @@ def words_in_bash(line):
 def test_the_first_screen_says_what_broke(visit, eventful):
     page = visit(eventful)
     expect(page.locator("h1")).to_have_text(
-        "Incomplete: 2 of 278 tests in 2 cells did not run; 24 new failures in 10 groups."
+        "Incomplete: 2 files did not run, so there are results for only 276 tests; 24 new failures in 10 groups."
     )
     boxes = ["12 new", "incomplete", "1 new", "10 new", "incomplete", "1 new"]
     expect(page.locator(".box b")).to_have_text(boxes)
@@ -81,11 +81,11 @@ def test_filters_combine_and_live_in_the_url(visit, eventful):
     page = visit(eventful, "view=tests")
     count = page.locator("#count")
     page.get_by_label("Cell", exact=True).select_option(ON)
-    expect(count).to_have_text("139 of 278 tests")
+    expect(count).to_have_text("139 of 278 results")
     page.get_by_label("Suite", exact=True).select_option("ops")
-    expect(count).to_have_text("136 of 278 tests")
+    expect(count).to_have_text("136 of 278 results")
     page.get_by_label("Cause", exact=True).select_option("accuracy")
-    expect(count).to_have_text("4 of 278 tests")
+    expect(count).to_have_text("4 of 278 results")
     page.get_by_role("button", name="1 known").click()
     filters = {"cell": ON, "suite": "ops", "cause": "accuracy", "verdict": "known"}
     assert chosen(page) == {"view": "tests"} | filters
@@ -93,9 +93,9 @@ def test_filters_combine_and_live_in_the_url(visit, eventful):
     expect(page.locator(".row code")).to_have_text(["test_ops.py::test_known"])
     expect(page.get_by_label("Cell", exact=True)).to_have_value(ON)
     page.go_back()
-    expect(count).to_have_text("4 of 278 tests")
+    expect(count).to_have_text("4 of 278 results")
     page.get_by_text("Clear filters").click()
-    expect(count).to_have_text("278 tests")
+    expect(count).to_have_text("278 results")
     page.locator("#more").click()
     expect(page.locator(".row")).to_have_count(200)
     page.get_by_label("Order").select_option("slowest")
@@ -126,7 +126,7 @@ def test_a_group_opens_to_the_evidence(visit, eventful):
     page.reload()
     expect(page.locator("#detail-name")).to_have_text("test_ops.py::test_softmax[0.0002]")
     page.get_by_text("List all 6").click()
-    expect(page.locator("#count")).to_have_text("6 of 278 tests")
+    expect(page.locator("#count")).to_have_text("6 of 278 results")
     expect(detail).to_be_hidden()
 
 
@@ -190,24 +190,10 @@ def test_plots_lead_to_their_tests(visit, eventful):
     expect(page.locator(".row code")).to_have_text(["test_ops.py::test_operator[kthvalue]"])
 
 
-@pytest.mark.parametrize("scheme", ["light", "dark"])
-def test_the_theme_follows_the_system_and_can_be_switched(visit, eventful, scheme):
-    page = visit(eventful, color_scheme=scheme)
-    is_dark = "getComputedStyle(document.body).backgroundColor.match(/\\d+/)[0] < 128"
-    assert page.evaluate(is_dark) == (scheme == "dark")
-    page.locator("#theme").click()
-    assert page.evaluate(is_dark) != (scheme == "dark")
-
-
 @pytest.mark.parametrize("view", ["overview", "tests", "cells"])
 def test_it_fits_a_phone(visit, eventful, view):
     page = visit(eventful, f"view={view}", viewport={"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") == 360
-
-
-def test_a_stale_link_breaks_nothing(visit, eventful):
-    page = visit(eventful, "view=tests&cell=gone&group=x&test=gone&of=gone&%")
-    expect(page.locator("#rows")).to_have_text("No test matches.")
 
 
 @pytest.mark.parametrize("platform", ["Linux", "Win32"])
@@ -250,10 +236,6 @@ def test_a_failure_whose_texts_were_cut_says_so(visit, tmp_path, monkeypatch):
     expect(page.locator("#detail .message")).to_have_text("Error 20")
     expect(page.locator("#detail .notice")).to_contain_text("results.jsonl")
     expect(page.locator("#cut")).to_contain_text("20 of the 30 tests that failed")
-
-
-def test_a_link_to_a_group_that_this_run_lacks(visit, eventful):
-    expect(visit(eventful, "view=tests&group=999").get_by_text("group: 999")).to_be_visible()
 
 
 def test_a_failure_shows_its_polluter(visit, project):

@@ -34,5 +34,19 @@ def write_run(path, jobs, backend="cpu", **record):
     return folder
 
 
+def pinned_run(path, cells):
+    """`cells` maps a name to the attempts of its one suite, its packages and its variables."""
+    folder = write_run(path, {(name, "s"): each[0] for name, each in cells.items()})
+    platform, record = {"os": "linux", "arch": "x86_64", "python": "3.12"}, folder.record.stored()
+    for name, (_, versions, variables) in cells.items():
+        packages = {package: {"version": version} for package, version in versions.items()}
+        lock = {"platform": platform, "packages": packages}
+        record.setdefault("locks", {})[name] = lock
+        record["cells"][name]["spec"]["env"] = variables
+    folder.record = RunRecord.model_validate(record)
+    folder.update()
+    return folder
+
+
 def failed(name, message, **rest):
     return Attempt("a.py", name, "failed", message=message, **rest)

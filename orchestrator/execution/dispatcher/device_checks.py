@@ -181,7 +181,7 @@ class DeviceChecks:
         for device in slot.devices:
             if device.id in dead and not device.fault:
                 device.fault = f"device {device.id} was retired: {dead[device.id]}"
-                job.say(device.fault)
+                job.say(device.fault, retired_device=device.id)
         self._kill_workers(slot)
         slot.has_failed_probe = False
         withdraw(slot, find_culprit(slot.held))

@@ -132,6 +132,7 @@ class RecordRemark:
     text: str
     is_problem: bool = False
     is_for_shard: bool = False
+    retired_device: str | None = None
 
 
 @dataclass(slots=True)
@@ -209,4 +210,4 @@ def write_to(journal: Journal, order: JournalOrder) -> None:
         case RecordFiles():
             journal.listed(order.files, order.fingerprint)
         case RecordRemark():
-            journal.remarked(order.text, order.is_problem, order.is_for_shard)
+            journal.remarked(order.text, order.is_problem, order.is_for_shard, order.retired_device)

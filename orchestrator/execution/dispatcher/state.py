@@ -230,13 +230,15 @@ class ActiveJob:
         sets += [tuple(by_id[id] for id in ids) for ids in earlier if by_id.keys() >= set(ids)]
         return list(dict.fromkeys(sets))
 
-    def say(self, text: str, is_note: bool = True) -> None:
+    def say(self, text: str, is_note: bool = True, retired_device: str | None = None) -> None:
         """Once. A note also goes into the reports."""
         if text not in self._said:
             self._said.add(text)
             self._run.orders.append(ShowText(self.job, text))
             if is_note and not self.is_closed:
-                self._run.orders.append(RecordRemark(self.number, text))
+                self._run.orders.append(
+                    RecordRemark(self.number, text, retired_device=retired_device)
+                )
 
 
 @dataclass(eq=False)

@@ -1,4 +1,4 @@
-// The reproducer, for the reader's own shell. It quotes as `command` in wording.py does.
+// Commands for the reader's own shell. They are quoted as in system/command_text.py.
 
 const PLAIN = /^[\w./:=+-]+$/;
 const isWindows = navigator.platform.startsWith("Win");
@@ -31,10 +31,9 @@ function runFolder() {
   return location.host ? `//${location.host}${path}` : path.replace(/^\/(?=[A-Za-z]:)/, "");
 }
 
-function reproducer({ id, cell, suite }) {
-  const words = ["orchestrate", "repro", runFolder() || ".", "--test", id, "--cell", cell, "--suite", suite];
-  return words.map(isWindows ? forCmd : forSh).join(" ");
-}
+const commandLine = (...words) => ["orchestrate", ...words].map(isWindows ? forCmd : forSh).join(" ");
+const reproducer = ({ id, cell, suite }) =>
+  commandLine("repro", runFolder() || ".", "--test", id, "--cell", cell, "--suite", suite);
 
 // The clipboard is closed to a page that came over plain HTTP, so there the text is selected.
 async function copyText(source, button) {
@@ -46,4 +45,12 @@ async function copyText(source, button) {
     button.textContent = document.execCommand("copy") ? "Copied" : "Press Ctrl+C";
   }
   setTimeout(() => (button.textContent = "Copy"), 2000);
+}
+
+function showResumeCommand() {
+  const [command, button] = [byId("resume"), byId("copy-resume")];
+  if (!command) return;
+  command.textContent = commandLine("resume", runFolder() || ".");
+  byId("in-folder").hidden = Boolean(runFolder());
+  button.onclick = () => copyText(command, button);
 }

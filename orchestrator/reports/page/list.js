@@ -42,7 +42,7 @@ class TestList {
       button.setAttribute("aria-pressed", filters.verdict === button.value);
     }
     const total = this.results.worstFirst.length;
-    byId("count").value = `${positions.length < total ? `${grouped(positions.length)} of ` : ""}${counted(total, "test")}`;
+    byId("count").value = `${positions.length < total ? `${grouped(positions.length)} of ` : ""}${counted(total, "result")}`;
     byId("narrowed").replaceChildren(...this.removableFilters(filters));
     byId("rows").replaceChildren();
     this.addRows();
@@ -69,6 +69,18 @@ class TestList {
     byId("more").hidden = !left;
     byId("more").textContent = `Show more (${grouped(left)} left)`;
     return rows;
+  }
+
+  showRows(count) {
+    while (byId("rows").childElementCount < Math.min(count, this.positions?.length ?? 0)) this.addRows();
+  }
+
+  // A result that is far down the list, as a link can name one, would take too long to reach.
+  focus(position) {
+    const at = this.positions.indexOf(position);
+    if (at < 0 || at > byId("rows").childElementCount + 20 * ROWS_AT_A_TIME) return;
+    this.showRows(at + 1);
+    byId("rows").children[at].focus();
   }
 
   row(result) {

@@ -65,9 +65,14 @@ class Results {
     return this.jobs.filter(has).map((job) => this.at(job.first + row));
   }
 
-  find(address) {
-    const row = this.jobs.find((job) => job.suite === address.of)?.tests.ids.indexOf(address.test);
-    return this.inEveryCell(address.of, row).find((result) => result.cell === address.in);
+  withId(id) {
+    const suites = new Map(this.jobs.map((job) => [job.suite, job.tests.ids]));
+    return [...suites].flatMap(([suite, ids]) => this.inEveryCell(suite, ids.indexOf(id)));
+  }
+
+  // A link that was typed by hand may leave out the cell and the suite.
+  find({ test, in: cell, of: suite }) {
+    return this.withId(test).find((each) => (cell ?? each.cell) === each.cell && (suite ?? each.suite) === each.suite);
   }
 
   async detail(position) {
