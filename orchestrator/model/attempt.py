@@ -137,6 +137,18 @@ class FailureKind(NamedTuple):
     signature: str
 
 
+Certainty = Literal["exact", "at-most", "at-least"]
+NoFactor = Literal["nan", "infinite", "zero-tolerance", "no-numbers"]
+
+
+class Excess(NamedTuple):
+    """The worst element's error, as a multiple of its `atol + rtol * |expected|`."""
+
+    kind: Certainty | NoFactor
+    factor: float = 0.0
+    """Only with a `Certainty`."""
+
+
 @dataclass(slots=True)
 class Result:
     """All attempts of one test in one cell, with their verdict."""
@@ -150,7 +162,11 @@ class Result:
     verdict: Verdict
     cause: Cause | None = None
     rule: str | None = None
+    rule_reason: str = ""
+    """The rule's `reason` and `issue`."""
     mismatch: dict[str, float] | None = None
+    excess: Excess | None = None
+    """Every accuracy failure has one."""
     passing_tolerance: dict[str, float] | None = None
     """Either of them alone would have passed."""
     signature: str | None = None

@@ -5,22 +5,23 @@ from collections.abc import Sequence
 from sys import intern
 from typing import cast
 
-from orchestrator.model.attempt import Outcome, Result
+from orchestrator.model.attempt import FailureKind, Outcome, Result
 from orchestrator.system.text import one_line
 
 MAX_RESULTS = 5_000
 MAX_CHARACTERS = 30_000_000
-_LATER = {"new": 1, "flaky": 4, "known": 8}
-"""A group of known failures gets one turn for every eight of a group of new ones."""
+URGENCY = {"new": 0, "flaky": 1, "known": 2, "fixed": 3}
+"""Wherever the page lacks room, a verdict gets only the room that the earlier ones leave."""
 
 
 def _size(result: Result) -> int:
     return sum(len(each.message) + len(each.details) + len(each.output) for each in result.attempts)
 
 
-def _strip(result: Result) -> None:
+def _strip(result: Result, shared: dict[Sequence[FailureKind], Sequence[FailureKind]]) -> None:
     """What is left is mostly the same in thousands of results, so they share one copy."""
     result.signature = intern(result.signature or "")
+    result.kinds = shared.setdefault(result.kinds, result.kinds)
     result.attempts = tuple(result.attempts)
     result.mismatch = result.passing_tolerance = None
     for attempt in (*result.attempts, *filter(None, [result.unexcused])):
@@ -31,10 +32,10 @@ def _strip(result: Result) -> None:
 
 
 class Evidence:
-    """The groups of each job take turns, so a flood of one failure cannot push out a rare one."""
+    """New failures come first. Groups take turns, so a flood cannot push out a rare failure."""
 
     def __init__(self) -> None:
-        self._ranked: list[tuple[tuple[int, int], Result]] = []
+        self._ranked: list[tuple[tuple[int, int, int], Result]] = []
 
     @property
     def kept(self) -> list[Result]:
@@ -48,8 +49,8 @@ class Evidence:
         turns = dict.fromkeys(sizes, 0)
         for result in failures:
             group = result.verdict, result.cause, result.signature
-            turns[group] += _LATER[result.verdict]
-            self._ranked.append(((turns[group], -sizes[group]), result))
+            turns[group] += 1
+            self._ranked.append(((URGENCY[result.verdict], turns[group], -sizes[group]), result))
         self._ranked.sort(key=lambda entry: entry[0])
         count, room = 0, MAX_CHARACTERS
         while count < min(len(self._ranked), MAX_RESULTS) and room > 0:
@@ -58,6 +59,7 @@ class Evidence:
                 attempt.output = attempt.output
             room -= _size(result)
             count += 1
+        shared: dict[Sequence[FailureKind], Sequence[FailureKind]] = {}
         for _, result in self._ranked[count:]:
-            _strip(result)
+            _strip(result, shared)
         del self._ranked[count:]

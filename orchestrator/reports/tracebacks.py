@@ -5,9 +5,18 @@ import re
 from orchestrator.model.attempt import Attempt
 from orchestrator.model.ids import name_parts
 
-_TRACEBACK = re.compile(r"(?m)^(Traceback \(most recent call last\):\n)((?:  .*\n)+)")
-_FRAME = re.compile(r'(?m)^  File "(.*)", line \d+, in (.*)\n(?:    .*\n)*')
-_OF_THE_RUNNER = re.compile(r"[/\\](_pytest|pluggy|unittest|orchestrator[/\\]agent)[/\\]|^<frozen ")
+_TRACEBACK = re.compile(
+    r"(?m)^(?:Traceback \(most recent call last\):\n(?=(  ))"
+    r"| *[+|] (?:Exception Group )?Traceback \(most recent call last\):\n(?=( +\|   )))"
+    r'(?P<frames>(?:(?:\1|\2)File ".*", line \d+, in .*\n(?:(?:\1|\2)[ \[].*\n)*)+)'
+)
+_FRAME = re.compile(r'(?m)^[ |]+File "(.*)", line \d+, in (.*)\n')
+_OF_THE_RUNNER = re.compile(
+    r"[/\\](_pytest|pluggy|orchestrator[/\\]agent)[/\\]|^<frozen "
+    r"|[/\\](unittest[/\\](case|async_case|suite|mock)|importlib[/\\]__init__|python[\d.]+/ast)\.py"
+)
+_SHORT_FRAME = re.compile(r"(?m)^(\S.*):\d+: in \S+\n(?:    .*\n)*")
+"""pytest's own style, which it uses for a file that cannot be imported."""
 
 
 def own_traceback(failure: Attempt) -> str:
@@ -15,14 +24,18 @@ def own_traceback(failure: Attempt) -> str:
     name = name_parts(failure.name)[-1]
 
     def trimmed(traceback: re.Match[str]) -> str:
-        frames = list(_FRAME.finditer(traceback[2]))
+        text = traceback["frames"]
+        frames = list(_FRAME.finditer(text))
         # A device's copy of a test has a longer name than its function: test_a_cpu_float32.
         own = (each for each in frames if each[2].startswith("test") and name.startswith(each[2]))
         others = (each for each in frames if not _OF_THE_RUNNER.search(each[1]))
         first = next(own, None) or next(others, None)
-        return traceback[1] + traceback[2][first.start() if first else 0 :]
+        return traceback[0].removesuffix(text) + (text[first.start() :] if first else "")
 
-    return _TRACEBACK.sub(trimmed, failure.details)
+    details = _TRACEBACK.sub(trimmed, failure.details)
+    if failure.name:
+        return details
+    return _SHORT_FRAME.sub(lambda each: "" if _OF_THE_RUNNER.search(each[1]) else each[0], details)
 
 
 def failure_lines(failure: Attempt, most: int = 60) -> list[str]:

@@ -20,7 +20,7 @@ from orchestrator.verdicts.causes import Classifier
 from orchestrator.verdicts.entries import Expectation, ExpectationList
 from orchestrator.verdicts.expected_csv import expected_models, lost_models
 from orchestrator.verdicts.matcher import Matcher
-from orchestrator.verdicts.mismatch import mismatch_in, passing_tolerance
+from orchestrator.verdicts.mismatch import excess_in, mismatch_in, passing_tolerance
 from orchestrator.verdicts.performance import drop_message, measurements
 from orchestrator.verdicts.signatures import is_same, kinds_of_failure
 
@@ -44,6 +44,7 @@ class _Failure(NamedTuple):
 class _Excuse(NamedTuple):
     place: str
     is_flaky: bool = False
+    reason: str = ""
 
 
 class Judge:
@@ -200,7 +201,8 @@ class Judge:
                 result.verdict = "fixed"
             elif self._earlier and self._earlier.has(result.last.id):
                 result.verdict, result.rule, rule = "fixed", BASELINE_RULE, None
-            result.rule = rule.place if rule else result.rule
+            if rule:
+                result.rule, result.rule_reason = rule.place, rule.reason
 
     def _decide_failed(
         self, result: Result, failures: list[_Failure], entries: list[Expectation]
@@ -220,18 +222,15 @@ class Judge:
             result.on_base = on_base.compared_with(result)
         result.did_not_load = self.did_not_load(result.last)
         if kind.cause == "accuracy":
-            result.mismatch = mismatch_in(shown.message) or mismatch_in(
-                shown.details + shown.output
-            )
-            result.passing_tolerance = passing_tolerance(result.mismatch)
+            _measure_mismatch(result, shown)
         if has_recovered or (excuse and excuse.is_flaky):
             result.verdict = "flaky"
         else:
             result.verdict = "known" if excuse else "new"
         if excuse and not (has_recovered and excuse.place == BASELINE_RULE):
-            result.rule = excuse.place
-        elif entries:
-            result.rule = entries[0].place  # the rule that it has outgrown
+            result.rule, result.rule_reason = excuse.place, excuse.reason
+        elif entries:  # the rule that it has outgrown
+            result.rule, result.rule_reason = entries[0].place, entries[0].reason
 
     def _excuse(
         self, failure: _Failure, entries: list[Expectation], result: Result | None = None
@@ -239,7 +238,7 @@ class Judge:
         """The suite's own expectations come before the baseline and the base."""
         fitting = [entry for entry in entries if _fits(entry, failure)]
         if entry := min(fitting, key=_flaky_first, default=None):
-            return _Excuse(entry.place, entry.expect == "flaky")
+            return _Excuse(entry.place, entry.expect == "flaky", entry.reason)
         attempt = failure.attempt
         is_setup = scope_of(attempt.name) in (SETUP_SCOPE, SUITE_SCOPE)
         is_setup |= attempt.reason_code in ("shared-setup", "some-setup")
@@ -262,6 +261,15 @@ def note_bare_rules(job: JobSummary) -> None:
         for result in job.notable
         if result.verdict == "new" and result.rule and result.deciding.reason_code == "shared-setup"
     )
+
+
+def _measure_mismatch(result: Result, failure: Attempt) -> None:
+    text = failure.message
+    if not (mismatch := mismatch_in(text)):
+        text = f"{failure.details}\n{failure.output}"
+        mismatch = mismatch_in(text)
+    result.mismatch, result.excess = mismatch, excess_in(text, mismatch)
+    result.passing_tolerance = passing_tolerance(text, mismatch)
 
 
 def _flaky_first(entry: Expectation) -> bool:

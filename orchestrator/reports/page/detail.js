@@ -2,6 +2,7 @@
 
 const part = (title, ...children) => element("section", {}, element("h3", {}, title), children.flat());
 const pairs = (values) => Object.entries(values).map(([name, value]) => `${name} ${scientific(value)}`);
+const OTHER_RUNS = { baseline: "The baseline run has the same failure.", base: "The base has the same failure." };
 
 function foldedText(title, text, open) {
   return text && element("details", { open }, element("summary", {}, title), element("pre", { tabindex: 0 }, text));
@@ -13,24 +14,74 @@ function reproducerPart(result) {
   return part(runFolder() ? "Reproduce" : "Reproduce, in the run folder", element("div.command", {}, command, button));
 }
 
-function mismatchPart(result, { mismatch, passing }) {
-  const strips = mismatch ? stripsOf([{ result, mismatch }]) : [];
-  const advice = passing && element("p.dim", {}, `It would pass with ${pairs(passing).join(" or ")}.`);
-  return strips.length && part("Error against tolerance", errorPlot(strips), advice);
+function mismatchPart(result, { mismatch, excess, passing }) {
+  if (!excess) return null;
+  const [kind, factor] = excess;
+  const found = ["atol", "rtol"].filter((name) => name in (mismatch ?? {})).map((name) => `${name} ${scientific(mismatch[name])}`);
+  const size = `The worst error is ${CERTAINTIES[kind]?.words}${times(factor)} the tolerance`;
+  return part("Error against tolerance",
+    element("p", { id: "excess" }, factor ? `${size} (${found.join(", ")}). ${CERTAINTIES[kind].why}` : NOT_DRAWN[kind]),
+    factor && errorPlot([{ isNew: result.status === "new", kind, count: 1, tests: [{ result, factor }] }]),
+    passing && element("p.dim", { id: "passing" },
+      `This comparison would pass with ${pairs(passing).join(", or with ")}. A later comparison in the test may need more.`),
+  );
+}
+
+function rulePart({ status }, { rule, reason }) {
+  const isOfList = !Object.hasOwn(OTHER_RUNS, rule);
+  const effect = {
+    known: "expects this failure",
+    flaky: "names this test",
+    fixed: "expects this test to fail, but the test passed",
+    new: "names this test, but does not cover this failure",
+  }[status];
+  const fromOtherRun = status === "fixed" ? "This test failed in the baseline run." : OTHER_RUNS[rule];
+  return rule && part("Expectation",
+    element("p", { id: "rule" }, isOfList ? ["The rule at ", element("code", {}, rule), ` ${effect}.`] : fromOtherRun),
+    reason && element("p.reason", { id: "reason" }, reason));
+}
+
+function metricsPart(rows) {
+  const isCompared = rows.some(([, before]) => before);
+  const cells = (tag, [name, before, now, ratio, remark]) =>
+    element("tr", {}, (isCompared ? [name, before, now, ratio, remark] : [name, now, remark]).map((text) => element(tag, {}, text)));
+  return rows.length && part("Metrics", element("div.scroll", {}, element("table", { id: "numbers" },
+    cells("th", ["metric", "before", "now", "ratio", ""]), rows.map((row) => cells("td", row)))));
+}
+
+// The name comes from a journal, so it is encoded, and gets no link if it could leave the run folder.
+function artifactsLink(job, name) {
+  const path = `${job.artifacts}/${name}/`;
+  const segments = path.split("/");
+  const href = segments.map(encodeURIComponent).join("/");
+  return segments.includes("..") ? element("code", {}, path) : element("a.file", { href }, element("code", {}, path));
+}
+
+function productParts(job, row) {
+  if (job.products[row] === null) {
+    return element("p.notice", {}, "The page has no room for this test's metrics and artifacts. They are in results.jsonl.");
+  }
+  const [metrics, artifacts] = job.products[row] ?? [[]];
+  return [
+    metricsPart(metrics),
+    artifacts && part("Artifacts, in the run folder", element("p", { id: "artifacts" }, artifactsLink(job, artifacts))),
+  ];
 }
 
 const lastFailure = ({ attempts }) =>
   attempts.findLast(({ outcome }) => ["failed", "crashed", "timeout"].includes(outcome));
 
-function attemptParts({ attempts }) {
+function attemptParts(job, { attempts }) {
   const telling = lastFailure({ attempts });
   return attempts.map((attempt, number) => {
     const facts = [attempt.outcome, duration(attempt.duration * 1000), attempt.device && `device ${attempt.device}`,
       ...pairs(attempt.tolerance ?? {})];
     return part(`Attempt ${number + 1} of ${attempts.length}: ${facts.filter(Boolean).join(" · ")}`,
       attempt !== telling && foldedText("Message", attempt.message, false),
-      foldedText("Stack", attempt.details, attempt === telling),
+      foldedText("Stack", attempt.ownFrames ?? attempt.details, attempt === telling),
+      "ownFrames" in attempt && foldedText("Whole stack, with the test runner's frames", attempt.details, false),
       foldedText("Output", attempt.output, attempt === telling),
+      attempts.length > 1 && attempt.artifacts && element("p", {}, "Artifacts: ", artifactsLink(job, attempt.artifacts)),
     );
   });
 }
@@ -67,16 +118,22 @@ class Detail {
     const detail = await this.results.detail(result.position);
     if (this.result !== result) return;
     const focused = this.dialog.contains(document.activeElement) && document.activeElement.id;
+    const job = this.results.jobs[this.results.jobOf[result.position]];
+    const [rule, reason, findings = [], polluters = []] = this.results.index.findings[job.findings[result.row]] ?? [];
+    const message = detail && (detail.unexcused ?? lastFailure(detail).message);
     const body = element("div.body", { id: "detail-body", tabindex: -1 },
       element("h2", { id: "detail-name" }, testName(result.id)),
-      element("p.facts", {}, statusLabel(result), causeLabel(result.cause), this.facts(result, detail)),
-      detail ? part("Message", element("pre.message", { tabindex: 0 }, lastFailure(detail).message)) : this.notePart(result),
-      detail?.findings.length && part("This test", detail.findings.map((line) => element("p.separation", {}, line))),
+      element("p.facts", {}, statusLabel(result), causeLabel(result.cause), this.facts(result)),
+      detail ? part("Message", element("pre.message", { tabindex: 0 }, message)) : this.notePart(result),
+      rulePart(result, { rule, reason }),
+      findings.length && part("This test", element("ul", { id: "findings" }, findings.map((line) => element("li", {}, line)))),
+      this.pollutersPart(result, polluters),
       reproducerPart(result),
       detail && mismatchPart(result, detail),
+      productParts(job, result.row),
       this.cellsPart(result),
       result.ops.length && part("Ran on the CPU", element("pre", {}, result.ops.join("\n"))),
-      detail && attemptParts(detail).reverse(),
+      detail && attemptParts(job, detail).reverse(),
       this.groupPart(result),
     );
     this.dialog.replaceChildren(this.header(result), body);
@@ -96,16 +153,26 @@ class Detail {
     );
   }
 
-  facts(result, detail) {
+  facts(result) {
     const hasRun = result.status !== "missing";
-    const facts = [result.cell, result.suite, hasRun && duration(result.ms), detail?.rule && `rule ${detail.rule}`];
+    const facts = [result.cell, result.suite, hasRun && duration(result.ms)];
     return element("span.dim", {}, facts.filter(Boolean).join(" · "));
   }
 
-  notePart({ note, cause }) {
+  notePart({ note, cause, status }) {
     const cut = "The page has no room for this test's whole message, stack and output. They are in results.jsonl and logs/.";
-    return note && part(cause ? "First line of the message" : "Reason",
+    return note && status !== "fixed" && part(cause ? "First line of the message" : "Reason",
       element("pre.message", {}, note), cause && element("p.notice", {}, cut));
+  }
+
+  pollutersPart({ address }, ids) {
+    const lines = ids.map((test) => {
+      const other = this.results.find({ ...address, test });
+      const name = element("code", {}, testName(test));
+      if (!other) return element("div.line", {}, name);
+      return element("a.line", { href: linkTo({ ...chosen(), ...other.address }) }, statusLabel(other), name);
+    });
+    return lines.length && part("Polluters", element("div.card", { id: "polluters" }, lines));
   }
 
   cellsPart(result) {
