@@ -60,7 +60,7 @@ def test_a_failed_test_that_is_gone_does_not_count_as_mended(project):
         3,
         {"test_old": "missing", "test_other": "ok"},
     )
-    assert "not shown to be fixed: 1 test" in again.stdout
+    assert "skipped 1 test, which may still be broken" in again.stdout
 
 
 def test_repeat_gives_one_result_with_the_rate_and_any_failure_counts(project):

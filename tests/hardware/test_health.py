@@ -216,6 +216,6 @@ def test_a_list_of_tests_that_only_a_dead_card_gave_is_never_complete(project, c
     )
     cards({"tests": "test_a.py"})
     ran = project.run(env={"TOY_MASK": "0"})
-    assert (ran.code, "test_a.py may hold more tests" in ran.stdout) == (3, True), ran
+    assert (ran.code, "test_a.py may have more tests" in ran.stdout) == (3, True), ran
     resumed = project.resume(ran.folder, "--workers", "1")
     assert (resumed.code, resumed.by_name("device")) == (0, {"test_cpu": "0", "test_device": "1"})
