@@ -83,3 +83,8 @@ def test_each_command_line_is_understood(text):
 def test_each_help_has_an_example_that_is_understood(command):
     check_command_line(re.search(r"orchestrate ([^>]*)", command.epilog)[1])
     assert all(each.help for each in command.params)
+
+
+def test_the_glossary_is_in_alphabetical_order():
+    terms = re.findall(r"(?m)^## (.*)", PAGES[ROOT / "docs" / "glossary.md"])
+    assert terms == sorted(set(terms))
