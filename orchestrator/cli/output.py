@@ -1,12 +1,9 @@
 """How commands print: JSON and results on stdout, and all else on stderr."""
 
 import json
-import sys
 from typing import TYPE_CHECKING
 
 import typer
-
-from orchestrator.system.command_text import command
 
 if TYPE_CHECKING:
     from orchestrator.pipeline.runs import FinishedRun
@@ -26,8 +23,5 @@ def conclude(finished: "FinishedRun") -> None:
     """Prints the closing lines of a run, and exits with its code."""
     from orchestrator.reports.terminal import closing_lines
 
-    path = str(finished.folder.path)
-    print("\n".join(closing_lines(finished.summary, path)))
-    if finished.folder.record.stop_reason:
-        print(f"To finish the run: {command(['orchestrate', 'resume', path])}", file=sys.stderr)
+    print("\n".join(closing_lines(finished.summary, str(finished.folder.path))))
     raise typer.Exit(finished.exit_code)

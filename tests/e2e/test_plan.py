@@ -99,7 +99,7 @@ def test_cells_that_share_a_wheel_share_its_build_job(project, repo, wheels):
         (["--lock", "m.yaml"], "m.yaml exists, and is not a lock file"),
         (["--lock", "m.lock", "--env", "A=1"], "m.lock is the matrix's own lock"),
         (["--builds", "m.yaml"], "--builds would overwrite m.yaml"),
-        (["--compare-base"], "Add one, such as --commit"),
+        (["--compare-base"], "Add an override, such as --commit"),
         (["--commit", "absent=main"], "no selected cell has the source 'absent'"),
     ],
 )

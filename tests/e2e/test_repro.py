@@ -67,7 +67,7 @@ def test_a_users_file_in_the_out_folder_is_not_written_over(failed, name):
     failed.write(f"again/{name}", "mine")
     before = (failed.path / "again" / name).read_text()
     ran = repro(failed, "run1", "--test", BAD)
-    assert (ran.code, "the run would write over again" in ran.stderr) == (2, True), ran
+    assert (ran.code, "the run would overwrite again" in ran.stderr) == (2, True), ran
     assert (failed.path / "again" / name).read_text() == before
 
 

@@ -97,7 +97,7 @@ def test_a_script_is_bisected_over_nightlies_from_the_report(project, wheels):
     ran = project.call("bisect", "bug.md", "--good", good, "--trust", "--json")
     assert (ran.code, ran.lines[-1]) == (0, {"pin": "torch", "culprit": culprit}), ran
     ran = project.call("bisect", "bug.md", "--good", good, "--bad", missing, "--trust")
-    assert (ran.code, "cannot show the fault at the bad end" in ran.stderr) == (2, True), ran
+    assert (ran.code, "cannot reproduce the bug at the bad end" in ran.stderr) == (2, True), ran
 
 
 @pytest.mark.slow

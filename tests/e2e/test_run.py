@@ -42,7 +42,7 @@ def test_selection(project, suite, flags, expected):
     ("suite", "flags", "code", "said"),
     [
         ({"tests": ["test_a.py", "test_gone.py"]}, [], 3, "test_gone.py did not run"),
-        ({"tests": ["test_a.py", "test_empty.py"]}, [], 3, "holds no test"),
+        ({"tests": ["test_a.py", "test_empty.py"]}, [], 3, "contains no test"),
         ({"tests": ["test_a.py", "test_skips_itself.py"]}, [], 3, "skips itself"),
         (
             {
@@ -67,11 +67,11 @@ def test_selection(project, suite, flags, expected):
             0,
             "1 passed",
         ),
-        ({"files": {"test_typo.py": {"timeout": 1}}}, [], 0, "test_typo.py, which fits no file"),
+        ({"files": {"test_typo.py": {"timeout": 1}}}, [], 0, "test_typo.py, which matches no file"),
         ({}, ["--time-budget", "0"], 3, "time budget"),
-        ({"tests": ["test_skipped.py"]}, [], 3, "executed nothing"),
-        ({"select": "nothing"}, [], 3, "executed nothing"),
-        ({}, ["-k", "nothing"], 3, "executed nothing"),
+        ({"tests": ["test_skipped.py"]}, [], 3, "no test ran"),
+        ({"select": "nothing"}, [], 3, "no test ran"),
+        ({}, ["-k", "nothing"], 3, "no test ran"),
         ({}, ["-k", "a and"], 2, "not a -k expression"),
         ({"min_tests": 2}, [], 3, "`min_tests` is 2"),
         ({"dir": "absent"}, [], 3, "there is no folder"),

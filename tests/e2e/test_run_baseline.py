@@ -21,7 +21,7 @@ def test_a_baseline_excuses_only_what_failed_in_the_same_way(lab, baseline):
             "test_mended": "fixed",
         },
     )
-    assert "it shrank from 9 to 7 tests" in ran.stdout and "test_vanishes_too" in ran.stdout
+    assert "the suite shrank from 9 to 7 tests" in ran.stdout and "test_vanishes_too" in ran.stdout
 
 
 @pytest.mark.slow

@@ -60,7 +60,7 @@ def test_a_failure_around_a_known_one_has_its_own_result_and_needs_its_own_rule(
     known(project, "test_a.py::TestA::test_known", *(f"*.py::{name}" for name in around))
     assert project.call("report", ran.folder, "--expectations", "known.yaml").code == 0
     again = project.call("repro", ran.folder, "--test", "test_a.py::TestA::(teardown)")
-    assert (again.code, "Reproduced: it fails here too" in again.stdout) == (1, True), again
+    assert (again.code, "Reproduced: the test fails here too" in again.stdout) == (1, True), again
 
 
 def test_a_crash_or_a_leak_in_a_teardown_is_no_fault_of_the_last_test(project):
@@ -263,7 +263,7 @@ def test_a_baseline_and_written_rules_compare_the_errors(project):
     stored = json.loads(gzip.decompress(path.read_bytes()))
     del stored["signatures"]
     path.write_bytes(gzip.compress(json.dumps(stored).encode()))
-    assert "kept only the causes" in project.call("report", second.folder).stdout
+    assert "stored only the causes" in project.call("report", second.folder).stdout
     path.unlink()
     written = project.call(
         "report", second.folder, "--expectations", "written.yaml", folder=second.folder

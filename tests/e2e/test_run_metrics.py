@@ -85,7 +85,7 @@ def test_a_drop_that_was_not_measured_again_is_never_green_and_resume_settles_it
     assert "come from different hardware: cpu" in merged.said
     assert set(failed_or_missing(RunFolder.open(merged.folder)).references["e"]["s"]) == {"A", "B"}
     resumed = project.resume("all")
-    assert resumed.code == 3 and "too few runs gave a number: abs_latency of B" in resumed.said
+    assert resumed.code == 3 and "could not be measured often enough: abs_latency of B" in resumed.said
     assert "B reported no metric when it was measured again (failed: the command" in resumed.said
     assert resumed.by_id("metrics")["A"]["abs_latency"] == 10
 
@@ -118,10 +118,10 @@ def test_numbers_come_from_properties_and_patterns_and_repeats_give_a_median(pro
     )
     assert "metrics" not in ran.by_name()["test_without"]
     assert "median of 3, spread 210.0%" in ran.said
-    assert ran.code == 3 and "no test gave the metric 'misspelt'" in ran.said
+    assert ran.code == 3 and "no test reported the metric 'misspelt'" in ran.said
     project.write("t/test_a.py", "def test_it(record_property): record_property('ms', 1e999)")
     again = project.run("--baseline", ran.folder, "-k", "test_it")
-    assert again.code == 3 and "gave before: ms, rate of test_a.py::test_it" in again.said
+    assert again.code == 3 and "reported before: ms, rate of test_a.py::test_it" in again.said
 
 
 def test_a_lost_number_is_missed_again_without_the_baseline(project):
@@ -132,7 +132,7 @@ def test_a_lost_number_is_missed_again_without_the_baseline(project):
     project.write("t/a", "nothing")
     lost = project.run("--baseline", before.folder)
     again = project.run("--failed", lost.folder)
-    assert again.code == 3 and "gave before: ms of a" in again.said, again
+    assert again.code == 3 and "reported before: ms of a" in again.said, again
     folder = RunFolder.open(again.folder)
     assert failed_or_missing(folder).references == {"e": {"s": {"a": {"ms": 10}}}}
     (results,) = judged(folder, "e", "s", read_journal(folder.journal("e", "s")))
@@ -175,7 +175,7 @@ def test_bisect_finds_the_commit_at_which_a_number_got_worse_past_an_outlier(pro
     ran = bisect("A[b]", commits[0], "main", "--metric", "abs_latency")
     assert ran.lines[-1] == {"pin": "lib", "culprit": None, "candidates": commits[2:]}, ran
     assert "abs_latency is 10, the median of 30, 10, 10" in ran.said
-    assert "each of: A[a], A[b]" in bisect("A", commits[0], "main", "--metric", "abs_latency").said
+    assert "abs_latency: A[a], A[b]" in bisect("A", commits[0], "main", "--metric", "abs_latency").said
     assert (
         "only abs_latency, batch_size" in bisect("A[a]", commits[0], "main", "--metric", "ms").said
     )

@@ -150,7 +150,7 @@ def test_other_rows_are_results_of_their_own_and_a_lost_model_is_never_green(pro
     assert states(again)["s::C[fp16]"] == ("passed", "ok")
     assert states(again)["s::B[fp16]"] == ("failed", "new")  # PyTorch's files name the very status
     repro = project.call("repro", again.folder, "--test", "s::B[fp16]")
-    assert "Reproduced: it fails" in repro.said, repro
+    assert "Reproduced: the test fails" in repro.said, repro
     assert project.call("repro", ran.folder, "--test", "s::C[fp16]").code == 0  # whatever B does
 
 

@@ -25,7 +25,7 @@ def test_every_report_names_the_files_that_gave_no_test(project):
     project.matrix(suite={"may_be_empty": ["test_expected.py"], "select": "not slow"})
     ran = project.run("--shard", "1/1")
     merged = project.call("merge", ran.folder, "--out", "merged", folder="merged")
-    assert (merged.code, "2 files gave no test." in merged.stdout) == (0, True), merged
+    assert (merged.code, "No test was found in 2 files." in merged.stdout) == (0, True), merged
     files = [merged.folder / name for name in ("summary.md", "report.html", "junit/e.xml")]
     for text in (ran.stdout, *(file.read_text() for file in files)):
         for words in ("test_empty.py", "test_told.py (all its", "test_some.py (1 of its"):

@@ -22,7 +22,7 @@ def test_a_mismatch_stops_a_cell_before_anything_is_fetched(project, cards):
     forced = project.run("--ignore-host")
     assert (
         forced.code,
-        "although driver: wanted" in (forced.folder / "summary.md").read_text(),
+        "ran with --ignore-host: driver: wanted" in (forced.folder / "summary.md").read_text(),
     ) == (0, True)
 
 

@@ -73,4 +73,4 @@ def test_the_summary_fits_github_and_keeps_the_grid(tmp_path):
     text = content.decode()
     assert "| --- | --- |\n| last | ❌ 250 new |" in text
     assert "report.html has all 111 cells" in text
-    assert text.endswith("More is in report.html.\n")
+    assert text.endswith("report.html has the rest.\n")

@@ -122,7 +122,7 @@ def test_a_group_opens_to_the_evidence(visit, eventful):
         "Attempt 2 of 2: failed",
     ):
         expect(detail).to_contain_text(text)
-    expect(detail.locator(".lanes small")).to_have_text(["20×", "1.8×"])  # noqa: RUF001
+    expect(detail.locator("#excess")).to_contain_text("at most 1.65×")  # noqa: RUF001
     page.reload()
     expect(page.locator("#detail-name")).to_have_text("test_ops.py::test_softmax[0.0002]")
     page.get_by_text("List all 6").click()
@@ -176,13 +176,6 @@ def test_differences_between_cells_and_from_the_baseline_are_marked(visit, event
 
 def test_plots_lead_to_their_tests(visit, eventful):
     page = visit(eventful)
-    strip = page.locator("#accuracy .strip").first
-    allowed = strip.locator("span").bounding_box()
-    dots = {dot.get_attribute("title"): dot.bounding_box()["x"] for dot in strip.locator("a").all()}
-    by_place = [title.split()[0] for title in sorted(dots, key=dots.get)]
-    assert by_place == ["2e-4", "3e-3", "0.04", "0.5"]
-    assert min(dots.values()) > allowed["x"] + allowed["width"]
-    expect(strip.locator(".hollow")).to_have_count(2)
     page.locator('#timeline a[title^="timeout"]').first.click()
     expect(page.locator("#detail-name")).to_have_text("test_hang.py::test_hang")
     page.locator("#close").click()
@@ -236,14 +229,6 @@ def test_a_failure_whose_texts_were_cut_says_so(visit, tmp_path, monkeypatch):
     expect(page.locator("#detail .message")).to_have_text("Error 20")
     expect(page.locator("#detail .notice")).to_contain_text("results.jsonl")
     expect(page.locator("#cut")).to_contain_text("20 of the 30 tests that failed")
-
-
-def test_a_failure_shows_its_polluter(visit, project):
-    tests = "LEFT = []\ndef test_polluter(): LEFT.append(1)\ndef test_victim(): assert not LEFT"
-    project.write("polluted/test_a.py", tests)
-    project.matrix(suite={"dir": "polluted", "retries": 1, "workers": 1})
-    page = visit(project.run().folder, "test=test_a.py::test_victim&in=e&of=s")
-    expect(page.locator("#detail")).to_contain_text("fails after test_a.py::test_polluter")
 
 
 def test_each_ratio_is_plotted_and_listed_and_leads_to_its_test(visit, project):

@@ -59,7 +59,7 @@ def test_a_selector_that_leaves_no_device_is_named(project, monkeypatch):
     tools = write_tools(project, {"sycl-ls": sycl_ls(B580, has_ids=False)})
     monkeypatch.setattr(os, "environ", tools | {SELECTOR: "level_zero:1"})
     (cell,) = open_matrix(project.matrix({"backend": "xpu"})).cells
-    assert f"{SELECTOR}=level_zero:1 chooses none" in HostProbe().inspect(cell)[1][0]
+    assert f"{SELECTOR}=level_zero:1 selects none" in HostProbe().inspect(cell)[1][0]
 
 
 def test_each_value_of_an_axis_is_probed(project, monkeypatch):
@@ -98,7 +98,7 @@ def test_a_result_is_reproduced_with_the_settings_of_its_run_and_the_paths_of_th
         "repro", "run1", "--test", "test_a.py", "--out", "again", env=now, folder="again"
     )
     assert seen(again) == f"[{expected}, '/here']", again
-    assert "nothing that was recorded" in again.stdout
+    assert "none in the recorded host details and pins" in again.stdout
 
 
 def test_resume_keeps_what_its_run_inherited(toy):

@@ -52,8 +52,10 @@ def test_a_pin_or_a_driver_separates_only_if_it_follows_the_failures(crossed):
         run.hosts[cell] = run.hosts[cell].model_copy(
             update={"driver": ["1" if "avx2" in cell else "2"]}
         )
-    assert sorted(separations(folder)["other"]) == [
-        "ISA: fails with avx2; passes with avx512",
-        "driver: fails with 1; passes with 2",
+    summary, *details = separations(folder)["other"]
+    assert summary.endswith("these cells differ in triton, driver, ISA")
+    assert details == [
         "triton: fails with 3.4; passes with 3.5",
+        "driver: fails with 1; passes with 2",
+        "ISA: fails with avx2; passes with avx512",
     ]
