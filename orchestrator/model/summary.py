@@ -132,7 +132,7 @@ class Group:
     cause: Cause
     signature: str
     results: list[Result]
-    separated_by: list[str] = field(default_factory=list)
+    hints: list[str] = field(default_factory=list)
     """What has changed since these tests worked, and how their failing and passing cells differ."""
 
     @property

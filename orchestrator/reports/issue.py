@@ -86,7 +86,7 @@ def issue_body(
     blocks = [
         "### Describe the bug",
         f"{counted(count, 'test')} failed with the cause `{group.cause}`. Cells: {text(cells, 1000)}.",
-        bullets(group.separated_by, 5),
+        bullets(group.hints, 5),
         _cases(cases),
         fenced(_clipped(first.message.strip(), 3000)),
         first.details

@@ -85,8 +85,8 @@ def _group(group: Group) -> Iterator[str]:
     first = group.results[0]
     yield f"### {len(group.results):,} × {group.cause}: {text(group_title(group))}"  # noqa: RUF001
     yield bullets(list(map(failure_line, group.results)))
-    if group.separated_by:
-        yield f"Hints:\n\n{bullets(group.separated_by, 5)}"
+    if group.hints:
+        yield f"Hints:\n\n{bullets(group.hints, 5)}"
     yield fenced("\n".join(first.deciding.message.splitlines()[:15])[:1500])
     yield fenced(rerun_command(".", first), "sh")
 

@@ -196,7 +196,7 @@ class _Index:
                 "products": products[job.cell, job.suite],
                 **self._columns(job),
             }
-        groups = [(group_title(group), group.separated_by[:8]) for group in self._groups]
+        groups = [(group_title(group), group.hints[:8]) for group in self._groups]
         yield {
             "states": [[*state, status_of(*state)] for state in STATES],
             "absent": ABSENT,

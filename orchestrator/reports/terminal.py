@@ -38,7 +38,7 @@ def _group_lines(group: Group, run_folder: str, is_few: bool) -> Iterator[str]:
         yield indented(f"  - {failure_line(result)}")
     if more := and_more(len(group.results), _NAMED):
         yield f"  - {more}"
-    for line in group.separated_by[:_NAMED]:
+    for line in group.hints[:_NAMED]:
         yield f"  {indented(one_line(line))}"
     first = group.results[0]
     if is_few:

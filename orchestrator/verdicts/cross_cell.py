@@ -66,7 +66,7 @@ def add_cross_cell_analysis(summary: RunSummary) -> None:
     run, finder = summary.run, HintFinder(summary)
     summary.groups = grouped(summary.failures)
     for group in summary.groups:
-        group.separated_by = finder.hints(group)
+        group.hints = finder.hints(group)
     affected = {
         (job.suite, id, op)
         for job in summary.jobs

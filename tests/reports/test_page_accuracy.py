@@ -106,9 +106,9 @@ def test_the_panel_says_the_same(visit, run, name, size, passing):
 
 
 def test_thousands_of_known_failures_hide_no_new_one(visit, tmp_path):
-    words = ["".join(each) for each in product("ghijklmn", repeat=2)]
+    words = ["".join(each) for each in product("ghijklmn", repeat=3)]
     known = {
-        f"known_{n}": f"{words[n % 64]} {of_torch(4.0, 0.032 if n else 0.16)}" for n in range(6400)
+        f"known_{n}": f"{words[n % 400]} {of_torch(4.0, 0.032 if n else 0.16)}" for n in range(6400)
     }
     new = {f"new_{n}": mismatches.ROUNDING for n in range(239)} | {
         "new_last": of_torch(7.0, "inf", rtol=1.3e-6)

@@ -83,7 +83,7 @@ def test_a_hint_blames_what_changed_and_not_what_always_differed(visit, tmp_path
     folder, reports = since(tmp_path, night("3.4", PASSED), night("3.5", FAILED))
     page = visit(folder)
     hint = "did not fail in the baseline; changed since then: triton 3.4 -> 3.5"
-    expect(page.locator(".group .separation")).to_have_text(hint)
+    expect(page.locator(".group .hint")).to_have_text(hint)
     page.locator(".group").click()
     condition = "ISA: fails with avx2; passes with avx512, but it is the same as in the baseline"
     expect(page.locator("#detail")).to_contain_text(condition)
@@ -151,10 +151,10 @@ def test_a_polluted_test_names_its_polluter(visit, project):
     project.write("t/test_a.py", tests)
     project.matrix(suite={"retries": 1, "workers": 1})
     page = visit(project.run().folder)
-    expect(page.locator("#polluters .change")).to_have_text(
+    expect(page.locator("#polluted .change")).to_have_text(
         "test_a.py::test_victim in e fails after test_a.py::test_polluter"
     )
-    page.locator("#polluters small a").click()
+    page.locator("#polluted small a").click()
     expect(page.locator("#detail-name")).to_have_text("test_a.py::test_polluter")
 
 

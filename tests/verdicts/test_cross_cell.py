@@ -29,12 +29,12 @@ def test_tests_that_pass_only_with_fallback_are_listed(crossed):
     }
 
 
-def separations(folder):
-    return {group.cause: group.separated_by for group in summarise(folder).groups}
+def hints(folder):
+    return {group.cause: group.hints for group in summarise(folder).groups}
 
 
 def test_a_group_says_which_axis_separates_its_cells(crossed):
-    assert separations(RunFolder.open(crossed.folder)) == {
+    assert hints(RunFolder.open(crossed.folder)) == {
         "not-implemented": ["fallback: fails with off; passes with on"],
         "other": ["ISA: fails with avx2; passes with avx512"],
     }
@@ -52,7 +52,7 @@ def test_a_pin_or_a_driver_separates_only_if_it_follows_the_failures(crossed):
         run.hosts[cell] = run.hosts[cell].model_copy(
             update={"driver": ["1" if "avx2" in cell else "2"]}
         )
-    summary, *details = separations(folder)["other"]
+    summary, *details = hints(folder)["other"]
     assert summary.endswith("these cells differ in triton, driver, ISA")
     assert details == [
         "triton: fails with 3.4; passes with 3.5",

@@ -131,6 +131,7 @@ class Detail {
       reproducerPart(result),
       detail && mismatchPart(result, detail),
       productParts(job, result.row),
+      this.hintsPart(result),
       this.cellsPart(result),
       result.ops.length && part("Ran on the CPU", element("pre", {}, result.ops.join("\n"))),
       detail && attemptParts(job, detail).reverse(),
@@ -182,9 +183,12 @@ class Detail {
         statusLabel(other), element("code", {}, other.cell), causeLabel(other.cause),
         element("small", {}, other.status !== "missing" && duration(other.ms))),
     );
-    const [, separations] = this.results.index.groups[result.group];
-    return lines.length > 1 && part("In every cell", element("div.card", { id: "everywhere" }, lines),
-      separations.map((line) => element("p.separation", {}, `In this group, ${line}`)));
+    return lines.length > 1 && part("In every cell", element("div.card", { id: "everywhere" }, lines));
+  }
+
+  hintsPart({ group }) {
+    const [, hints] = this.results.index.groups[group];
+    return hints.length && part("Hints for this group", hints.map((line) => element("p.hint", {}, line)));
   }
 
   groupPart({ group, position }) {
