@@ -31,7 +31,9 @@ def pytest_collection_modifyitems(items):
         # Likewise, only one makes the run that the page's tests open.
         group = "page" if item.path.name.startswith("test_page") else group
         item.add_marker(pytest.mark.xdist_group(group))
-    items.sort(key=lambda i: not (i.path.name.startswith(START_EARLY) and i.get_closest_marker("slow")))
+    items.sort(
+        key=lambda i: not (i.path.name.startswith(START_EARLY) and i.get_closest_marker("slow"))
+    )
 
 
 @pytest.fixture(scope="session")

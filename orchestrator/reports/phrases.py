@@ -163,6 +163,10 @@ def shrinkage_phrase(shrunk: Sequence[Shrinkage]) -> str:
     return f"{name} shrank from {counted(before, 'test')} to {now:,}{others}"
 
 
+def _machine(run: RunRecord, cell: str) -> tuple[str, str]:
+    return run.hosts[cell].name if cell in run.hosts else "", run.cells[cell].spec.backend
+
+
 def verdict_sentence(summary: RunSummary) -> str:
     """With all that a green run has left out."""
     unloaded = sum(result.did_not_load for job in summary.jobs for result in job.notable)
@@ -172,6 +176,8 @@ def verdict_sentence(summary: RunSummary) -> str:
         inherited, unselected = len(summary.inherited), len(base.unselected)
         unrun = sum(not each.has_run for each in base.added)
     skipped = summary.outcomes["skipped"] if summary.run.selection.jobs else 0
+    # After `resume`, the same device can be retired a second time.
+    retired = {(_machine(summary.run, each.cell), each.id) for each in summary.retired}
     caveats = [
         skipped and f"This run skipped {counted(skipped, 'test')}, which may still be broken.",
         unloaded and f"{counted(unloaded, 'file')} did not load.",
@@ -180,7 +186,7 @@ def verdict_sentence(summary: RunSummary) -> str:
         unrun and f"{counted(unrun, 'added test')} did not run.",
         unselected and f"No suite runs {counted(unselected, 'added test file')}.",
         summary.shrunk and f"{shrinkage_phrase(summary.shrunk)} since the baseline.",
-        summary.retired and f"{counted(len(summary.retired), 'device')} stopped working.",
+        retired and f"{counted(len(retired), 'device')} stopped working.",
     ]
     return " ".join([_verdict(summary), *(str(each) for each in caveats if each)])
 

@@ -55,7 +55,8 @@ class HintFinder:
 
     def _lines(self, pattern: _Pattern, cells: Iterable[str]) -> list[str]:
         differences = self._differences(pattern)
-        if pattern.earlier is None:
+        # Each failure says itself that it passes on the base.
+        if pattern.earlier is None or (pattern.earlier == "base" and not differences):
             return _between_cells(pattern, differences)
         summary = self._summary
         base = summary.base if pattern.earlier == "base" else None

@@ -83,7 +83,10 @@ def test_a_disk_is_named_although_the_program_that_filled_it_has_cleaned_up(tmp_
     monkeypatch.setenv("ORCHESTRATOR_CACHE_DIR", str(tmp_path))
     no_room = os.strerror(errno.ENOSPC)
     for error in (SetupError(f"cannot write {tmp_path}/x: {no_room}"), OSError(errno.EDQUOT, "")):
-        with pytest.raises(FullDiskError, match=f"contains the cache {tmp_path}"), naming_full_disk():
+        with (
+            pytest.raises(FullDiskError, match=f"contains the cache {tmp_path}"),
+            naming_full_disk(),
+        ):
             raise error
     for error in (SetupError("no compiler"), SetupError(f"write /var/lib/docker/x: {no_room}")):
         with pytest.raises(SetupError) as raised, naming_full_disk():

@@ -66,7 +66,11 @@ def test_a_green_change_says_what_it_inherits_and_which_of_its_tests_did_not_run
     matrix_of(project, repo, tests=["test_[om]*.py"])
     ran = project.run(*PULL_REQUEST)
     assert ran.code == 0, ran
-    for words in ("The base already has 2 failures", "1 added test did not run", "1 added test file"):
+    for words in (
+        "The base already has 2 failures",
+        "1 added test did not run",
+        "1 added test file",
+    ):
         assert words in ran.stdout
     added = section_of(ran.folder, "Tests that this change adds")
     assert "test_later (e): skipped" in added

@@ -85,7 +85,9 @@ def test_a_drop_that_was_not_measured_again_is_never_green_and_resume_settles_it
     assert "come from different hardware: cpu" in merged.said
     assert set(failed_or_missing(RunFolder.open(merged.folder)).references["e"]["s"]) == {"A", "B"}
     resumed = project.resume("all")
-    assert resumed.code == 3 and "could not be measured often enough: abs_latency of B" in resumed.said
+    assert (
+        resumed.code == 3 and "could not be measured often enough: abs_latency of B" in resumed.said
+    )
     assert "B reported no metric when it was measured again (failed: the command" in resumed.said
     assert resumed.by_id("metrics")["A"]["abs_latency"] == 10
 
@@ -175,7 +177,9 @@ def test_bisect_finds_the_commit_at_which_a_number_got_worse_past_an_outlier(pro
     ran = bisect("A[b]", commits[0], "main", "--metric", "abs_latency")
     assert ran.lines[-1] == {"pin": "lib", "culprit": None, "candidates": commits[2:]}, ran
     assert "abs_latency is 10, the median of 30, 10, 10" in ran.said
-    assert "abs_latency: A[a], A[b]" in bisect("A", commits[0], "main", "--metric", "abs_latency").said
+    assert (
+        "abs_latency: A[a], A[b]" in bisect("A", commits[0], "main", "--metric", "abs_latency").said
+    )
     assert (
         "only abs_latency, batch_size" in bisect("A[a]", commits[0], "main", "--metric", "ms").said
     )

@@ -48,9 +48,7 @@ def test_the_first_screen_says_what_broke(visit, eventful):
     expect(page.locator(".group > b")).to_have_text(["6"] + ["2"] * 9)
     causes = set(Cause.__args__) - {"performance"}  # that one needs a baseline
     assert set(page.locator(".group .cause").all_text_contents()) == causes
-    expect(page.locator(".group .hint")).to_have_text(
-        "fallback: fails with off; passes with on"
-    )
+    expect(page.locator(".group .hint")).to_have_text("fallback: fails with off; passes with on")
     for part in ("h1", "#grid", "#incomplete", ".group >> nth=0"):
         expect(page.locator(part)).to_be_in_viewport(ratio=1)
 

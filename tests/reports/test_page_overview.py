@@ -141,7 +141,7 @@ def test_a_retired_device_is_named_in_the_headline_a_card_and_the_timeline(visit
     page = visit(ran.folder)
     expect(page.locator("h1")).to_contain_text("1 device stopped working.")
     expect(page.locator("#retired li")).to_contain_text(["e s: device 0 was retired: "])
-    expect(page.locator("#timeline .lanes > small")).to_have_text(["1 restart retired", ""])
+    expect(page.locator("#timeline .lanes > small")).to_have_text(["1 restart, retired", ""])
     assert project.call("merge", ran.folder, "--out", "merged").code == 1
     expect(visit(project.path / "merged").locator("#retired li")).to_have_count(1)
 

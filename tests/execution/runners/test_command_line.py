@@ -55,7 +55,10 @@ def test_a_suite_of_the_first_release_keeps_its_braces(command):
         ({"params": {"dtype": ["a[1]"]}}, "expected a label of letters"),
         ({"params": {"out": ["a"]}}, "{out} is a built-in placeholder"),
         ({"params": {"dtype": ["a", "a-b"], "m": ["b-c", "c"]}}, "would have the same id"),
-        ({"params": {name: list(range(40)) for name in "ab"}}, "1,600 combinations, and the limit is"),
+        (
+            {"params": {name: list(range(40)) for name in "ab"}},
+            "1,600 combinations, and the limit is",
+        ),
         ({"runner": "pytest", "command": None}, "`params` needs `runner: command`"),
         ({"metrics": {"ms": {"better": "less"}}}, "expected 'lower' or 'higher'"),
         ({"metrics": {"ms": {"better": "lower", "tolerance": 0.1}}}, "a percentage such as 10%"),
