@@ -146,7 +146,7 @@ class Excess(NamedTuple):
 
     kind: Certainty | NoFactor
     factor: float = 0.0
-    """Only with a `Certainty`."""
+    """To three digits, and only with a `Certainty`."""
 
 
 @dataclass(slots=True)

@@ -1,11 +1,13 @@
 """Which failures keep their message, stack and output, when there are too many to keep all."""
 
+import heapq
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from sys import intern
 from typing import cast
 
-from orchestrator.model.attempt import FailureKind, Outcome, Result
+from orchestrator.model.attempt import Outcome, Result
 from orchestrator.system.text import one_line
 
 MAX_RESULTS = 5_000
@@ -18,16 +20,17 @@ def _size(result: Result) -> int:
     return sum(len(each.message) + len(each.details) + len(each.output) for each in result.attempts)
 
 
-def _strip(result: Result, shared: dict[Sequence[FailureKind], Sequence[FailureKind]]) -> None:
+def _strip(result: Result, processes: dict[int, int], durations: dict[float, float]) -> None:
     """What is left is mostly the same in thousands of results, so they share one copy."""
     result.signature = intern(result.signature or "")
-    result.kinds = shared.setdefault(result.kinds, result.kinds)
     result.attempts = tuple(result.attempts)
     result.mismatch = result.passing_tolerance = None
     for attempt in (*result.attempts, *filter(None, [result.unexcused])):
-        attempt.further = ()
+        attempt.further, attempt.started = (), 0.0  # the timeline has its spans already
         attempt.file, attempt.message = intern(attempt.file), intern(one_line(attempt.message))
         attempt.outcome = cast(Outcome, intern(attempt.outcome))
+        attempt.process = processes.setdefault(attempt.process, attempt.process)
+        attempt.duration = durations.setdefault(attempt.duration, attempt.duration)
         attempt.details = attempt.output = ""
 
 
@@ -47,19 +50,24 @@ class Evidence:
         failures = [result for result in results if result.cause]
         sizes = Counter((each.verdict, each.cause, each.signature) for each in failures)
         turns = dict.fromkeys(sizes, 0)
-        for result in failures:
+
+        def ranked(result: Result) -> tuple[tuple[int, int, int], Result]:
             group = result.verdict, result.cause, result.signature
             turns[group] += 1
-            self._ranked.append(((URGENCY[result.verdict], turns[group], -sizes[group]), result))
-        self._ranked.sort(key=lambda entry: entry[0])
+            return (URGENCY[result.verdict], turns[group], -sizes[group]), result
+
+        candidates = [*self.kept, *failures]
+        entries = chain(self._ranked, map(ranked, failures))
+        self._ranked = heapq.nsmallest(MAX_RESULTS, entries, key=lambda entry: entry[0])
         count, room = 0, MAX_CHARACTERS
-        while count < min(len(self._ranked), MAX_RESULTS) and room > 0:
+        while count < len(self._ranked) and room > 0:
             result = self._ranked[count][1]
             for attempt in result.attempts:  # from now on in memory, even if the journal goes
                 attempt.output = attempt.output
             room -= _size(result)
             count += 1
-        shared: dict[Sequence[FailureKind], Sequence[FailureKind]] = {}
-        for _, result in self._ranked[count:]:
-            _strip(result, shared)
         del self._ranked[count:]
+        kept, processes, durations = set(map(id, self.kept)), dict[int, int](), dict[float, float]()
+        for result in candidates:
+            if id(result) not in kept:
+                _strip(result, processes, durations)

@@ -10,9 +10,9 @@ import json
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any
 
-from orchestrator.model.attempt import Attempt, Cause, Excess, Result
+from orchestrator.model.attempt import Attempt, Cause, Result
 from orchestrator.model.metrics import Measurement, number_text
 from orchestrator.model.summary import ABSENT, STATES, JobSummary, RunSummary, status_of
 from orchestrator.reports.evidence import URGENCY
@@ -32,7 +32,6 @@ _CHUNK = 16
 _LONGEST_NOTE, _LONGEST_REASON, _LONGEST_TEXT = 400, 1_000, 16_000
 _NO_ROOM = "(the page has no room for this text: see results.jsonl)"
 _NO_ROOM_FOR_FINDINGS = "has a rule or findings that the page has no room for: see results.jsonl"
-_Item = TypeVar("_Item")
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
@@ -75,7 +74,11 @@ def _metric_row(name: str, value: float, judged: Measurement | None) -> tuple[st
     return one_line(name), *cells
 
 
-def _spread(ranked: list[_Item], most: int) -> list[_Item]:
+def _factor(result: Result) -> float:
+    return result.excess.factor if result.excess else 0.0
+
+
+def _spread(ranked: list[Result], most: int) -> list[Result]:
     """At even steps from the first to the last, so the plot keeps its shape and both its ends."""
     if len(ranked) <= most:
         return ranked
@@ -168,16 +171,14 @@ class _Index:
 
     def _accuracy(self) -> Iterator[dict[str, Any]]:
         """A strip or a list for each kind of excess, of the new failures and of the others."""
-        kinds: dict[tuple[bool, str], list[tuple[Excess, Result]]] = {}
+        kinds: dict[tuple[bool, str], list[Result]] = {}
         for result in self._notable:
-            if excess := result.excess:
-                kinds.setdefault((result.verdict == "new", excess.kind), []).append(
-                    (excess, result)
-                )
+            if result.excess:
+                kinds.setdefault((result.verdict == "new", result.excess.kind), []).append(result)
         for (is_new, kind), members in kinds.items():
-            members.sort(key=lambda member: -member[0].factor)
-            shown = _spread(members, MAX_PLOTTED) if members[0][0].factor else members[:MAX_LISTED]
-            tests = [(*self.place(each), float(f"{excess.factor:.3g}")) for excess, each in shown]
+            members.sort(key=_factor, reverse=True)
+            shown = _spread(members, MAX_PLOTTED) if _factor(members[0]) else members[:MAX_LISTED]
+            tests = [(*self.place(each), _factor(each)) for each in shown]
             yield {"isNew": is_new, "kind": kind, "count": len(members), "tests": tests}
 
     def pieces(self) -> Iterator[dict[str, Any]]:

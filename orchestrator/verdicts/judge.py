@@ -1,9 +1,10 @@
 """Decides each verdict, as a pure function of attempts, expectations and the baseline."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from functools import lru_cache
+from typing import NamedTuple, TypeVar
 
 from orchestrator.execution.runners import runner_of
 from orchestrator.model.attempt import Attempt, FailureKind, Result
@@ -23,6 +24,14 @@ from orchestrator.verdicts.matcher import Matcher
 from orchestrator.verdicts.mismatch import excess_in, mismatch_in, passing_tolerance
 from orchestrator.verdicts.performance import drop_message, measurements
 from orchestrator.verdicts.signatures import is_same, kinds_of_failure
+
+_Value = TypeVar("_Value", bound=Hashable)
+
+
+@lru_cache(maxsize=10_000, typed=True)
+def _shared(value: _Value) -> _Value:
+    """An earlier copy of it. Thousands of failures have the same few, and all stay in memory."""
+    return value
 
 
 def matcher_for(entries: Sequence[Expectation], cell: Cell, suite: str) -> Matcher:
@@ -216,8 +225,8 @@ class Judge:
             result.unexcused = replace(
                 attempt, message=shown.message, details=attempt.details or shown.details
             )
-        result.cause, result.signature = kind
-        result.kinds = tuple(dict.fromkeys(each.kind for each in failures))
+        result.cause, result.signature = _shared(kind)
+        result.kinds = _shared(tuple(dict.fromkeys(each.kind for each in failures)))
         if on_base := self._base.get(result.last.id):
             result.on_base = on_base.compared_with(result)
         result.did_not_load = self.did_not_load(result.last)
@@ -268,7 +277,7 @@ def _measure_mismatch(result: Result, failure: Attempt) -> None:
     if not (mismatch := mismatch_in(text)):
         text = f"{failure.details}\n{failure.output}"
         mismatch = mismatch_in(text)
-    result.mismatch, result.excess = mismatch, excess_in(text, mismatch)
+    result.mismatch, result.excess = mismatch, _shared(excess_in(text, mismatch))
     result.passing_tolerance = passing_tolerance(text, mismatch)
 
 

@@ -61,7 +61,9 @@ def excess_in(text: str, mismatch: dict[str, float] | None) -> Excess:
         excess = _excess_of_numpy(numbers, text)
     if 0 < excess.factor < 0.98:  # more than bfloat16 rounds: these numbers would have passed
         return Excess("no-numbers")
-    return excess if excess.factor < 1e300 else Excess("infinite")
+    if excess.factor > 1e300:
+        return Excess("infinite")
+    return Excess(excess.kind, float(f"{excess.factor:.3g}"))
 
 
 def _of_one_element(numbers: dict[str, float]) -> Excess:
