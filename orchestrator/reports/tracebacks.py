@@ -29,8 +29,11 @@ def own_traceback(failure: Attempt) -> str:
         # A device's copy of a test has a longer name than its function: test_a_cpu_float32.
         own = (each for each in frames if each[2].startswith("test") and name.startswith(each[2]))
         others = (each for each in frames if not _OF_THE_RUNNER.search(each[1]))
-        first = next(own, None) or next(others, frames[-1])
-        return traceback[0].removesuffix(text) + text[first.start() :]
+        heading = traceback[0].removesuffix(text)
+        first = next(own, None) or next(others, None)
+        if not first and "Exception Group" in heading:
+            return heading  # its members follow, with their own frames
+        return heading + text[(first or frames[-1]).start() :]
 
     details = _TRACEBACK.sub(trimmed, failure.details)
     if failure.name:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 
 from orchestrator.model.attempt import Excess
 
@@ -32,6 +33,8 @@ _NOT_FINITE = re.compile(
     r"|\b(nan|inf) location mismatch"
 )
 _GREATEST_FLOAT16 = 65_504
+_shared_float = lru_cache(maxsize=4_000)(float)
+"""Thousands of failures have the same few tolerances, and one copy of each saves memory."""
 
 
 def mismatch_in(text: str) -> dict[str, float] | None:
@@ -39,7 +42,7 @@ def mismatch_in(text: str) -> dict[str, float] | None:
     found: dict[str, float] = {}
     for name, patterns in _PATTERNS.items():
         match = next(filter(None, (pattern.search(text) for pattern in patterns)), None)
-        if match and math.isfinite(value := float(match[1])):
+        if match and math.isfinite(value := _shared_float(match[1])):
             found[name] = int(value) if name in ("elements", "total") else value
     return found or None
 
@@ -122,4 +125,4 @@ def passing_tolerance(text: str, mismatch: dict[str, float] | None) -> dict[str,
 
 def _rounded_up(value: float) -> float:
     step = 10.0 ** (math.floor(math.log10(value)) - 1)
-    return float(f"{math.ceil(value / step) * step:.2g}")
+    return _shared_float(f"{math.ceil(value / step) * step:.2g}")
