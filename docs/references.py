@@ -55,7 +55,8 @@ def command_reference(name, command):
         rows = []
         for each in command.params:
             flag = each.opts[0] if each.opts[0].startswith("-") else ""
-            default = f" Default: `{each.default}`." if each.default else ""
+            is_unsaid = each.default and "Default:" not in each.help
+            default = f" Default: `{each.default}`." if is_unsaid else ""
             written = " ".join(filter(None, [flag, each.metavar]))
             rows.append([f"`{written}`", f"{each.help}{default}"])
         text += f"### {name}\n\n{command.help}\n\n"

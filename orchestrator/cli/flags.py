@@ -109,7 +109,7 @@ BaselineRun = Annotated[
     typer.Option(
         "--baseline",
         metavar="RUN",
-        help="An earlier run folder or JUnit files to compare with. Their failures count as known.",
+        help="An earlier run folder or JUnit files to compare with. A test that failed there in the same way counts as known.",
     ),
 ]
 WheelsDir = Annotated[

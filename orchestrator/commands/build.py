@@ -56,7 +56,7 @@ def build(
 ) -> None:
     """Build the wheels of the sources for use on other machines.
 
-    The command builds each source that has `build` or `install` once. It needs no device.
+    Each source that has `build` or `install` is built once. The command needs no device.
     Give the output folder to `orchestrate run --wheels`.
     """
     if job and cell:

@@ -96,7 +96,7 @@ def _gaps(side: ResultSet, suites: Sequence[str]) -> Iterator[str]:
             if suites and not listed[name] and name not in suites:
                 continue
             if run.stop_reason and not listed[name]:
-                yield f"{cell} {name}: its tests were never listed: {run.stop_reason}"
+                yield f"{cell} {name}: the suite did not start: {run.stop_reason}"
             elif ran[name] < suite.min_tests and not run.selection.narrows:
                 yield f"{cell} {name}: {ran[name]:,} of its tests ran, and `min_tests` is {suite.min_tests:,}"
 

@@ -27,7 +27,7 @@ class Probe(Model):
     command: Annotated[Scalars, Field(min_length=1)]
     """A program and its arguments."""
     pattern: Regex = r"(?m)^[ \t]*(?P<value>\S.*?)\s*$"
-    """A regex for the output. The group `value` is a version or a device id (default: 0, 1, ...), and `name` is a device's name."""
+    """A regex for the output. For a driver, the group `value` is the version. For devices, `value` is the id (default: 0, 1, ...) and `name` is the name."""
     os: Os | None = None
     """Run the probe only on this operating system."""
 
@@ -43,7 +43,7 @@ class TopologyProbe(Probe):
     """A probe that prints a table of the links between devices, in the order of the bus."""
 
     pattern: Regex
-    """A regex for each row, with the groups `value` (the card), `links` (the link columns) and `cpus`."""
+    """A regex for each row, with the groups `value` (the device), `links` (the link columns) and `cpus`."""
     link: Regex
     """A regex for a column value that means a direct link."""
 
@@ -77,7 +77,7 @@ class Backend(Model):
     mask: VariableName | None = None
     """The environment variable that limits a process to some devices."""
     outer_mask: VariableName | None = None
-    """A second mask variable. If the caller sets it, the ids in `mask` are positions in this mask."""
+    """A second mask variable. If your shell sets it, the ids in `mask` are positions in this mask."""
     inner_masks: dict[VariableName, Regex] = {}
     """Variables of `inherit_env` that select devices by position in `mask`, each with a regex that finds the positions."""
     empty_mask_hides: bool = True
@@ -85,7 +85,7 @@ class Backend(Model):
     env: Variables = {}
     """Environment variables that every test on this back end gets."""
     inherit_env: Annotated[list[VariableName], OneOrMany] = []
-    """The caller's environment variables that tests and probes get. The run records them, so do not list secrets."""
+    """Environment variables of your shell that tests and probes get. The run records them, so do not list secrets."""
     torch_device: VariableName | None = None
     """The device type that the cell's torch must be able to compute on."""
     devices: Command | list[DeviceProbe] = []

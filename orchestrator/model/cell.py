@@ -263,7 +263,7 @@ class EnvironmentSpec(Model):
     requirements: Scalars = []
     """pip requirement files to install."""
     exclude_packages: Scalars = []
-    """Packages in the `requirements` files that are not wanted. Each is a name, or a pattern
+    """Packages to leave out of the `requirements` files. Each is a name, or a pattern
     with `*`."""
     sources: Annotated[dict[Name, Source], NullUnsets] = {}
     """The git repositories to check out, by name."""

@@ -67,7 +67,7 @@ class Rule(Model):
     tolerance: Tolerance | None = None
     """Loosens `assertEqual` in tests built on PyTorch's TestCase."""
     when: When = When()
-    """Where the rule applies. Default: everywhere."""
+    """The conditions under which the rule applies. Default: always."""
     cause: Cause | None = None
     """The rule accepts only failures with this cause."""
     message: Regex | None = None
@@ -119,7 +119,7 @@ class ExpectationSource(Model):
     expect: Expect | None = None
     """Overrides the meaning of the entries. For example, use `flaky` for the label `random`."""
     when: When = When()
-    """Where the file applies. Default: everywhere."""
+    """The conditions under which this entry applies. Default: always."""
 
     @model_validator(mode="before")
     @classmethod

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import product
-from typing import NamedTuple, get_args
+from typing import Literal, NamedTuple, get_args
 
 from orchestrator.errors import ExitCode
 from orchestrator.model.attempt import Cause, Outcome, Result, Verdict
@@ -71,10 +71,13 @@ class JobSummary:
     is_unlisted: bool = False
     """Its files were never listed, so nobody knows how many tests it has."""
     uncollected: int = 0
-    """How many of the results that did not run are a whole file or folder, and not one test."""
-    was_stopped: bool = False
+    """How many of the results that did not run are a whole file or command, and not one test."""
+    unit: Literal["file", "command"] = "file"
+    """What `uncollected` counts."""
+    is_unfinished: bool = False
+    """It was stopped, or a file must be collected again."""
     regressions: set[str] = field(default_factory=set)
-    """The ids of the new failures that ran in the baseline, and did not fail there."""
+    """The ids of the new failures that passed in the baseline, at the first try."""
 
     def add(self, results: Sequence[Result]) -> None:
         rows = self.rows
@@ -238,7 +241,7 @@ class RunSummary:
             and (
                 run.problems
                 or run.merge_gaps
-                or any(job.was_stopped for job in self.jobs)
+                or any(job.is_unfinished for job in self.jobs)
                 or any(each.needs_another_run for job in self.jobs for each in job.measurements)
             )
         )

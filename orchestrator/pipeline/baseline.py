@@ -5,7 +5,7 @@ from pathlib import Path
 from orchestrator.model.base import FORMAT_VERSION
 from orchestrator.model.changes import ResultSet
 from orchestrator.model.lock import pin_changes
-from orchestrator.model.summary import RunSummary
+from orchestrator.model.summary import JobSummary, RunSummary
 from orchestrator.runs.compressed_records import read_compressed, write_compressed
 from orchestrator.runs.folder import RunFolder
 from orchestrator.system.files import file_name
@@ -44,25 +44,29 @@ def compare_with_baseline(folder: RunFolder, summary: RunSummary) -> None:
     for cell in run.cells:
         if (baseline := kept_baseline(folder, cell)) is None:
             continue
-        summary.baseline = baseline.label
+        summary.baseline, jobs = baseline.label, [job for job in summary.jobs if job.cell == cell]
         if baseline.is_lacking:
             summary.notes.append(f"{cell}: the baseline {baseline.label} has no such cell")
-        elif cell not in run.problems:
+        elif cell not in run.problems and not all(job.is_unlisted for job in jobs):
             if baseline.facts:
                 summary.baseline_changes[cell] = pin_changes(baseline.facts, facts_of(run, cell))
-                _find_regressions(baseline, cell, summary)
-            if not run.selection.narrows:
+                _find_regressions(baseline, jobs)
+            # A test that a stopped run has not yet collected is not gone.
+            is_cut = any(j.is_unfinished and (j.is_unlisted or j.uncollected) for j in jobs)
+            if not run.selection.narrows and not is_cut:
                 _note_losses(baseline, cell, summary)
             _note_numbers(baseline, cell, summary)
             if baseline.has_only_causes:
                 summary.notes.append(f"{cell}: {_ONLY_CAUSES}")
 
 
-def _find_regressions(baseline: Baseline, cell: str, summary: RunSummary) -> None:
-    for job in (job for job in summary.jobs if job.cell == cell):
+def _find_regressions(baseline: Baseline, jobs: list[JobSummary]) -> None:
+    for job in jobs:
         new = {result.last.id for result in job.notable if result.verdict == "new"}
         job.regressions = new.intersection(baseline.executed.get(job.suite, ()))
-        job.regressions -= baseline.failures.get(job.suite, {}).keys()
+        job.regressions.difference_update(
+            baseline.failures.get(job.suite, ()), baseline.unsteady.get(job.suite, ())
+        )
 
 
 def _note_numbers(baseline: Baseline, cell: str, summary: RunSummary) -> None:

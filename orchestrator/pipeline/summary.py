@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from orchestrator.execution.runners import runner_of
-from orchestrator.model.attempt import Result
-from orchestrator.model.job import JobRecord
+from orchestrator.model.attempt import Attempt, Result
+from orchestrator.model.job import FileRecord, JobRecord
 from orchestrator.model.summary import JobSummary, RetiredDevice, RunSummary, Span
 from orchestrator.pipeline.base_results import add_base_comparison
 from orchestrator.pipeline.baseline import compare_with_baseline
@@ -31,9 +31,10 @@ def _spans(record: JobRecord) -> dict[int, Span]:
     return spans
 
 
-def _is_uncollected(file: Sequence[Result]) -> bool:
-    """A file whose tests are unknown has one result without a name, which comes first."""
-    return any(not each.last.name and each.last.outcome == "not-run" for each in file[:1])
+def _is_uncollected(first: Attempt, record: JobRecord) -> bool:
+    """A file or a command whose tests are unknown has one result, without a name."""
+    file = record.files.get(first.file) or FileRecord()
+    return first.outcome == "not-run" and not first.name and not any(file.tests or ())
 
 
 def summarise(
@@ -48,13 +49,15 @@ def summarise(
         for cell, suite in folder.jobs():
             record = read_journal(folder.journal(cell, suite))
             job = JobSummary(cell, suite, rows.setdefault(suite, {}), notes=record.notes)
-            has_files = runner_of(run.cells[cell].suites[suite]).lists_tests or not record.is_listed
+            job.unit = "file" if runner_of(run.cells[cell].suites[suite]).lists_tests else "command"
             for results in judged(folder, cell, suite, record, judge_of):
                 job.add(results)
-                job.uncollected += has_files and _is_uncollected(results)
+                job.uncollected += bool(results) and _is_uncollected(results[0].last, record)
                 on_results(results)
             job.count()
-            job.spans, job.was_stopped = _spans(record), bool(record.stop_reason)
+            job.spans = _spans(record)
+            is_doubted = any(file.is_doubted for file in record.files.values())
+            job.is_unfinished = bool(record.stop_reason) or is_doubted
             job.is_unlisted = not record.is_listed and job.outcomes.total() == job.uncollected
             job.problems = job_problems(run, job, record)
             note_unused_files(job, record)

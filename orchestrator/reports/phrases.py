@@ -21,7 +21,7 @@ def tally(job: JobSummary) -> str:
         return "did not start"
     statuses = job.statuses - Counter(missing=job.uncollected)
     parts = [f"{statuses[each]:,} {status_word(each)}" for each in STATUSES if statuses[each]]
-    parts += [f"{counted(job.uncollected, 'file')} not run"] if job.uncollected else []
+    parts += [f"{counted(job.uncollected, job.unit)} not run"] if job.uncollected else []
     return ", ".join(parts) or "no tests"
 
 
@@ -29,22 +29,22 @@ def job_size(job: JobSummary) -> str:
     """What did not run, or else how much did."""
     if job.is_unlisted:
         return tally(job)
-    counts = {"file": job.uncollected, "test": job.statuses["missing"] - job.uncollected}
+    counts = {job.unit: job.uncollected, "test": job.statuses["missing"] - job.uncollected}
     missing = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
     return f"{missing} not run" if missing else counted(job.statuses.total(), "test")
 
 
 def _uncounted(summary: RunSummary) -> list[str]:
-    """The cells, suites and files that did not run, and whose tests nobody could count."""
+    """The cells, suites, files and commands that did not run, and whose tests nobody could count."""
     listed = [job for job in summary.jobs if not job.is_unlisted]
     started = {job.cell for job in listed}
     cells = len({job.cell for job in summary.jobs} - started)
     suites = sum(job.is_unlisted and job.cell in started for job in summary.jobs)
-    files = sum(job.uncollected for job in listed)
+    units = sum((Counter({job.unit: job.uncollected}) for job in listed), Counter[str]())
     parts = [
         cells and f"{cells:,} of {counted(len(summary.run.cells), 'cell')}",
         suites and counted(suites, "suite"),
-        files and counted(files, "file"),
+        *(counted(count, unit) for unit, count in units.items()),
     ]
     return [str(each) for each in parts if each]
 
@@ -178,6 +178,7 @@ def verdict_sentence(summary: RunSummary) -> str:
     skipped = summary.outcomes["skipped"] if summary.run.selection.jobs else 0
     # After `resume`, the same device can be retired a second time.
     retired = {(_machine(summary.run, each.cell), each.id) for each in summary.retired}
+    at_least = "At least " if summary.run.merged_from else ""  # shards have the same ids
     caveats = [
         skipped and f"This run skipped {counted(skipped, 'test')}, which may still be broken.",
         unloaded and f"{counted(unloaded, 'file')} did not load.",
@@ -186,7 +187,7 @@ def verdict_sentence(summary: RunSummary) -> str:
         unrun and f"{counted(unrun, 'added test')} did not run.",
         unselected and f"No suite runs {counted(unselected, 'added test file')}.",
         summary.shrunk and f"{shrinkage_phrase(summary.shrunk)} since the baseline.",
-        retired and f"{counted(len(retired), 'device')} stopped working.",
+        retired and f"{at_least}{counted(len(retired), 'device')} stopped working.",
     ]
     return " ".join([_verdict(summary), *(str(each) for each in caveats if each)])
 
@@ -222,7 +223,9 @@ def resume_advice(summary: RunSummary) -> str:
     """The words that go before the command."""
     if summary.run.problems:  # a run keeps its own copy of each cell
         return "If you change the matrix, start a new run. Otherwise, fix the cause and finish this run with"
-    return "Finish this run with"
+    return (
+        "Finish this run with" if summary.problems else "This run was interrupted. Finish it with"
+    )
 
 
 def resume_command(run_folder: str) -> str:

@@ -52,7 +52,7 @@ def pin_rows(summary: RunSummary, cells: list[str]) -> list[PinRow]:
 
 
 def cells_by_change(
-    changes: Mapping[str, Sequence[PinChange]],
+    summary: RunSummary, changes: Mapping[str, Sequence[PinChange]]
 ) -> list[tuple[PinChange, list[str]]]:
     """Each change once, the most important first. It names its cells unless all have it."""
     cells: dict[PinChange, list[str]] = {}
@@ -60,7 +60,7 @@ def cells_by_change(
         for change in of_cell:
             cells.setdefault(change, []).append(cell)
     return [
-        (change, cells[change] if len(cells[change]) < len(changes) else [])
+        (change, cells[change] if len(cells[change]) < len(summary.run.cells) else [])
         for change in sorted(cells, key=lambda each: importance(each.name))
     ]
 
@@ -68,5 +68,5 @@ def cells_by_change(
 def baseline_lines(summary: RunSummary) -> list[str]:
     return [
         f"{change} (in {first_names(cells, 3)})" if cells else str(change)
-        for change, cells in cells_by_change(summary.baseline_changes)
-    ] or ["no pin, setting or hardware"]
+        for change, cells in cells_by_change(summary, summary.baseline_changes)
+    ] or ["no pin and no hardware"]

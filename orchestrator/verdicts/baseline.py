@@ -33,6 +33,8 @@ class Baseline(Model):
     """Of the same failures. The first release kept none."""
     executed: dict[str, list[str]] = {}
     """By suite."""
+    unsteady: dict[str, list[str]] = {}
+    """By suite: the tests that passed only on a retry, or were xfailed."""
     numbers: dict[str, dict[str, Numbers]] = {}
     """By suite and id."""
 
@@ -47,6 +49,7 @@ def baseline_of(side: ResultSet, cell: str | None, version: int) -> Baseline:
     failures: dict[str, dict[str, Cause]] = {}
     signatures: dict[str, dict[str, list[str]]] = {}
     executed: dict[str, list[str]] = {}
+    unsteady: dict[str, list[str]] = {}
     numbers: dict[str, dict[str, Numbers]] = {}
     for (suite, test_id), row in side.cells[cell].items():
         if row.was_executed and not scope_of(test_id):
@@ -56,6 +59,8 @@ def baseline_of(side: ResultSet, cell: str | None, version: int) -> Baseline:
         if row.is_broken:
             failures.setdefault(suite, {})[test_id] = row.cause or "other"
             signatures.setdefault(suite, {})[test_id] = sorted(row.signatures)
+        elif row.cause or row.outcome == "xfailed":
+            unsteady.setdefault(suite, []).append(test_id)
     return Baseline(
         version=version,
         label=side.label,
@@ -64,6 +69,7 @@ def baseline_of(side: ResultSet, cell: str | None, version: int) -> Baseline:
         failures=failures,
         signatures=signatures,
         executed=executed,
+        unsteady=unsteady,
         numbers=numbers,
     )
 

@@ -26,12 +26,11 @@ def job_problems(run: RunRecord, job: JobSummary, record: JobRecord) -> list[str
             problems += [f"{ids[row]} did not run: {reason}" for row in rows]
         elif rows:
             missing[reason] = len(rows)
-    noun = "tests or files" if job.uncollected else "tests"
+    noun = f"tests or {job.unit}s" if job.uncollected else "tests"
     problems += [f"{count:,} {noun} did not run: {reason}" for reason, count in missing.items()]
     if not record.is_listed and record.stop_reason and not problems:
-        problems.append(
-            f"the suite did not start: {record.stop_reason if record.is_opened else run.stop_reason or record.stop_reason}"
-        )
+        reason_given = record.stop_reason if record.is_opened else run.stop_reason
+        problems.append(": ".join(filter(None, ["the suite did not start", reason_given])))
     if not problems:
         problems = [
             f"{name} may have more tests: it was collected on a device that passed no health check afterwards"

@@ -73,7 +73,7 @@ def test_an_incomplete_later_run_never_compares_as_fine(lab, tmp_path):
     ("record", "gap"),
     [
         ({"problems": {"e": "no card\nCheck it."}}, "e could not be set up: no card"),
-        ({"stop_reason": "Ctrl-C"}, "e s: its tests were never listed: Ctrl-C"),
+        ({"stop_reason": "Ctrl-C"}, "e s: the suite did not start: Ctrl-C"),
         ({"merge_gaps": ["e: shard 2/2 is missing"]}, "e: shard 2/2 is missing"),
         ({"merge_problems": ["f: it is in the plan"]}, "f: it is in the plan"),
         ({}, "e s: 0 of its tests ran, and `min_tests` is 1"),

@@ -7,11 +7,9 @@ import pytest
 from playwright.sync_api import expect
 
 from orchestrator.model.attempt import Attempt
-from orchestrator.pipeline.baseline import keep_baseline
 from orchestrator.pipeline.report_writer import write_reports
-from orchestrator.pipeline.result_sets import read_result_set
 from orchestrator.reports.terminal import closing_lines
-from support.journals import failed, pinned_run
+from support.journals import failed, run_with_baseline
 from support.project import THIS_PYTHON
 from support.pull_requests import BASE, CHANGE, matrix_of, open_pull_request
 
@@ -65,10 +63,7 @@ def test_resume_is_not_offered_where_it_cannot_help(visit, eventful):
 
 
 def since(tmp_path, earlier, now):
-    """Each side maps a cell to its attempts, packages and variables."""
-    write_reports(pinned_run(tmp_path / "monday", earlier))
-    folder = pinned_run(tmp_path / "tuesday", now)
-    keep_baseline(folder, read_result_set(tmp_path / "monday"))
+    folder = run_with_baseline(tmp_path, earlier, now)
     terminal = "\n".join(closing_lines(write_reports(folder), "run"))
     return folder.path, other_reports(folder.path, terminal)
 

@@ -5,6 +5,9 @@ from itertools import groupby
 from orchestrator.model.attempt import Attempt
 from orchestrator.model.base import FORMAT_VERSION
 from orchestrator.model.run import RunRecord
+from orchestrator.pipeline.baseline import keep_baseline
+from orchestrator.pipeline.report_writer import write_reports
+from orchestrator.pipeline.result_sets import read_result_set
 from orchestrator.runs.folder import RunFolder
 from orchestrator.runs.journal import JournalWriter
 
@@ -45,6 +48,14 @@ def pinned_run(path, cells):
         record["cells"][name]["spec"]["env"] = variables
     folder.record = RunRecord.model_validate(record)
     folder.update()
+    return folder
+
+
+def run_with_baseline(path, earlier, now):
+    """The sides are as for `pinned_run`. The baseline is in the folder `monday`."""
+    write_reports(pinned_run(path / "monday", earlier))
+    folder = pinned_run(path / "tuesday", now)
+    keep_baseline(folder, read_result_set(path / "monday"))
     return folder
 
 

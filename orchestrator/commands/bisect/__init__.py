@@ -83,7 +83,7 @@ def bisect(
     out: Annotated[
         Path | None,
         typer.Option(
-            metavar="DIR", help="The folder for the steps. Default: a new folder in runs/.bisect."
+            metavar="DIR", help="The folder for the steps. Default: a folder in runs/.bisect."
         ),
     ] = None,
     lock: LockPath = None,

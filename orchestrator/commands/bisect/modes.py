@@ -122,7 +122,8 @@ def bisect_runs(
     states = [mixed(good, bad, changes[:count]) for count in range(len(changes) + 1)]
     labels = [
         f"the pins of {good_path}",
-        *(f"the changes up to {each.name}" for each in changes[:-1]),
+        # These words name the stored steps, and are in the JSON output.
+        *(f"the swaps up to {each.name}" for each in changes[:-1]),
     ]
     points = [
         Point(label, mix.cell, mix.lock.model_copy)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from orchestrator.cli.consent import consent_terms
-from orchestrator.cli.flags import Cells, IgnoreHost, Offline, Out, Suites, Tests, Trust
+from orchestrator.cli.flags import Cells, IgnoreHost, Offline, Suites, Tests, Trust
 from orchestrator.cli.output import print_json
 from orchestrator.cli.overrides import (
     Backend,
@@ -75,10 +75,13 @@ def repro(
             min=1,
             metavar="N",
             help="Run the test N times, and print its failure rate. "
-            "If RUN was made with --repeat, that number is the default.",
+            "Default: the --repeat of RUN, or 1.",
+            show_default=False,
         ),
     ] = 1,
-    out: Out = None,
+    out: Annotated[
+        Path | None, option("DIR", "The run folder to write. Default: runs/TIME-repro.", "--out")
+    ] = None,
     backend: Backend = None,
     system: Annotated[
         Pin, option("NAME", "Override the operating system: linux, windows or macos.", "--os")

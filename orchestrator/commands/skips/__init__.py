@@ -54,7 +54,8 @@ def audit_command(
     """Find skip list entries that can be removed or narrowed.
 
     An entry is reported if it matches no test (dead), repeats another entry (duplicate),
-    skips tests with other names (broad), or has tests that now pass (passing).
+    mostly skips tests whose names differ from the entry (broad),
+    or has tests that now pass (passing).
     """
     options = RunOptions(workers=workers, ignore_host=ignore_host, offline=offline)
     audited = audit_lists(matrix, cell or (), suite or (), repeat, patch, options, Display())

@@ -2,7 +2,7 @@
 
 const part = (title, ...children) => element("section", {}, element("h3", {}, title), children.flat());
 const pairs = (values) => Object.entries(values).map(([name, value]) => `${name} ${scientific(value)}`);
-const OTHER_RUNS = { baseline: "The baseline run has the same failure.", base: "The base has the same failure." };
+const OTHER_RUNS = { baseline: "This test failed in the baseline run too.", base: "The base has the same failure." };
 
 function foldedText(title, text, open) {
   return text && element("details", { open }, element("summary", {}, title), element("pre", { tabindex: 0 }, text));
