@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+from collections import Counter
 from dataclasses import dataclass
 
 import pytest
@@ -17,7 +18,7 @@ import pytest
 from orchestrator.hardware.backends import built_in_backends
 from orchestrator.matrix.loader import load_matrix
 from support.packages import Repo
-from support.project import ROOT, Project, absent
+from support.project import ROOT, Project, absent, read_results
 
 PAGE = (ROOT / "docs" / "tutorial.md").read_text("utf-8")
 README = (ROOT / "README.md").read_text("utf-8")
@@ -29,7 +30,7 @@ VARYING = {
     r"python +3\.\d+": "PYTHON",
     r"\+cpu\b": "",
     r"\d+ packages": "PACKAGES",
-    r"fallback=\w+ sim: device": "CELL: device",
+    r"fallback=\w+ ops: device": "CELL: device",
 }
 # Printed every 30 seconds, so a quick machine has none of these lines.
 PROGRESS = r"(?m)^(\[[\d. a-z]+ s\] |  sim:\d ).*\n"
@@ -98,10 +99,15 @@ def follow(home, cache):
 
 
 @pytest.fixture(scope="module")
-def followed(tmp_path_factory, shared_cache, torch_python):
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("home")
+
+
+@pytest.fixture(scope="module")
+def followed(home, shared_cache, torch_python):
     if not shutil.which("g++"):
         absent("g++ must be installed")
-    return list(follow(tmp_path_factory.mktemp("home"), shared_cache))
+    return list(follow(home, shared_cache))
 
 
 @pytest.mark.slow
@@ -110,6 +116,19 @@ def test_a_step_prints_what_the_page_shows_and_exits_as_it_says(followed, number
     step, (code, printed) = STEPS[number], followed[number]
     found = code, first_difference(step.shown, printed)
     assert found == (step.code, None), f"{found}\n$ {step.commands}{printed}"
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("followed")
+@pytest.mark.parametrize(("cell", "unimplemented"), [("on", 0), ("off", 1)])
+def test_the_green_run_loses_a_device_and_no_test(home, cell, unimplemented):
+    everything = read_results(home / "tutorial/runs/good")
+    results = [each for each in everything if each["cell"] == f"sim+fallback={cell}"]
+    causes = {None: 75 - unimplemented, "not-implemented": unimplemented}
+    expected = Counter(causes | {"device-lost": 1, "crash": 1})
+    assert Counter(each["cause"] for each in results) == expected
+    assert "skipped" not in {each["outcome"] for each in results}
+    assert len({each["device"] for each in everything}) > 1
 
 
 def test_the_tutorial_installs_as_the_readme_does():

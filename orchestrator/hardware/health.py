@@ -42,7 +42,7 @@ def device_fault(
         )
         if answer.code:
             said = answer.complaint.splitlines()[-1]
-            why = f"the cell's torch cannot use `{backend.torch_device}`: {said}"
+            why = f"a test computation on it failed: {said}"
             return DeviceFault(device, why, is_of_torch=True)
         name = answer.text.partition(f"\n{DEVICE_NAME}")[2].partition("\n")[0].strip()
         if listed and not listed.is_integrated and backend.is_integrated(name):

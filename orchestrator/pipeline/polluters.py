@@ -170,7 +170,10 @@ def _passing_again(job: _Job, failed: Sequence[Result], say: Say) -> list[Result
     ]
     if not once:
         return []
-    say(f"{job.cell} {job.suite}", f"running {counted(len(once), 'new failure')} again")
+    say(
+        f"{job.cell} {job.suite}",
+        f"running {counted(len(once), 'failed test')} again, to see if an earlier test caused the failure",
+    )
     files = job.ran([each.last.id for each in once], in_order=False).files
     return [
         each

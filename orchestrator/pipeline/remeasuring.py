@@ -1,5 +1,6 @@
 """After a run's tests: measures the base, and measures again each test whose numbers stand out."""
 
+import itertools
 from collections.abc import Sequence
 from functools import partial
 
@@ -53,11 +54,11 @@ class _Job:
     def measure(self) -> None:
         if self._base:
             self._measure_base(self._base)
-        is_base_first = True
+        is_base_first, rounds = True, itertools.count(1)
         while due := list(filter(_is_suspect, self._measured())):
             shared = [each for each in due if any(self._on_base(each))]
             turns = ", alternating with the base" if shared else ""
-            self._say(f"measuring {counted(len(due), 'test')} again{turns}")
+            self._say(f"measuring {counted(len(due), 'test')} again (round {next(rounds)}){turns}")
             # The sides take turns at going first, so that a machine that warms up favours neither.
             if self._base and shared and is_base_first:
                 self._run(self._base, shared)

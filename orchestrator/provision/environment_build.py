@@ -91,7 +91,7 @@ class EnvironmentBuild:
         entry = CacheEntry("environments", digest([base_key, list(sources.values())]))
         recipe = {name: pin for name, pin in lock.pins().items() if not name.startswith("source ")}
         recipe |= {"kind": spec.kind, "interpreter": python}
-        recipe |= {f"source {name}": identity for name, identity in sources.items()}
+        recipe |= {f"build key of {name}": identity for name, identity in sources.items()}
         last = Memo("recipes", [str(self.base), self.cell.environment, self.cell.axes])
         held.enter_context(
             entry.shared(lambda: self.say("waiting for another run that builds this environment"))

@@ -23,7 +23,14 @@ from orchestrator.reports.phrases import (
     verdict_sentence,
 )
 from orchestrator.reports.pins import baseline_lines
-from orchestrator.system.text import counted, first_lines, first_names, one_line, printable
+from orchestrator.system.text import (
+    and_more,
+    counted,
+    first_lines,
+    first_names,
+    one_line,
+    printable,
+)
 
 MAX_BYTES = 1_000_000
 MAX_COMMENT_BYTES = 60_000
@@ -84,7 +91,8 @@ def _grid(summary: RunSummary) -> str:
 def _group(group: Group) -> Iterator[str]:
     first = group.results[0]
     yield f"### {len(group.results):,} × {group.cause}: {text(group_title(group))}"  # noqa: RUF001
-    yield bullets(list(map(failure_line, group.results)))
+    lines = [*map(failure_line, group.results[:_LISTED]), and_more(len(group.results), _LISTED)]
+    yield bullets(list(filter(None, lines)), _LISTED + 1)
     if group.hints:
         yield f"Hints:\n\n{bullets(group.hints, 5)}"
     yield fenced("\n".join(first.deciding.message.splitlines()[:15])[:1500])
@@ -93,7 +101,7 @@ def _group(group: Group) -> Iterator[str]:
 
 def _groups(title: str, groups: Sequence[Group]) -> Iterator[str]:
     if groups:
-        yield f"## {title}\n\nRun the commands in the run folder."
+        yield f"## {title}\n\nTo reproduce a failure, download the folder of this run's results, `cd` into it, and run the command under the failure."
     for group in groups[:_GROUPS]:
         yield from _group(group)
     if len(groups) > _GROUPS:
@@ -123,9 +131,9 @@ def _against_base(summary: RunSummary, base: BaseComparison) -> Iterator[str]:
         "These fail on the base in the same way, so they count as known.",
     )
     yield from section(
-        "Broken already, but still new",
+        "Errors that hide other tests",
         [_inherited_line(each) for each in others if each.on_base == "same-failure"],
-        "The base has these errors too. They stop other tests from running, so they count as new unless a rule expects them.",
+        "The base has these errors too. They stop other tests from running on both sides, so those tests cannot be compared. The errors count as new unless a rule expects them.",
     )
     if base.added or base.unselected:
         outcomes = Counter(each.outcome.replace("-", " ") for each in base.added)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from orchestrator.model.metrics import Measurement, MeasurementState, MetricSeries, number_text
 from orchestrator.system.text import counted, first_lines, one_line
@@ -13,7 +13,7 @@ _STATES: dict[MeasurementState, str] = {
     "worse": "worse",
     "unconfirmed": "worse, but not measured again",
 }
-_TICKS = (1.1, 1.25, 1.5, 2, 4, 10, 100, 1000, 10_000)
+_TICKS = (1.1, 1.25, 1.5, 2, 3, 5, 10, 100, 1000, 10_000)
 
 
 def series_title(series: MetricSeries) -> str:
@@ -33,7 +33,10 @@ def series_mean(series: MetricSeries) -> str:
 def remark_on(each: Measurement) -> str:
     """Its state, and its noise if it was measured more than once."""
     noise = f"median of {len(each.values):,}, spread {each.spread:.1%}" if each.values[1:] else ""
-    return "; ".join(filter(None, (_STATES[each.state], noise)))
+    singles = (replace(each, values=[value]) for value in each.values)
+    is_noisy = each.state == "worse" and any(one.badness <= each.metric.allowed for one in singles)
+    doubt = "some runs were within the tolerance, so this may be noise" if is_noisy else ""
+    return "; ".join(filter(None, (_STATES[each.state], noise, doubt)))
 
 
 def series_lines(series: MetricSeries, most: int) -> list[str]:

@@ -37,7 +37,7 @@ def _base_lists(summary: RunSummary, base: BaseComparison) -> dict[str, list[_Li
     return {
         "Broken by this change": listed(filter(is_blamed, new)),
         "Broken already, so known": listed(summary.inherited),
-        "Broken already, but still new": listed(e for e in new if e.on_base == "same-failure"),
+        "Errors that hide other tests": listed(e for e in new if e.on_base == "same-failure"),
         "Failures that were not compared": listed(e for e in new if e.on_base in (None, "unknown")),
         "Added tests": [
             _ListedTest(each.cell, each.suite, each.id, f"{each.outcome.replace('-', ' ')} in")

@@ -216,7 +216,10 @@ def _what_is_missing(summary: RunSummary, total: int, scope: str) -> str:
         return f"{missing:,} of {scope} did not run"
     if all(job.is_unlisted for job in summary.jobs):
         return "no suite started, so no test ran"
-    return f"{not_run(summary)} did not run, so there are results for only {counted(total - missing, 'test')}"
+    results = (
+        f"results for only {counted(total - missing, 'test')}" if total > missing else "no results"
+    )
+    return f"{not_run(summary)} did not run, so there are {results}"
 
 
 def resume_advice(summary: RunSummary) -> str:

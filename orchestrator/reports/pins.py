@@ -69,4 +69,4 @@ def baseline_lines(summary: RunSummary) -> list[str]:
     return [
         f"{change} (in {first_names(cells, 3)})" if cells else str(change)
         for change, cells in cells_by_change(summary, summary.baseline_changes)
-    ] or ["no pin and no hardware"]
+    ] or ["No pin and no hardware changed. Local files are not compared."]

@@ -131,7 +131,7 @@ def _free_folder(path: Path, also_written: tuple[str, ...]) -> Path:
     if (path / "run.json").exists() or (path / "journal").exists():
         raise InputError(
             f"{path} already contains a run",
-            f"Choose another --out, or finish that run with `orchestrate resume {path}`.",
+            f"Choose another --out. If that run is unfinished, you can finish it with `orchestrate resume {path}`.",
         )
     refuse_writing_over(path, *also_written)
     return path

@@ -98,7 +98,10 @@ def _since_earlier(
     """A pin that has not changed since the tests worked is only a condition of the failure."""
     ranked = sorted(changes, key=lambda each: (each.name not in differences, importance(each.name)))
     changed = {each.name for each in ranked}
-    named = first_names(list(map(str, ranked)), _NAMED) or "no pin and no hardware"
+    named = (
+        first_names(list(map(str, ranked)), _NAMED)
+        or "no pin and no hardware (local files are not compared)"
+    )
     return [
         f"{_EARLIER[earlier]}: {named}",
         *(line for name, line in differences.items() if name in changed),

@@ -146,3 +146,16 @@ def test_a_failure_that_the_change_makes_worse_or_unexpected_is_its_own(project,
         "test_marked": ("new", "expected-failure"),
         "test_in_order": ("new", "passed"),
     }
+
+
+def test_rerunning_the_failures_of_a_pull_request_without_its_commit_warns(project, repo):
+    repo.commit(BASE)
+    open_pull_request(repo, CHANGE)
+    matrix_of(project, repo)
+    first = project.run(*PULL_REQUEST[:2], "--test", "test_ops.py::test_neg")
+    warning = "the commit of ops was refs/pull/7/head, and is now main"
+    on_main = project.run("--failed", first.folder)
+    assert (on_main.code, warning in on_main.stdout) == (0, True), on_main
+    assert warning in section_of(on_main.folder, "Notes")
+    again = project.run("--failed", first.folder, *PULL_REQUEST[:2])
+    assert (again.code, "warning" in again.said) == (1, False), again

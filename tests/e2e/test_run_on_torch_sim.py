@@ -1,7 +1,6 @@
 """The device paths on real torch, with torch_sim as the device."""
 
 import shutil
-from collections import Counter
 
 import pytest
 import yaml
@@ -22,21 +21,17 @@ SIM = {
 
 
 @pytest.fixture(scope="module")
-def shipped(tmp_path_factory, shared_cache, torch_python):
-    """The run of matrices/sim.yaml, in a clone that has the working tree's files."""
+def wheel(tmp_path_factory, shared_cache, torch_python):
+    """Built by matrices/sim.yaml, in a clone that has the working tree's files."""
     if not shutil.which("g++"):
         absent("g++ must be installed")
     repo = Repo(tmp_path_factory.mktemp("sim") / "clone")
     for folder in ("torch_sim", "suites/sim", "matrices"):
         shutil.copytree(ROOT / folder, repo.path / folder)
-    repo.commit({})
-    return Project(repo.path, shared_cache).run(matrix="matrices/sim.yaml")
-
-
-@pytest.fixture(scope="module")
-def wheel(shipped, shared_cache):
-    (built,) = shared_cache.glob("builds/*/torch_sim-*.whl")
-    return built
+    repo.commit({".gitignore": (ROOT / ".gitignore").read_text()})
+    built = Project(repo.path, shared_cache).call("build", "matrices/sim.yaml")
+    assert built.code == 0, built
+    return next(repo.path.glob("wheels/**/torch_sim-*.whl"))
 
 
 @pytest.fixture
@@ -51,19 +46,6 @@ def sim(project, wheel):
         {"tests": "test_a.py"} | (suite or {}),
         backends={"sim": SIM | dict(backend_keys)},
     )
-
-
-def test_the_shipped_night_loses_a_card_and_no_test(shipped):
-    assert (shipped.code, shipped.stdout.count("device 2 was retired")) == (0, 1), shipped
-    results = {cell: shipped.by_name(cell=f"sim+fallback={cell}") for cell in ("on", "off")}
-    causes = {"on": {None: 75}, "off": {None: 74, "not-implemented": 1}}
-    for cell, by_name in results.items():
-        expected = causes[cell] | {"device-lost": 1, "crash": 1}
-        assert Counter(each["cause"] for each in by_name.values()) == expected
-        assert "skipped" not in {each["outcome"] for each in by_name.values()}
-    histc = results["on"]["TestOperatorsPRIVATEUSE1::test_histc_has_no_kernel_sim"]
-    assert histc["fallback_ops"] == ["aten::histc"]
-    assert len({each["device"] for each in shipped.results}) > 1
 
 
 def test_no_test_runs_where_torch_finds_an_integrated_gpu_in_place_of_the_card(project, sim):

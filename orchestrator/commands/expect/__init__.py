@@ -39,7 +39,7 @@ def expect(
         Path | None,
         typer.Option(
             metavar="FILE",
-            help="The rules file to add to. Default: the suite's rules file, if it has exactly one.",
+            help="The rules file to add to, which must exist. Default: the suite's rules file, if it has exactly one.",
         ),
     ] = None,
     issue: Annotated[

@@ -41,7 +41,10 @@ class SuiteFiles:
             found = f"several rules files: {', '.join(map(str, paths))}"
             raise InputError(
                 f"the suite {self._suite} has {found if paths else 'no local rules file to add to'}",
-                "Name a file with --to.",
+                "Choose one with --to."
+                if paths
+                else "Create an empty known.yaml, add it to the suite's `expectations` in the matrix,"
+                " and give it with --to.",
             )
         return next(iter(paths))
 
@@ -49,7 +52,7 @@ class SuiteFiles:
         if not path.exists():
             raise InputError(
                 f"there is no file {path}",
-                "Check the name. An empty .yaml file is enough to start.",
+                "Check the name, or create the file. It may be empty.",
             )
         given = (each.format for own, each in self._sources if own.resolve() == path.resolve())
         if not is_file_of_rules(path, next(given, None)):

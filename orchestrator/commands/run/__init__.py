@@ -37,7 +37,7 @@ from orchestrator.cli.overrides import (
     Triton,
     pin_overrides,
 )
-from orchestrator.commands.run.failed import chosen_jobs, note_pins, of_failed
+from orchestrator.commands.run.failed import chosen_jobs, note_pins, of_failed, other_code_warnings
 from orchestrator.errors import InputError, SetupError
 from orchestrator.fleet.plan import planned_with
 from orchestrator.fleet.shards import parse_shard
@@ -74,7 +74,8 @@ def run(
         Path | None,
         typer.Option(
             metavar="RUN",
-            help="Select the tests whose verdict was `new` or `missing` in this earlier run.",
+            help="Select the tests whose verdict was `new` or `missing` in this earlier run. "
+            "Its overrides, such as --commit, are not repeated, so give them again.",
         ),
     ] = None,
     repeat: Annotated[
@@ -154,13 +155,13 @@ def run(
         request = of_failed(request, failed)
         if not request.selection.jobs:
             return print(f"{failed} has no new failure and no missing test, so nothing was run.")
-    finished = _run_matrix(request, display := Display())
+    finished = _run_matrix(request, display := Display(), failed)
     if failed:
         note_pins(failed, finished.summary, display.say)
     conclude(finished)
 
 
-def _run_matrix(request: RunRequest, display: Display) -> FinishedRun:
+def _run_matrix(request: RunRequest, display: Display, failed: Path | None) -> FinishedRun:
     if request.durations and not request.selection.shard:
         raise InputError("--durations balances shards, so it needs --shard", "Add --shard I/N.")
     matrix = open_matrix(request.matrix)
@@ -178,6 +179,8 @@ def _run_matrix(request: RunRequest, display: Display) -> FinishedRun:
     elsewhere = () if request.options.ignore_host else mismatches
     pinned = pin_cells(matrix, cells, request, display.say, elsewhere)
     record = record_of(matrix, pinned, selection, request.options)
+    if failed and not request.overrides:
+        record.remarks.extend(other_code_warnings(failed, record.cells.values()))
     for remark in record.remarks:
         display.say("note", remark)
     pins = pins_digest(request.lock) if request.lock else ""

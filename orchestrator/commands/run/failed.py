@@ -1,5 +1,6 @@
 """`run --failed`: narrows a run to what was new or missing in an earlier one."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from orchestrator.pipeline.run_request import RunRequest
 from orchestrator.reproduce.origin import origin_of
 from orchestrator.runs.folder import RunFolder
 from orchestrator.system.command_text import command
+from orchestrator.system.secrets import redact
 from orchestrator.system.text import first_names
 from orchestrator.verdicts.cross_cell import facts_of
 
@@ -66,6 +68,31 @@ def chosen_jobs(matrix: Matrix, request: RunRequest) -> tuple[list[Cell], Select
         )
     own = {cell.name: {name: jobs[cell.name][name] for name in cell.suites} for cell in narrowed}
     return narrowed, request.selection.model_copy(update={"jobs": own})
+
+
+def _asked_for(cell: Cell) -> dict[str, str]:
+    """What the flags that override a pin have set, or else the matrix."""
+    asked = {"torch": cell.spec.torch.version} if cell.spec.torch else {}
+    for name, source in cell.spec.sources.items():
+        asked |= {f"the commit of {name}": source.commit, f"the URL of {name}": source.url}
+    return {what: value for what, value in asked.items() if value}
+
+
+def other_code_warnings(path: Path, cells: Iterable[Cell]) -> list[str]:
+    """Without its `--commit`, the failures of a pull request pass, whether they are fixed or not."""
+    earlier = RunFolder.open(path).record.cells
+    changes = dict.fromkeys(
+        f"{each.name} was {each.old}, and is now {each.new or 'the default'}"
+        for cell in cells
+        if cell.name in earlier
+        for each in pin_changes(_asked_for(earlier[cell.name]), _asked_for(cell))
+        if each.old
+    )
+    warning = (
+        f"warning: this run does not test what {path} tested: {'; '.join(changes)}."
+        " --failed does not repeat overrides such as --commit. To test a fix, give them again."
+    )
+    return [redact(warning)] if changes else []
 
 
 def note_pins(path: Path, summary: RunSummary, say: Say) -> None:
