@@ -3,6 +3,7 @@
 import inspect
 import json
 
+import pytest
 from typer.main import get_command
 
 from orchestrator.errors import ExitCode
@@ -14,8 +15,9 @@ from support.interface import commands_of, keys_of
 from support.project import ROOT
 
 
-def released(name):
-    return json.loads((ROOT / "tests" / "fixtures" / "release-1" / f"{name}.json").read_bytes())
+@pytest.fixture(params=sorted(ROOT.glob("tests/fixtures/release-*")), ids=lambda path: path.name)
+def released(request):
+    return lambda name: json.loads((request.param / f"{name}.json").read_bytes())
 
 
 def check_keys(then, now):
@@ -25,7 +27,7 @@ def check_keys(then, now):
         assert set(old["choices"]) <= set(now[key]["choices"]), key
 
 
-def test_every_released_flag_is_taken_as_it_was():
+def test_every_released_flag_is_taken_as_it_was(released):
     now, then = commands_of(get_command(build_app())), released("flags")
     for name, old in then.items():
         command, _, flag = name.partition(": ")
@@ -37,11 +39,11 @@ def test_every_released_flag_is_taken_as_it_was():
     assert needed <= then.keys(), "a released command needs a new argument"
 
 
-def test_every_released_matrix_key_has_its_default_and_its_choices():
+def test_every_released_matrix_key_has_its_default_and_its_choices(released):
     check_keys(released("matrix-keys"), keys_of(matrix_schema()))
 
 
-def test_every_released_key_of_a_rule_has_its_default_and_its_choices():
+def test_every_released_key_of_a_rule_has_its_default_and_its_choices(released):
     check_keys(released("rule-keys"), keys_of(RulesFile.model_json_schema()))
 
 
