@@ -101,7 +101,7 @@ def _group(group: Group) -> Iterator[str]:
 
 def _groups(title: str, groups: Sequence[Group]) -> Iterator[str]:
     if groups:
-        yield f"## {title}\n\nTo reproduce a failure, download the folder of this run's results, `cd` into it, and run the command under the failure."
+        yield f"## {title}\n\nTo reproduce a failure, download the folder of this run's results. In that folder, run the command that is under the failure."
     for group in groups[:_GROUPS]:
         yield from _group(group)
     if len(groups) > _GROUPS:

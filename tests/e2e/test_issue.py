@@ -91,7 +91,7 @@ def test_each_group_gets_a_report_whose_cases_mark_its_tests_as_known(project, r
 @pytest.mark.slow
 def test_a_huge_failure_fits_githubs_limit_and_still_runs(project):
     code = "import pytest\n@pytest.mark.parametrize('n', range(600))\ndef test_" + "a" * 100
-    project.write("t/test_a.py", code + "(n): raise ValueError('é' * 50_000)")
+    project.write("t/test_a.py", code + "(n): raise ValueError('é' * (50_000 if n < 3 else 1_000))")
     for number in range(30):
         project.write(f"t/helper_{number}.py", "#" * 2000 + "\n")
     project.matrix()

@@ -176,7 +176,7 @@ def test_a_record_that_is_damaged_counts_as_missing(shards, old, new):
 @pytest.mark.slow
 def test_expectations_that_are_damaged(shards):
     write_text(RunFolder.open(shards / "a1").expectations("e+X=a", "s"), "")
-    with pytest.raises(InputError, match=r"s\.json: is damaged"):
+    with pytest.raises(InputError, match=r"s\.json: the file is damaged"):
         merge_runs([shards], None)
 
 

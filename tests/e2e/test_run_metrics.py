@@ -81,7 +81,7 @@ def test_a_drop_that_was_not_measured_again_is_never_green_and_resume_settles_it
         "merge", shard.folder, "--baseline", before.folder, "--out", "all", folder="all"
     )
     assert (merged.code, merged.by_id("verdict")) == (3, {"A": "ok", "B": "ok"})
-    assert "2 drops must be measured again" in merged.said
+    assert "2 metrics looked worse, and must be measured again" in merged.said
     assert "come from different hardware: cpu" in merged.said
     assert set(failed_or_missing(RunFolder.open(merged.folder)).references["e"]["s"]) == {"A", "B"}
     resumed = project.resume("all")

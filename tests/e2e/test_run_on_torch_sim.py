@@ -29,8 +29,9 @@ def wheel(tmp_path_factory, shared_cache, torch_python):
     for folder in ("torch_sim", "suites/sim", "matrices"):
         shutil.copytree(ROOT / folder, repo.path / folder)
     repo.commit({".gitignore": (ROOT / ".gitignore").read_text()})
-    built = Project(repo.path, shared_cache).call("build", "matrices/sim.yaml")
-    assert built.code == 0, built
+    for command in ("lock", "build"):
+        ran = Project(repo.path, shared_cache).call(command, "matrices/sim.yaml")
+        assert ran.code == 0, ran
     return next(repo.path.glob("wheels/**/torch_sim-*.whl"))
 
 

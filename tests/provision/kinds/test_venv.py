@@ -72,4 +72,4 @@ def test_a_venv_gets_a_python_that_the_host_lacks(project, wheels, tmp_path):
         refused
     )
     ran = project.run(env=without_pythons)
-    assert (ran.code, "so it comes from conda-forge" in ran.stderr) == (0, True), ran
+    assert (ran.code, "is installed from conda-forge" in ran.stderr) == (0, True), ran
