@@ -39,7 +39,7 @@ _GROUPS, _LISTED, _ROWS, _COLUMNS, _COMPARED = 20, 10, 100, 20, 30
 _MARKS = {"ok": "✅", "failed": "❌", "incomplete": "⚠️ incomplete:"}
 # Only where they would be markup, since people also read and search the text itself.
 _IN_CONTEXT = re.compile(
-    r"^[-+]|(?<=\d)[.)](?= |$)|^\[(?=.?\]|.*\]$)|\](?=[(\[:])|(?<![^\W_])_+|_+(?![^\W_])"
+    r"^[-+]|(?<=\d)[.)](?= |$)|^\[(?=.?\]|[^\[]*\]$)|\](?=[(\[:])|(?<![^\W_])_+|_+(?![^\W_])"
     r"|:(?=//)|(?<=www)\."
 )
 _ENTITIES = {ord(char): f"&#{ord(char)};" for char in "\\`*|~$@#"} | {

@@ -58,6 +58,10 @@ def test_ordinary_text_is_written_as_it_is():
     assert (markdown.text(plain), markdown.text("3.11")) == (plain, "3.11")
 
 
+def test_a_title_that_ends_with_a_bracket_is_written_as_it_is():
+    assert markdown.text("[cpu] test_pad: assert [N] == [N]") == "[cpu] test_pad: assert [N] == [N]"
+
+
 def test_the_summary_fits_github_and_keeps_the_grid(tmp_path):
     """Each `|` takes six bytes, and the whole would be far over the limit."""
     bars = "|" * 990
