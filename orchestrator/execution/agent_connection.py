@@ -36,7 +36,7 @@ def spawn_order(job: Job, environment: Environment, fallback_messages: list[str]
     suite, within = job.suite, max(job.suite.timeout, START_SECONDS)
     settings = WorkerSettings(
         preload=suite.preload,
-        restart=suite.restart,
+        restart=job.restart,
         timeout=within,
         keyword=job.selection.keyword,
         secrets=secrets_among(environment.variables.values()),

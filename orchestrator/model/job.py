@@ -93,6 +93,12 @@ class Job:
     def __str__(self) -> str:
         return f"{self.cell.name} {self.suite_name}"
 
+    @property
+    def restart(self) -> str:
+        """Forks share their parent's random state, so repeated tests would all draw the same."""
+        is_repeated = self.selection.repeat > 1
+        return "spawn" if is_repeated and self.suite.restart == "auto" else self.suite.restart
+
     def settings_of(self, file: str) -> FileSettings:
         env: dict[str, str] = {}
         timeout = self.suite.timeout

@@ -104,6 +104,24 @@ def test_a_repeated_run_that_is_cut_short_is_incomplete_until_it_is_resumed(proj
     assert (resumed.code, resumed.results[0]["attempts"]) == (0, 3), resumed
 
 
+@pytest.mark.parametrize(("restart", "different"), [("auto", 3), ("fork", 1)])
+def test_each_round_draws_its_own_random_numbers_unless_forks_are_forced(
+    project, restart, different
+):
+    tests = """
+        import random
+        at_import = random.Random().random()
+        def test_it():
+            with open("log", "a") as log:
+                log.write(f"{at_import},{random.random()}\\n")
+        """
+    project.write("t/test_a.py", tests)
+    project.matrix(suite={"restart": restart})
+    assert project.run("--repeat", "3").code == 0
+    draws = [line.split(",") for line in (project.path / "t/log").read_text().split()]
+    assert [len(set(numbers)) for numbers in zip(*draws, strict=True)] == [different] * 2
+
+
 def test_a_command_is_repeated_whole(project):
     project.write("t/check.py", EVERY_THIRD + "test_sometimes()")
     project.matrix(suite={"runner": "command", "command": ["python", "check.py"]})

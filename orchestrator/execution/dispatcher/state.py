@@ -175,7 +175,7 @@ class ActiveJob:
             defers_serial=not self.one_at_a_time and may_overlap,
         )
         self.queue, self.pool = self.results.queue, WorkerPool(self, run)
-        self.can_fork: bool | None = False if self.suite.restart == "spawn" else None
+        self.can_fork: bool | None = False if setup.job.restart == "spawn" else None
         """Whether the last file that was collected could be forked."""
         self.has_lost_workers = False
         self.may_start_spare = True

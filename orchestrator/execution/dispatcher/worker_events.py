@@ -182,7 +182,7 @@ class WorkerEventHandler:
             work.load_seconds, job.can_fork = seconds, not obstacle
             work.listed_at = work.handed_at = self._run.now
             work.start_seconds = seconds if obstacle or slot.devices else _FORK_SECONDS
-            if obstacle and job.suite.restart == "auto" and job.runner.imports_tests:
+            if obstacle and job.job.restart == "auto" and job.runner.imports_tests:
                 note = f"some workers were spawned, not forked, because {obstacle}"
                 self._run.orders.append(RecordRemark(job.number, note))
         if not job.pool.keep_as_parent(worker, obstacle):

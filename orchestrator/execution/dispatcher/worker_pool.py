@@ -31,7 +31,7 @@ class WorkerPool:
         self.workers: dict[int, WorkerProcess] = {}
         self._zygotes: dict[VariablesKey, WorkerProcess] = {}
         self._templates: dict[tuple[VariablesKey, FileWork], WorkerProcess] = {}
-        self.may_have_zygote = job.suite.restart != "spawn" and job.runner.imports_tests
+        self.may_have_zygote = job.job.restart != "spawn" and job.runner.imports_tests
 
     def _send(self, worker: WorkerProcess, order: Order) -> None:
         self._run.orders.append(Send(self._job.number, worker.number, order))
