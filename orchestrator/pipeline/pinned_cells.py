@@ -138,7 +138,8 @@ def record_of(
     """The first record of a run of the user's own matrix."""
     record = new_record(matrix, pinned.cells, pinned.locks, selection, options)
     remarks = [redact(f"--env sets {name}={value}") for name, value in pinned.env.items()]
-    changes = {"base": pinned.base, "remarks": remarks + notes_on_local_edits(pinned.cells)}
+    remarks += notes_on_local_edits(matrix, pinned.cells)
+    changes = {"base": pinned.base, "remarks": remarks}
     return marked(record.model_copy(update=changes), OWN)
 
 

@@ -50,6 +50,17 @@ def test_edits_that_are_not_committed_get_a_note(project, repo):
         assert "not committed, and so are not tested: test_a.py" in text
 
 
+def test_the_matrix_and_its_lock_get_no_note_since_their_edits_take_effect(project, repo):
+    repo.commit(PASSING)
+    matrix_of(project, repo)
+    matrix = (project.path / "m.yaml").rename(repo.path / "m.yaml")
+    assert project.call("lock", matrix).code == 0
+    (repo.path / "test_b.py").write_text(PASSING["test_a.py"])
+    ran = project.run(matrix=matrix)
+    assert ran.code == 0, ran
+    assert "not committed, and so are not tested: test_b.py\n" in ran.stdout
+
+
 def test_repro_at_another_commit_runs_the_tests_that_it_adds(project, repo):
     repo.commit(PASSING)
     open_pull_request(repo, WITH_A_FAILURE)

@@ -153,7 +153,7 @@ def opened(
     )
     base, pinned = Path(matrix.path).parent, pin_cells(matrix, [cell], request, say)
     (cell,) = pinned.cells
-    for note in notes_on_local_edits([cell]):
+    for note in notes_on_local_edits(matrix, [cell]):
         say("note", note)
     locked = pinned.locks.get(cell.name) or resolve_afresh(cell, Locker(base, offline), say)
     with open_cell(cell, locked, base, offline, lambda text: say(cell.name, text)) as ready:

@@ -158,7 +158,7 @@ def _submit_matrix(
             raise lock_failure(problems)
         request = replace(request, lock=lock, update=False, overrides=PinOverrides())
     pinned = pin_cells(matrix, cells, request, display.say)
-    for remark in notes_on_local_edits(pinned.cells):
+    for remark in notes_on_local_edits(matrix, pinned.cells):
         display.say("note", remark)
     planned = {cell.name: list(cell.suites) for cell in cells}
     # Moved into place when whole, so that an interruption cannot leave half a plan.
