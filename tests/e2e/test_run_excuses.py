@@ -3,11 +3,14 @@
 import gzip
 import json
 import re
+import sys
 
 import pytest
 
 from support.project import read_results
 
+# Before 3.11, unittest reports errors when the test ends, so a crash hides them (docs/green.md).
+REPORTS_AT_ONCE = sys.version_info >= (3, 11)
 PASSES = "def test_ok(): pass"
 
 
@@ -159,6 +162,8 @@ def test_every_failure_of_a_test_must_fit_its_rule(project):
     known(project, "test_a.py", message="known|SIGABRT", suite={"retries": 1})
     results = project.run().by_name()
     assert results.pop("T::test_twice")["verdict"] == "known"
+    if not REPORTS_AT_ONCE:
+        assert results.pop("T::test_crash")["verdict"] == "known"
     assert {(each["verdict"], each["message"]) for each in results.values()} == {
         ("new", "KeyError: 'another'")
     }
@@ -211,7 +216,7 @@ def test_no_error_of_a_test_is_lost_behind_another_or_behind_a_crash(project):
         "test_fixture_then_crash": ("failed", {"body", "leak"}),
         "test_teardown_then_crash": ("failed", {"body", "tearDown"}),
         "test_skip_then_crash": ("failed", {"tearDown"}),
-        "test_own_crash": ("crashed", {"body"}),
+        "test_own_crash": ("crashed", {"body"} if REPORTS_AT_ONCE else set()),
         "test_own_crash_after_skip": ("crashed", set()),
         "test_three": ("failed", {"body", "tearDown", "cleanup"}),
         "test_fixture": ("failed", {"body", "tearDown", "leak"}),
