@@ -1,6 +1,7 @@
 """A local source is checked out at a commit, so edits that are not committed are not tested."""
 
 from collections.abc import Sequence
+from os.path import realpath
 from pathlib import Path
 
 from orchestrator.model.cell import Cell, Matrix
@@ -12,7 +13,7 @@ from orchestrator.system.text import first_names
 
 def notes_on_local_edits(matrix: Matrix, cells: Sequence[Cell]) -> list[str]:
     # These are read from the working folder, so their edits do take effect.
-    in_use = {Path(matrix.path).resolve(), lock_path(matrix).resolve()}
+    in_use = {realpath(matrix.path), realpath(lock_path(matrix))}
     sources = {each.url: name for cell in cells for name, each in cell.spec.sources.items()}
     return [
         f"the source {name} has edits that are not committed, and so are not tested: {edits}"
@@ -21,10 +22,10 @@ def notes_on_local_edits(matrix: Matrix, cells: Sequence[Cell]) -> list[str]:
     ]
 
 
-def _edited(folder: Path, in_use: set[Path]) -> list[str]:
+def _edited(folder: Path, in_use: set[str]) -> list[str]:
     if not (folder / ".git").exists():
         return []
     status = git(folder, "--no-optional-locks", "status", "--porcelain", "-z", "--no-renames")
     paths = [line[3:] for line in status.text.split("\0") if line]
-    paths = [path for path in paths if (folder / path).resolve() not in in_use]
+    paths = [path for path in paths if realpath(folder / path) not in in_use]
     return [path for path in paths if not next(run_folders(folder / path), None)]

@@ -61,6 +61,15 @@ def test_the_matrix_and_its_lock_get_no_note_since_their_edits_take_effect(proje
     assert "not committed, and so are not tested: test_b.py\n" in ran.stdout
 
 
+def test_a_link_that_points_to_itself_is_an_edit_like_any_other(project, repo):
+    repo.commit(PASSING)
+    (repo.path / "loop").symlink_to("loop")
+    matrix_of(project, repo)
+    ran = project.run()
+    assert ran.code == 0, ran
+    assert "not committed, and so are not tested: loop\n" in ran.stdout
+
+
 def test_repro_at_another_commit_runs_the_tests_that_it_adds(project, repo):
     repo.commit(PASSING)
     open_pull_request(repo, WITH_A_FAILURE)
