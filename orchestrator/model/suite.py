@@ -139,7 +139,8 @@ class Suite(Model):
     preload: Scalars = []
     """Python modules to import once, before any test file is loaded."""
     restart: Literal["auto", "fork", "spawn"] = "auto"
-    """How a new worker process is started. `auto` forks when that is safe, and otherwise spawns."""
+    """How a new worker process is started. `auto` forks when that is safe, and otherwise spawns.
+    With `--repeat`, `auto` always spawns."""
     cache_stacks: bool = True
     """Whether workers cache the Python stacks that torch otherwise formats again for every
     OpInfo sample. The cache saves time."""
